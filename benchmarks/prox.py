@@ -9,11 +9,11 @@ import cvxpy as cp
 import numpy as np
 
 from boundcheck import oracle
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.arrays import EXACT, FLOATS
+from boundcheck.kernel import reals
 from boundcheck.learning.losses import build_loss
 from boundcheck.oracle.certificate import enclose_minimiser
 from boundcheck.oracle.program import loss_program
+from boundcheck.solvers.arrays import EXACT, FLOATS
 from tests.oracle.problems import FAMILIES, count_certified, term
 
 LOSSES, DIMENSION, POINTS = 8, 3, 32

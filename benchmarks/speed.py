@@ -13,10 +13,10 @@ import numpy as np
 
 import boundcheck
 from benchmarks.power_claims import planted
-from boundcheck.arithmetic.arrays import FLOATS
 from boundcheck.evaluate.instances import instances_of
 from boundcheck.evaluate.interpreter import Interpreter
 from boundcheck.evaluate.session import Options, Session
+from boundcheck.solvers.arrays import FLOATS
 
 DESCENT = """setting = "function"
 losses = ["smooth"]

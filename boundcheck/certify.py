@@ -12,18 +12,18 @@ from typing import Any, Literal
 import numpy as np
 from flint import ctx, fmpq
 
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.arrays import EXACT, FLOATS
-from boundcheck.arithmetic.reals import UNKNOWN, Missing, Real
 from boundcheck.errors import TooLargeError
 from boundcheck.evaluate.instances import instances_of
 from boundcheck.evaluate.interpreter import Interpreter
 from boundcheck.evaluate.membership import class_fault, with_constants
 from boundcheck.evaluate.session import WORK_LIMIT, Looks, Options, Sampling, Session
+from boundcheck.kernel import reals
+from boundcheck.kernel.reals import UNKNOWN, Missing, Real
 from boundcheck.language.case import Case, case_fault
 from boundcheck.language.claim import Claim
 from boundcheck.language.nodes import NOISE
 from boundcheck.results import Evidence, Explanation
+from boundcheck.solvers.arrays import EXACT, FLOATS
 
 Status = Literal["holds", "refuted", "suspect", "undecided", "undefined", "outside"]
 

@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.arrays import EXACT, FLOATS
+from boundcheck.kernel import reals
 from boundcheck.oracle.api import prox
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import EXACT, FLOATS
 from tests.oracle.problems import (
     CONVEX_KINDS,
     FAMILIES,

@@ -14,7 +14,7 @@ from boundcheck.checks.evidence import Evidence, closeness
 from boundcheck.checks.memory import Memory
 from boundcheck.errors import InputError
 from boundcheck.language.claim import Claim
-from boundcheck.learning.tables import read_whole, read_word, shown
+from boundcheck.language.values import read_whole, read_word, shown
 from boundcheck.results import Result
 from boundcheck.search import shrink
 from boundcheck.search.engine import Effort, Search

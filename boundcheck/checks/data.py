@@ -7,21 +7,21 @@ from pathlib import Path
 
 import numpy as np
 
-from boundcheck.arithmetic.arrays import FLOATS
 from boundcheck.checks.check import run_check
 from boundcheck.datasets import Dataset, read_dataset
 from boundcheck.errors import InputError
+from boundcheck.kernel.terms import Point, Term, Terms
 from boundcheck.language.claim import Claim
 from boundcheck.language.nodes import PAIRS
+from boundcheck.language.values import read_number, read_word
 from boundcheck.learning.classes import WORDS, TermwiseBounds
 from boundcheck.learning.domain import Ball
 from boundcheck.learning.losses import build_loss
-from boundcheck.learning.tables import read_number, read_word
-from boundcheck.learning.terms import Point, Term, Terms
 from boundcheck.results import Result
 from boundcheck.search.engine import Effort
 from boundcheck.search.lab import Laboratory
 from boundcheck.search.rows import Rows
+from boundcheck.solvers.arrays import FLOATS
 
 LOSSES = ("logistic", "hinge", "huber", "absolute", "square", "phase")
 MOST_ROWS, MOST_ENTRIES = 5_000, 200_000

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.arrays import EXACT
-from boundcheck.arithmetic.text import brief
+from boundcheck.kernel import reals
+from boundcheck.kernel.terms import Point, Term, Terms
+from boundcheck.kernel.text import brief
 from boundcheck.language.case import Case
 from boundcheck.language.fields import Spec
 from boundcheck.learning.kinds import KINDS, MAX_AFFINE, SPLINE
 from boundcheck.learning.losses import build_loss
-from boundcheck.learning.terms import Point, Term, Terms
+from boundcheck.solvers.arrays import EXACT
 
 Fact = tuple[str, str]
 _MOST_LISTED, _MOST_LOSSES = 24, 6

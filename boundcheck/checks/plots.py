@@ -6,14 +6,14 @@ from typing import Literal
 
 import numpy as np
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic.arrays import FLOATS, Array
 from boundcheck.evaluate.interpreter import Interpreter
 from boundcheck.evaluate.session import Session
 from boundcheck.evaluate.values import Risk
 from boundcheck.language.functions import FUNCTIONS
 from boundcheck.language.nodes import PRIVACY, RUN
 from boundcheck.results import Plot, Series
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import FLOATS, Array
 
 _CURVE_POINTS, _SWEEP_POINTS, _MOST_CURVES, _MOST_ITERATES = 81, 17, 4, 40
 

@@ -8,7 +8,7 @@ from boundcheck.checks.check import EffortName, Target, as_claim, effort_of, run
 from boundcheck.checks.growth import growth_of, rate_summary
 from boundcheck.errors import InputError
 from boundcheck.language.claim import Claim
-from boundcheck.learning.tables import read_whole
+from boundcheck.language.values import read_whole
 from boundcheck.results import Necessity, Probe, Result
 from boundcheck.search.engine import Effort
 from boundcheck.search.lab import Laboratory

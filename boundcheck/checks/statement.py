@@ -5,8 +5,8 @@ from boundcheck.language.claim import Claim
 from boundcheck.language.fields import ARBITRARY, TABLE, Range, Spec
 from boundcheck.language.latex import formula_latex, name_latex
 from boundcheck.language.syntax import Formula
+from boundcheck.language.values import write_number
 from boundcheck.learning.classes import WORDS
-from boundcheck.learning.tables import write_number
 
 _SETTINGS = {
     "function": "For one loss f.",

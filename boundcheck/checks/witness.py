@@ -5,8 +5,6 @@ from contextlib import suppress
 import numpy as np
 from flint import ctx
 
-from boundcheck.arithmetic import text
-from boundcheck.arithmetic.arrays import EXACT, FLOATS
 from boundcheck.certify import PRECISIONS, Certificate, Certifier
 from boundcheck.checks import plots, worked
 from boundcheck.checks.describe import case_facts
@@ -14,9 +12,11 @@ from boundcheck.errors import TooLargeError
 from boundcheck.evaluate.instances import instances_of
 from boundcheck.evaluate.interpreter import Interpreter
 from boundcheck.evaluate.session import Options, Sampling, Session
+from boundcheck.kernel import text
 from boundcheck.language.case import write_case
 from boundcheck.language.nodes import PRIVACY
 from boundcheck.results import Explanation, Plot, Table, Witness
+from boundcheck.solvers.arrays import EXACT, FLOATS
 
 _QUICK_WORK = 8000
 _HARD_TO_TELL_APART = 1e-4

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic.arrays import Array
 from boundcheck.checks.describe import Fact, dataset_text, listed, number_text, point_text
 from boundcheck.evaluate.interpreter import Interpreter
 from boundcheck.evaluate.values import Risk, Value
 from boundcheck.language.nodes import NUMBERS_AND_POINTS, PRIVACY
 from boundcheck.results import Table
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import Array
 
 _MOST_ROWS, _MOST_OUTCOMES, _MOST_STEPS, _MOST_DIMENSIONS = 32, 128, 12, 4
 

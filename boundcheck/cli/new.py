@@ -27,7 +27,7 @@ def new(
     from boundcheck import catalog
     from boundcheck.language.claim import SUFFIX
     from boundcheck.language.fields import SETTINGS
-    from boundcheck.learning.tables import read_word
+    from boundcheck.language.values import read_word
 
     if setting and source:
         raise InputError("--from copies a claim with its own setting. Give --setting or --from, not both.")

@@ -5,12 +5,12 @@ from functools import cache
 
 import numpy as np
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.arrays import Array, Backend
 from boundcheck.evaluate.values import Risk, Value
+from boundcheck.kernel import reals
 from boundcheck.language.nodes import Type
 from boundcheck.learning.draws import Draws
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import Array, Backend
 
 # Floats this close count as equal, as they would exactly where a case sits on the edge of an assumption.
 _FLOAT_TIE = 1e-14

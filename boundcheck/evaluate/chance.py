@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic.arrays import Array
 from boundcheck.evaluate.algebra import Algebra
 from boundcheck.evaluate.values import Value
 from boundcheck.learning.draws import Draws
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import Array
 
 _IMPOSSIBLE = "conditioning on an event of probability 0"
 

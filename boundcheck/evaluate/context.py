@@ -6,18 +6,18 @@ from functools import cached_property
 import numpy as np
 
 from boundcheck import oracle
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.arrays import Array
 from boundcheck.evaluate import outside_code
 from boundcheck.evaluate.algebra import Algebra
 from boundcheck.evaluate.session import Session
 from boundcheck.evaluate.values import Risk
+from boundcheck.kernel import reals
 from boundcheck.language.functions import Release
 from boundcheck.learning.classes import CONVEX_WORDS, curvature_floor
 from boundcheck.learning.domain import Ball
 from boundcheck.learning.draws import Draws
 from boundcheck.learning.losses import Loss, gathered
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import Array
 
 _WORK_OF_A_TERM, _WORK_OF_AN_ENTRY = 22, 0.012
 _NO_MINIMISER = reals.Missing("outside", "the risk has no minimiser")

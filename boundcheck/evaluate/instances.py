@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic.arrays import Array, Backend
 from boundcheck.language.case import Case
 from boundcheck.learning.datasets import Datasets, Fixed
 from boundcheck.learning.domain import Ball, build_ball
 from boundcheck.learning.losses import Loss, build_loss, stacked
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import Array, Backend
 
 _FEW_LOSSES = 8
 

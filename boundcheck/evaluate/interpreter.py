@@ -5,17 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.arrays import Array
 from boundcheck.evaluate import chance, monte_carlo, outside_code, sequences
 from boundcheck.evaluate.algebra import ARITHMETIC
 from boundcheck.evaluate.session import WORK_OF_AN_OPERATION, Session
 from boundcheck.evaluate.values import Items, Value, as_floats
 from boundcheck.evaluate.world import Frame, Stack, World
+from boundcheck.kernel import reals
 from boundcheck.language.functions import FUNCTIONS
 from boundcheck.language.nodes import NUMBERS_AND_POINTS, Node, Type
 from boundcheck.learning.datasets import Pairs
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import Array
 
 _WORK_OF_AN_ENTRY, _WORK_OF_AN_ITEM = 0.003, 1
 _PAIR_AXES = (ops.DATASET_AXIS, ops.SWAP_AXIS)

@@ -8,17 +8,17 @@ from functools import lru_cache, reduce
 from flint import ctx, fmpq
 
 from boundcheck import oracle
-from boundcheck.arithmetic import reals, text
-from boundcheck.arithmetic.arrays import EXACT
-from boundcheck.arithmetic.reals import Real
-from boundcheck.arithmetic.rounding import rational_above, rational_below
+from boundcheck.kernel import reals, text
+from boundcheck.kernel.reals import Real
+from boundcheck.kernel.rounding import rational_above, rational_below
+from boundcheck.kernel.terms import Region, Terms
 from boundcheck.language.case import Case
 from boundcheck.language.fields import Spec
 from boundcheck.learning.classes import WORDS, Bounds, TermwiseBounds, Word
 from boundcheck.learning.domain import build_ball
 from boundcheck.learning.line import line_bounds
 from boundcheck.learning.losses import build_loss
-from boundcheck.learning.terms import Region, Terms
+from boundcheck.solvers.arrays import EXACT
 
 
 def _bounds(terms: Terms, region: Region | None) -> Bounds:

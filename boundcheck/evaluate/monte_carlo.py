@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.arrays import PATH_AXIS, Array
 from boundcheck.evaluate import chance
 from boundcheck.evaluate.algebra import Algebra
 from boundcheck.evaluate.session import Looks
 from boundcheck.evaluate.values import Value
+from boundcheck.kernel import reals
 from boundcheck.learning.draws import Draws
+from boundcheck.solvers.arrays import PATH_AXIS, Array
 
 _ROUNDING = 1e-9
 _FEWEST_SAMPLES_OF_AN_EVENT = 30

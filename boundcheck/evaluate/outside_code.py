@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from boundcheck import privacy
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.arrays import Array
 from boundcheck.evaluate.algebra import Algebra
 from boundcheck.evaluate.session import Session
+from boundcheck.kernel import reals
 from boundcheck.language.functions import Release
+from boundcheck.solvers.arrays import Array
 
 # Nothing is known of a user's function, so each call is charged as a typical accountant's.
 _WORK_OF_A_CALL = 2000

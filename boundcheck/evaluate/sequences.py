@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic.arrays import Array
 from boundcheck.errors import TooLargeError
 from boundcheck.evaluate.algebra import Algebra
 from boundcheck.evaluate.session import WORK_OF_AN_OPERATION, Session
 from boundcheck.evaluate.values import Items, Lazy, Value
 from boundcheck.language.nodes import Type
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import Array
 
 _OUT_OF_RANGE = "an index out of range"
 _WORK_OF_A_PICK = 0.003

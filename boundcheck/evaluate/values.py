@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic.arrays import Array
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import Array
 
 Value: TypeAlias = Any
 """An int, an array, a `Risk`, `Items`, a ball, a word or a mechanism: the checker knows which."""

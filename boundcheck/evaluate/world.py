@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.arrays import Array
 from boundcheck.evaluate.context import Context
 from boundcheck.evaluate.session import Session
 from boundcheck.evaluate.values import Items, Lazy, Risk, Value
+from boundcheck.kernel import reals
 from boundcheck.language import names
 from boundcheck.language.nodes import Node, Type
 from boundcheck.learning.datasets import Datasets, Pairs, Population
 from boundcheck.learning.draws import Counted, Draws
 from boundcheck.learning.enumerated import Enumerated
 from boundcheck.learning.sampled import Sampled
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import Array
 
 if TYPE_CHECKING:
     from boundcheck.evaluate.interpreter import Interpreter

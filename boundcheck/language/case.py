@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
+from boundcheck.kernel.terms import Point, Region, Terms
 from boundcheck.language import limits, names
+from boundcheck.language import values as tables
 from boundcheck.language.fields import Spec
-from boundcheck.learning import tables
 from boundcheck.learning.datasets import number_of_datasets
-from boundcheck.learning.terms import Point, Region, Terms
 
 Counts = tuple[int, ...]
 OTHER_COUNTS = "*"

@@ -8,8 +8,8 @@ from dataclasses import replace
 from fractions import Fraction
 from graphlib import CycleError, TopologicalSorter
 
-from boundcheck.arithmetic import reals
 from boundcheck.errors import InputError
+from boundcheck.kernel import reals
 from boundcheck.language import calls, limits, loops
 from boundcheck.language.fields import Spec
 from boundcheck.language.identities import better_form

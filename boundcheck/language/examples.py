@@ -6,13 +6,13 @@ from fractions import Fraction
 from typing import Any
 
 from boundcheck.errors import InputError, suggestion
+from boundcheck.kernel.terms import Point, Terms
 from boundcheck.language import limits, names
+from boundcheck.language import values as tables
 from boundcheck.language.case import OTHER_COUNTS, Case, Counts, case_fault
 from boundcheck.language.fields import FIELDS, MOVE_UP, Spec, located
 from boundcheck.language.ranges import Range
 from boundcheck.language.spelling import plain_name
-from boundcheck.learning import tables
-from boundcheck.learning.terms import Point, Terms
 
 
 def read_case(table: object, spec: Spec, index: int, reads_b0: bool) -> Case:

@@ -15,9 +15,9 @@ from boundcheck.language.ranges import read_bound, read_range
 from boundcheck.language.source import KeyPath, Source
 from boundcheck.language.spelling import plain_name
 from boundcheck.language.syntax import Formula
+from boundcheck.language.values import read_number, read_table, read_whole, read_word, shown
 from boundcheck.learning.classes import CONVEX_WORDS, WORDS
 from boundcheck.learning.draws import SAMPLINGS
-from boundcheck.learning.tables import read_number, read_table, read_whole, read_word, shown
 
 FORMAT = 1
 FIELDS = (

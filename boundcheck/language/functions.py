@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from boundcheck import privacy
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic.arrays import Array
 from boundcheck.language.nodes import PRIVACY, PROX, Type
 from boundcheck.learning.domain import Ball, clip
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import Array
 
 NUMBER, POINT, LOSS, BALL = Type.NUMBER, Type.POINT, Type.LOSS, Type.BALL
 

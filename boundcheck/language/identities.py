@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from boundcheck.arithmetic import reals
+from boundcheck.kernel import reals
 from boundcheck.language.nodes import Graph, Node, Type
 
 

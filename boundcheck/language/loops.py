@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import TYPE_CHECKING
 
-from boundcheck.arithmetic import reals
+from boundcheck.kernel import reals
 from boundcheck.language import limits
 from boundcheck.language.nodes import DATASET, ELEMENTS, NUMBERS, RUN, Node, Type
 from boundcheck.language.scope import Scope

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
-from boundcheck.arithmetic.reals import Real
+from boundcheck.kernel.reals import Real
 
 
 class Type(Enum):

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from boundcheck.errors import InputError
 from boundcheck.language import limits
-from boundcheck.learning.tables import read_number, read_table, read_whole, shown
+from boundcheck.language.values import read_number, read_table, read_whole, shown
 
 _SIZE_LIMITS = {"n": limits.DATASET_SIZE, "T": limits.STEPS, "d": limits.DIMENSION}
 

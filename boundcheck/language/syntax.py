@@ -8,7 +8,7 @@ from fractions import Fraction
 from boundcheck.errors import InputError
 from boundcheck.language import limits
 from boundcheck.language.spelling import LAMBDA, Respelled, SpellingError, respell
-from boundcheck.learning.tables import read_number
+from boundcheck.language.values import read_number
 
 _SHOWN_WIDTH = 160
 

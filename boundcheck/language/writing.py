@@ -9,7 +9,7 @@ import numpy as np
 import tomli_w
 
 from boundcheck.language.fields import FIELDS
-from boundcheck.learning.tables import read_number, write_number
+from boundcheck.language.values import read_number, write_number
 
 _LINE_WIDTH = 100
 

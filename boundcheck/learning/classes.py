@@ -10,12 +10,12 @@ from typing import Any, Protocol
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.arrays import Array
+from boundcheck.kernel import reals
 from boundcheck.learning.domain import Ball
 from boundcheck.learning.kinds import Range
 from boundcheck.learning.losses import Loss, MaxAffineTerm, ProfileTerm
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import Array
 
 _MOST_VERTICES = 64
 _MOST_EXACT_ROWS = 20

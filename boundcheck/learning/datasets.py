@@ -7,10 +7,10 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.arrays import Array
 from boundcheck.errors import TooLargeError
+from boundcheck.kernel import reals
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import Array
 
 # Keeps a possible dataset apart from an impossible one when its float probability underflows.
 _LEAST_PROBABILITY = 1e-200

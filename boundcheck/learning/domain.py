@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic.arrays import Array, Backend
-from boundcheck.learning.terms import Region
+from boundcheck.kernel.terms import Region
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import Array, Backend
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boundcheck.arithmetic.arrays import Array, Backend
 from boundcheck.learning.datasets import Datasets
+from boundcheck.solvers.arrays import Array, Backend
 
 SAMPLINGS = ("iid", "shuffle", "cyclic")
 

@@ -10,8 +10,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic.arrays import DATASET_AXIS, PATH_AXIS, SWAP_AXIS, Array, Backend
 from boundcheck.errors import TooLargeError
 from boundcheck.learning.datasets import (
     Datasets,
@@ -23,6 +21,8 @@ from boundcheck.learning.datasets import (
     too_many_outcomes,
 )
 from boundcheck.learning.draws import Counted, Draws
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import DATASET_AXIS, PATH_AXIS, SWAP_AXIS, Array, Backend
 
 # Beyond these, the numbers of ways to order the draws leave the range of a float.
 _LARGEST_COUNTED_BATCH, _MOST_INTEGRATED_DRAWS = 500, 100

@@ -7,8 +7,8 @@ from fractions import Fraction
 from functools import cache, cached_property
 from itertools import pairwise
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic.arrays import Array, Backend
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import Array, Backend
 
 Range = tuple[Array, Array]
 

@@ -6,12 +6,12 @@ from itertools import combinations, pairwise
 
 from flint import fmpq
 
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.arrays import EXACT, Array
-from boundcheck.arithmetic.reals import INFINITY, Real
+from boundcheck.kernel import reals
+from boundcheck.kernel.reals import INFINITY, Real
 from boundcheck.learning.domain import Ball
 from boundcheck.learning.kinds import PiecewiseQuadratic, Range
 from boundcheck.learning.losses import Loss, MaxAffineTerm, ProfileTerm
+from boundcheck.solvers.arrays import EXACT, Array
 
 _MOST_PIECES = 48
 

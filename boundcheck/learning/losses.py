@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic.arrays import Array, Backend
+from boundcheck.kernel.terms import Term, Terms
 from boundcheck.learning.kinds import KINDS, MAX_AFFINE, SPLINE, PiecewiseQuadratic, Profile
-from boundcheck.learning.terms import Term, Terms
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import Array, Backend
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic.arrays import PATH_AXIS, Array
 from boundcheck.learning.datasets import Datasets, Fixed, Pairs, Population, loss_indices, too_many_outcomes
 from boundcheck.learning.draws import Draws
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import PATH_AXIS, Array
 
 _MOST_SAMPLES_OF_ALL_PAIRS = 2**23
 

@@ -7,11 +7,11 @@ meaningless point. On the exact backend each answer is a rational, a rigorous in
 
 from collections.abc import Sequence
 
-from boundcheck.arithmetic.arrays import Array, is_exact
 from boundcheck.learning.domain import Ball
 from boundcheck.learning.losses import Loss
 from boundcheck.oracle import exact, floats
 from boundcheck.oracle.floats import cost
+from boundcheck.solvers.arrays import Array, is_exact
 
 __all__ = ["cost", "minimiser", "proximal_point"]
 

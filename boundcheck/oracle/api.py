@@ -8,14 +8,10 @@ from typing import Any
 import numpy as np
 from flint import ctx, fmpq
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.arrays import EXACT
-from boundcheck.arithmetic.text import brief
 from boundcheck.errors import InputError
-from boundcheck.learning.domain import build_ball
-from boundcheck.learning.losses import Loss, build_loss
-from boundcheck.learning.tables import (
+from boundcheck.kernel import reals
+from boundcheck.kernel.text import brief
+from boundcheck.language.values import (
     read_list,
     read_loss,
     read_number,
@@ -23,8 +19,12 @@ from boundcheck.learning.tables import (
     read_region,
     require_dimension,
 )
+from boundcheck.learning.domain import build_ball
+from boundcheck.learning.losses import Loss, build_loss
 from boundcheck.oracle import proximal_point
 from boundcheck.oracle.program import loss_program, weighted_sum
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import EXACT
 
 Number = int | float | Fraction | str
 Table = Mapping[str, Any]

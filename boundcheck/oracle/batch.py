@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from boundcheck.arithmetic.arrays import Array
 from boundcheck.learning.kinds import PiecewiseQuadratic, Sigmoid
 from boundcheck.learning.losses import Loss, MaxAffineTerm, ProfileTerm
 from boundcheck.oracle.line import Curves
+from boundcheck.solvers.arrays import Array
 
 
 @dataclass(frozen=True)

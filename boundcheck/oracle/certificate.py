@@ -10,8 +10,8 @@ from fractions import Fraction
 
 from flint import arb, ctx, fmpq
 
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.reals import ONE, ZERO
+from boundcheck.kernel import reals
+from boundcheck.kernel.reals import ONE, ZERO
 from boundcheck.oracle.polish import UncertifiedError, polish
 from boundcheck.oracle.program import Program, Vector, axes, moved, outer, size, squared_distance
 

@@ -8,10 +8,8 @@ from operator import add
 import numpy as np
 from flint import arb, ctx, fmpq
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.arrays import Array
-from boundcheck.arithmetic.reals import ONE, ZERO, Interval, Missing, Real
+from boundcheck.kernel import reals
+from boundcheck.kernel.reals import ONE, ZERO, Interval, Missing, Real
 from boundcheck.learning.domain import Ball
 from boundcheck.learning.kinds import KINDS, PiecewiseQuadratic, Profile
 from boundcheck.learning.losses import Loss, MaxAffineTerm, ProfileTerm
@@ -21,6 +19,8 @@ from boundcheck.oracle.certificate import GUARD_BITS, Doubt, Enclosure, Sphere, 
 from boundcheck.oracle.least_norm import enclose_least_norm
 from boundcheck.oracle.polish import UncertifiedError
 from boundcheck.oracle.program import Program, Vector, dot, loss_program, size, vector, weighted_sum
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import Array
 
 _NO_MINIMISER = Missing("outside", "the loss has no minimiser")
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from boundcheck.arithmetic.arrays import Array, total
 from boundcheck.learning.domain import Ball
 from boundcheck.learning.kinds import PiecewiseQuadratic
 from boundcheck.learning.losses import Loss, MaxAffineTerm, ProfileTerm
 from boundcheck.oracle import newton
 from boundcheck.oracle.batch import Batch, build_batch, flatten, parameters
 from boundcheck.oracle.line import minimise_on_line
+from boundcheck.solvers.arrays import Array, total
 
 _NUMBERS_IN_CACHE = 24_000
 _LINE_TOLERANCE = 1e-8

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from flint import arb, fmpq, fmpq_mat
 
-from boundcheck.arithmetic.reals import ONE, ZERO
+from boundcheck.kernel.reals import ONE, ZERO
 from boundcheck.oracle import certificate
 from boundcheck.oracle.certificate import Enclosure, Fit, Sphere, upper
 from boundcheck.oracle.polish import UncertifiedError, on_same_face, polish

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boundcheck.arithmetic.arrays import Array
+from boundcheck.solvers.arrays import Array
 
 _STEEPEST = 1e300
 _LOWEST, _HIGHEST = np.array([-np.inf]), np.array([np.inf])

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boundcheck.arithmetic.arrays import Array
 from boundcheck.oracle.batch import Batch
 from boundcheck.oracle.line import minimise_on_line, smooth_derivatives
+from boundcheck.solvers.arrays import Array
 
 _ROUNDING = 1e-15
 _STIFFNESS = 1e8

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from flint import fmpq, fmpq_mat
 
-from boundcheck.arithmetic.reals import ONE, ZERO
+from boundcheck.kernel.reals import ONE, ZERO
 from boundcheck.oracle.program import Program, Vector, dot, moved, size
 
 _NEAR = fmpq(1, 2**14)

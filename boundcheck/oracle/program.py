@@ -10,11 +10,11 @@ from itertools import pairwise
 
 from flint import arb, fmpq, fmpq_mat
 
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.arrays import Array
-from boundcheck.arithmetic.reals import ONE, ZERO
+from boundcheck.kernel import reals
+from boundcheck.kernel.reals import ONE, ZERO
 from boundcheck.learning.kinds import Logistic, PiecewiseQuadratic, Sigmoid
 from boundcheck.learning.losses import Loss, MaxAffineTerm, ProfileTerm
+from boundcheck.solvers.arrays import Array
 
 Vector = tuple[fmpq, ...]
 SIGMOID_BEND = reals.rational(Sigmoid.STEEPEST_BEND)

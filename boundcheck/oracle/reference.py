@@ -8,10 +8,10 @@ import cvxpy
 import numpy as np
 from scipy import sparse, special
 
-from boundcheck.arithmetic.arrays import Array
-from boundcheck.arithmetic.reals import to_float
+from boundcheck.kernel.reals import to_float
 from boundcheck.oracle.certificate import Sphere
 from boundcheck.oracle.program import SIGMOID_BEND, Program
+from boundcheck.solvers.arrays import Array
 
 # cvxpy exports its atoms by star imports, which a type checker cannot follow.
 cp: Any = cvxpy

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from flint import arb, ctx, fmpq
 
-from boundcheck.arithmetic import reals
+from boundcheck.kernel import reals
 from boundcheck.privacy import cells, renyi, single
 from boundcheck.privacy.bounds import Event, not_negative, upper_end
 from boundcheck.privacy.convolution import Concrete, Dominating

@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from flint import arb, ctx, fmpq
 
-from boundcheck.arithmetic import reals, text
 from boundcheck.errors import InputError
+from boundcheck.kernel import reals, text
 from boundcheck.privacy.brackets import Bracket, bracket
 from boundcheck.privacy.estimates import estimate
 from boundcheck.privacy.explain import rounded

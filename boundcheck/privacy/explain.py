@@ -4,7 +4,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 from flint import arb
 
-from boundcheck.arithmetic import reals, text
+from boundcheck.kernel import reals, text
 from boundcheck.privacy.bounds import Event
 from boundcheck.privacy.model import Model, Neighbours
 from boundcheck.privacy.pairs import Scalar, ball

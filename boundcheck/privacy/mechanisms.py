@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
-from boundcheck.arithmetic import reals
 from boundcheck.errors import InputError, suggestion
+from boundcheck.kernel import reals
 from boundcheck.privacy import pairs
 from boundcheck.privacy.model import Model, Neighbours, NoValueError, Number, Reader, Story
 from boundcheck.privacy.pairs import Scalar

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 from flint import arb, fmpq
 
-from boundcheck.arithmetic import reals
+from boundcheck.kernel import reals
 from boundcheck.privacy.pairs import Gaussian, Pair, Scalar
 
 Number: TypeAlias = float | fmpq | reals.Interval | reals.Missing

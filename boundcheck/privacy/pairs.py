@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 from flint import arb
 
-from boundcheck.arithmetic import reals
+from boundcheck.kernel import reals
 
 Scalar: TypeAlias = float | Fraction
 _FAR_TAIL = 1000

@@ -31,7 +31,7 @@ def ratio(value: float) -> str:
 
 def sides(witness: Witness) -> tuple[str, str]:
     """lhs and rhs to six digits, or to as many as tell them apart."""
-    from boundcheck.arithmetic.text import brief_bounds
+    from boundcheck.kernel.text import brief_bounds
 
     if not all(_NUMBER.fullmatch(end) for end in (*witness.lhs, *witness.rhs)):
         return full_side(witness.lhs), full_side(witness.rhs)

@@ -5,19 +5,19 @@ from fractions import Fraction
 
 import numpy as np
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.arrays import Array
-from boundcheck.arithmetic.rounding import down, up
 from boundcheck.evaluate.instances import Instances
 from boundcheck.evaluate.interpreter import Interpreter
 from boundcheck.evaluate.session import Options, Session
 from boundcheck.evaluate.values import Items
+from boundcheck.kernel import reals
+from boundcheck.kernel.rounding import down, up
 from boundcheck.language.nodes import RUN
 from boundcheck.learning.datasets import Fixed
 from boundcheck.search.handles import Handle, Side
 from boundcheck.search.shape import Shape
 from boundcheck.search.space import Space
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import Array
 
 _STRICT_MARGIN = Fraction(1, 2**20)
 _WORK_OF_A_HANDLE = 70

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from boundcheck.arithmetic.arrays import Array
 from boundcheck.certify import Certificate
 from boundcheck.language import limits
 from boundcheck.language.nodes import EXTERNAL, PRIVACY
@@ -13,6 +12,7 @@ from boundcheck.search import moves
 from boundcheck.search.genes import Candidate
 from boundcheck.search.lab import LONG_RANGE, NARROWEST_BATCH, WIDEST_BATCH, WORK_OF_A_DEAR_BATCH, Laboratory
 from boundcheck.search.score import NO_VALUE, Scores
+from boundcheck.solvers.arrays import Array
 
 _TRAIL = 10
 

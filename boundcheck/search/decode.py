@@ -6,22 +6,22 @@ from fractions import Fraction
 import numpy as np
 from flint import ctx
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.arrays import EXACT, Array, Backend
-from boundcheck.arithmetic.rounding import down
 from boundcheck.certify import PRECISIONS
 from boundcheck.evaluate.instances import Instances, Outputs
 from boundcheck.evaluate.session import Options
+from boundcheck.kernel import reals
+from boundcheck.kernel.rounding import down
+from boundcheck.kernel.terms import Point, Region, Term, Terms
 from boundcheck.language.case import Case, Counts
 from boundcheck.learning.datasets import Fixed, compositions, number_of_datasets
 from boundcheck.learning.domain import Ball, clip
 from boundcheck.learning.kinds import SPLINE, PiecewiseQuadratic
 from boundcheck.learning.losses import Loss, MaxAffineTerm
-from boundcheck.learning.terms import Point, Region, Term, Terms
 from boundcheck.search import members
 from boundcheck.search.clamp import apply_handles
 from boundcheck.search.genes import MOST_TABLE_ROWS, Candidate, Layout, exact_value
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import EXACT, Array, Backend
 
 _WORK_OF_A_BATCH, _WORK_OF_A_TERM = 60, 45
 

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from fractions import Fraction
 from itertools import pairwise
 
+from boundcheck.kernel.terms import Term
 from boundcheck.language.case import Case
 from boundcheck.learning.kinds import SPLINE
-from boundcheck.learning.terms import Term
 from boundcheck.search.genes import Key
 from boundcheck.search.reshape import Draft
 from boundcheck.search.shape import MOST_LOSSES, MOST_TERMS, LossShape, Shape, TermShape

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from boundcheck.arithmetic import reals
 from boundcheck.certify import Certificate
+from boundcheck.kernel import reals
 from boundcheck.language.case import Case
 from boundcheck.language.nodes import PRIVACY
 from boundcheck.search import landmarks, reshape

@@ -9,12 +9,12 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from boundcheck.arithmetic.arrays import Array
 from boundcheck.language.fields import Range
 from boundcheck.learning.datasets import number_of_datasets
 from boundcheck.learning.kinds import MAX_AFFINE, SPLINE
 from boundcheck.search.shape import LossShape, Shape, TermShape
 from boundcheck.search.space import Space
+from boundcheck.solvers.arrays import Array
 
 Key = tuple[str | int, ...]
 """The role first, then whose it is, and last its position in a point or sequence."""

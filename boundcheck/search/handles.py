@@ -12,7 +12,7 @@ from typing import Literal
 
 from flint import fmpq
 
-from boundcheck.arithmetic import reals
+from boundcheck.kernel import reals
 from boundcheck.language.fields import Spec
 from boundcheck.language.nodes import DATASET, EXTERNAL, NOISE, PRIVACY, RUN, Graph, Node, Type
 from boundcheck.language.program import Program

@@ -6,7 +6,6 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from boundcheck.arithmetic.arrays import FLOATS, Array
 from boundcheck.certify import PRECISIONS, Certificate, Certifier
 from boundcheck.errors import TooLargeError
 from boundcheck.evaluate.session import Options, Sampling
@@ -21,6 +20,7 @@ from boundcheck.search.score import NOT_ADMITTED, Scores, score_batch
 from boundcheck.search.shape import Shape
 from boundcheck.search.space import Space
 from boundcheck.search.tally import Tally
+from boundcheck.solvers.arrays import FLOATS, Array
 
 WIDEST_BATCH, NARROWEST_BATCH = 192, 8
 _ENTRIES_OF_A_BATCH = 2**14

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic.arrays import Array, Backend
-from boundcheck.arithmetic.rounding import down, up
+from boundcheck.kernel.rounding import down, up
 from boundcheck.learning.classes import CONVEX_WORDS, WORDS, TermwiseBounds
 from boundcheck.learning.domain import Ball
 from boundcheck.learning.kinds import KINDS, MAX_AFFINE, SPLINE, PiecewiseQuadratic
 from boundcheck.learning.losses import Loss, MaxAffineTerm, ProfileTerm
 from boundcheck.search.shape import LossShape, TermShape
 from boundcheck.search.space import Space
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import Array, Backend
 
 Genes = Callable[..., Array]
 """From the owner of a point or sequence to its values."""

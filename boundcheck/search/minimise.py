@@ -13,19 +13,19 @@ from typing import Any
 import numpy as np
 from flint import ctx
 
-from boundcheck.arithmetic.arrays import FLOATS
-from boundcheck.arithmetic.rounding import height, simpler_numbers
 from boundcheck.certify import PRECISIONS, Certificate, Certifier
 from boundcheck.errors import TooLargeError
 from boundcheck.evaluate.instances import instances_of
 from boundcheck.evaluate.membership import with_constants
 from boundcheck.evaluate.session import Options
+from boundcheck.kernel.rounding import height, simpler_numbers
+from boundcheck.kernel.terms import Point, Term, Terms
 from boundcheck.language.case import Case, case_fault
 from boundcheck.language.fields import Spec
+from boundcheck.language.values import spline_fault
 from boundcheck.learning.kinds import SPLINE
-from boundcheck.learning.tables import spline_fault
-from boundcheck.learning.terms import Point, Term, Terms
 from boundcheck.search.score import score_batch
+from boundcheck.solvers.arrays import FLOATS
 
 _WORK_OF_MINIMISING, _WORK_OF_A_TRY, _EXACT_OVER_FLOAT = 700_000, 500, 8
 Path = tuple[Any, ...]

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from boundcheck.arithmetic.arrays import Array
 from boundcheck.search.genes import SUGGESTIONS, Layout
+from boundcheck.solvers.arrays import Array
 
 _STRIDES = np.array([1, 2, 4, 0.5, 8, 16, 1, 3])
 _FACTORS = np.array([2, 0.5, 4, 0.25, 16, 1 / 16, 1.25, 0.8, 1.0625, 1 / 1.0625, -1, 0])

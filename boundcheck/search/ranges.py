@@ -10,8 +10,8 @@ from functools import cache
 import numpy as np
 from flint import fmpq
 
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.arrays import FLOATS
+from boundcheck.kernel import reals
+from boundcheck.kernel.terms import Term
 from boundcheck.language import limits
 from boundcheck.language.claim import Claim
 from boundcheck.language.fields import Range
@@ -20,10 +20,10 @@ from boundcheck.learning.classes import WORDS, TermwiseBounds
 from boundcheck.learning.domain import Ball
 from boundcheck.learning.kinds import KINDS, MAX_AFFINE, SPLINE
 from boundcheck.learning.losses import build_loss
-from boundcheck.learning.terms import Term
 from boundcheck.search.handles import constant_bounds, find_handles
 from boundcheck.search.rows import Rows
 from boundcheck.search.shape import MOST_LOSSES, Shape
+from boundcheck.solvers.arrays import FLOATS
 
 DEFAULT_SIZES = {"n": 10**6, "T": 8, "d": 3}
 _MOST_LITERALS = 12

@@ -4,15 +4,15 @@ from functools import cache
 
 import numpy as np
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic.arrays import FLOATS, Array, Backend
-from boundcheck.arithmetic.rounding import up
 from boundcheck.evaluate.instances import Instances
+from boundcheck.kernel.rounding import up
+from boundcheck.kernel.terms import Terms
 from boundcheck.language.fields import Spec
 from boundcheck.learning.classes import WORDS, TermwiseBounds
 from boundcheck.learning.datasets import Fixed, loss_indices
 from boundcheck.learning.losses import Loss, build_loss, gathered, stacked
-from boundcheck.learning.terms import Terms
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import FLOATS, Array, Backend
 
 _LEAST_CONSTANT = 2.0**-20
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from boundcheck.arithmetic.arrays import Array
 from boundcheck.evaluate.instances import Instances
 from boundcheck.evaluate.interpreter import Interpreter
 from boundcheck.evaluate.session import Options, Session
@@ -12,6 +11,7 @@ from boundcheck.language.fields import Spec
 from boundcheck.language.nodes import PRIVACY, Node, Type
 from boundcheck.language.program import Program
 from boundcheck.search.scale import magnitude, share_true
+from boundcheck.solvers.arrays import Array
 
 # Scores are log(lhs / rhs) where that exists. Beneath it are tiers, each with a slope toward the next.
 NO_RATIO, NOT_ADMITTED, NO_VALUE = -1000.0, -2000.0, -1e6

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from boundcheck.arithmetic.arrays import Array
 from boundcheck.certify import Certificate
 from boundcheck.language.case import Case
 from boundcheck.search import moves, reshape
@@ -14,6 +13,7 @@ from boundcheck.search.genes import Candidate, Layout
 from boundcheck.search.lab import Laboratory
 from boundcheck.search.minimise import numbers_of
 from boundcheck.search.score import Scores
+from boundcheck.solvers.arrays import Array
 
 Found = tuple[Candidate, Certificate]
 _WORK_OF_SHRINKING = 900_000

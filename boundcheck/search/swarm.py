@@ -6,11 +6,11 @@ of a swarm move in small steps, so each explores its own slope, and one that rea
 
 import numpy as np
 
-from boundcheck.arithmetic.arrays import Array
 from boundcheck.search import moves
 from boundcheck.search.genes import Candidate
 from boundcheck.search.lab import Laboratory
 from boundcheck.search.score import NO_VALUE
+from boundcheck.solvers.arrays import Array
 
 _TRIES, _ROUNDS, _WIDTH = 6, 14, 5
 """Each member's moves a round, the rounds, and the size of a batch over that of a climb's."""

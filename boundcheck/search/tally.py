@@ -7,11 +7,11 @@ from fractions import Fraction
 
 import numpy as np
 
-from boundcheck.arithmetic.arrays import Array
 from boundcheck.evaluate.instances import Instances
 from boundcheck.results import Histogram
 from boundcheck.search.score import Scores
 from boundcheck.search.shape import Shape
+from boundcheck.solvers.arrays import Array
 
 _FEWEST_CASES = 30
 _RESOLUTION_OF_SAMPLES = 0.1

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from flint import arb, ctx, fmpq
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic import reals, rounding, text
-from boundcheck.arithmetic.reals import INFINITY, MAYBE, UNKNOWN, Interval, Missing
+from boundcheck.kernel import reals, rounding, text
+from boundcheck.kernel.reals import INFINITY, MAYBE, UNKNOWN, Interval, Missing
+from boundcheck.solvers import arrays as ops
 
 FUNCTIONS = {
     "sqrt": mpmath.sqrt,

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer
 
-from boundcheck.arithmetic.arrays import FLOATS
 from boundcheck.checks.data import read_rows
 from boundcheck.learning.losses import build_loss
+from boundcheck.solvers.arrays import FLOATS
 
 TABLE = "u,v,y\n3,4,1\n1,0,2\n0,-2,1\n-1,1,2\n"
 

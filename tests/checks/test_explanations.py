@@ -7,7 +7,7 @@ import pytest
 import boundcheck
 from boundcheck.checks.check import evaluate_examples
 from boundcheck.checks.describe import loss_text
-from boundcheck.learning.tables import read_loss
+from boundcheck.language.values import read_loss
 
 
 def explanation(name):

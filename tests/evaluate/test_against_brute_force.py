@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 from boundcheck import Claim
-from boundcheck.arithmetic import reals
 from boundcheck.certify import Certifier
+from boundcheck.kernel import reals
 from tests.evaluate.helpers import ends, on_floats
 from tests.evaluate.reference import PROFILES, Reference
 

@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 from flint import ctx
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic.arrays import EXACT, FLOATS
+from boundcheck.kernel.terms import Region
+from boundcheck.language.values import read_loss, write_loss
 from boundcheck.learning.classes import TermwiseBounds
 from boundcheck.learning.domain import build_ball
 from boundcheck.learning.kinds import KIND_NAMES
 from boundcheck.learning.line import line_bounds
 from boundcheck.learning.losses import build_loss
-from boundcheck.learning.tables import read_loss, write_loss
-from boundcheck.learning.terms import Region
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import EXACT, FLOATS
 
 DEFINITIONS = {
     "linear": lambda u: u,

@@ -9,12 +9,12 @@ import numpy as np
 from flint import ctx
 
 from boundcheck import oracle
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.arrays import EXACT, FLOATS
+from boundcheck.kernel import reals
+from boundcheck.kernel.terms import Region, Term
 from boundcheck.learning.domain import build_ball
 from boundcheck.learning.kinds import KIND_NAMES
 from boundcheck.learning.losses import build_loss
-from boundcheck.learning.terms import Region, Term
+from boundcheck.solvers.arrays import EXACT, FLOATS
 
 CONVEX_KINDS = ("absolute", "square", "linear", "huber", "hinge", "logistic", "max_affine")
 CONCAVITY = {"cap": 1, "mcp": 1, "phase": 2, "sigmoid": Fraction(1, 10), "spline": 1}

@@ -11,15 +11,15 @@ import pytest
 from flint import arb, ctx, fmpq
 
 from boundcheck import oracle
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.arrays import EXACT, FLOATS
+from boundcheck.kernel import reals
 from boundcheck.learning.kinds import KIND_NAMES
 from boundcheck.learning.losses import build_loss
 from boundcheck.oracle import floats, reference
 from boundcheck.oracle.certificate import Sphere
 from boundcheck.oracle.polish import polish
 from boundcheck.oracle.program import loss_program
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import EXACT, FLOATS
 from tests.oracle.problems import (
     PLANTING_ERROR,
     Problem,
@@ -82,8 +82,8 @@ def test_each_solver_backs_up_the_other(monkeypatch, use_reference):
 
 def test_cvxpy_is_not_imported_until_it_is_needed():
     script = (
-        "import sys; from boundcheck import oracle; from boundcheck.arithmetic.arrays import EXACT, FLOATS\n"
-        "from boundcheck.learning.losses import build_loss; from boundcheck.learning.terms import Term\n"
+        "import sys; from boundcheck import oracle; from boundcheck.solvers.arrays import EXACT, FLOATS\n"
+        "from boundcheck.learning.losses import build_loss; from boundcheck.kernel.terms import Term\n"
         "for b in EXACT, FLOATS:\n"
         "    f, one = build_loss((Term('logistic'),), b), b.number(1)\n"
         "    oracle.proximal_point([f], [one], b.point([1]), one, None, reference=False)\n"

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from boundcheck import oracle
-from boundcheck.arithmetic.arrays import FLOATS
 from boundcheck.learning.domain import Ball
 from boundcheck.learning.kinds import KIND_NAMES
 from boundcheck.learning.losses import build_loss
+from boundcheck.solvers.arrays import FLOATS
 from tests.oracle.problems import planted, term
 
 

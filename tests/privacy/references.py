@@ -5,7 +5,7 @@ from fractions import Fraction
 import mpmath
 from flint import ctx
 
-from boundcheck.arithmetic import reals
+from boundcheck.kernel import reals
 from boundcheck.privacy import MECHANISMS, bracket
 
 gaussian, laplace, subsampled, compose, noisy_sgd = (

@@ -9,8 +9,8 @@ import pytest
 from flint import arb, ctx, fmpq
 from scipy import integrate, stats
 
-from boundcheck.arithmetic import reals
 from boundcheck.errors import InputError
+from boundcheck.kernel import reals
 from boundcheck.privacy import MEASURES, MECHANISMS, estimate
 from tests.privacy.references import (
     ALGORITHM_1,

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import boundcheck
-from boundcheck.arithmetic import reals
 from boundcheck.evaluate.membership import class_fault
 from boundcheck.evaluate.session import Options
+from boundcheck.kernel import reals
 from boundcheck.language.case import case_fault
 from boundcheck.learning.kinds import KIND_NAMES
 from boundcheck.search import fresh, moves

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from flint import arb, fmpq
 
-from boundcheck.arithmetic import reals
+from boundcheck.kernel import reals
 
 MAX_CHARACTERS = 100
 _DIGITS = 30

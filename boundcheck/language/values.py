@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 
 from boundcheck.errors import InputError, suggestion
+from boundcheck.kernel.terms import Point, Region, Term, Terms
 from boundcheck.learning.kinds import KIND_NAMES, MAX_AFFINE, SPLINE
-from boundcheck.learning.terms import Point, Region, Term, Terms
 
 MAX_DIGITS = 1000
 MAX_PIECES = 200

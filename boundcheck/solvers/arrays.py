@@ -18,7 +18,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from boundcheck.arithmetic import reals
+from boundcheck.kernel import reals
 
 Array: TypeAlias = NDArray[Any]
 NUMBER_AXES = 4

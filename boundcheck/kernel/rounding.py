@@ -7,9 +7,9 @@ from fractions import Fraction
 import numpy as np
 from flint import fmpq
 
-from boundcheck.arithmetic import arrays as ops
-from boundcheck.arithmetic import reals
-from boundcheck.arithmetic.arrays import Array
+from boundcheck.kernel import reals
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import Array
 
 _DIGITS = 13
 _DENOMINATORS = (1, 2, 4, 5, 10, 16, 32, 100)

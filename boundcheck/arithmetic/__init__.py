@@ -1,1 +1,0 @@
-"""Floats for the search, and rationals with rigorous intervals for verdicts."""

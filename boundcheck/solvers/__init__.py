@@ -1,0 +1,1 @@
+"""Untrusted numerics. They propose cases and answers, which the kernel then checks."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import pairwise
 
 Point = tuple[Fraction, ...]
 
@@ -37,3 +38,23 @@ class Region:
 
     center: Point
     radius: Fraction
+
+
+def term_fault(term: Term) -> str | None:
+    """The class bounds rely on these conditions, whoever made the term."""
+    if min(term.scale, term.ridge) < 0:
+        return "a term has a negative `scale` or `ridge`. Make both at least 0."
+    return spline_fault(term.knots, term.slopes) if term.knots else None
+
+
+def spline_fault(knots: Point, slopes: Point) -> str | None:
+    if len(knots) != len(slopes):
+        return "`knots` and `slopes` differ in length. Give one slope for each knot."
+    if slopes[0] > 0 or slopes[-1] < 0:
+        return "the spline has no minimum. Start `slopes` at or below 0 and end it at or above 0."
+    for (knot, slope), (next_knot, next_slope) in pairwise(zip(knots, slopes, strict=True)):
+        if next_knot < knot:
+            return "`knots` decreases. Sort it."
+        if next_knot == knot and next_slope < slope:
+            return f"the slope jumps down at the repeated knot {knot}. A jump must go up."
+    return None

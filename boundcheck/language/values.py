@@ -9,13 +9,12 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from boundcheck.errors import InputError, suggestion
-from boundcheck.kernel.terms import Point, Region, Term, Terms
+from boundcheck.kernel.terms import Point, Region, Term, Terms, spline_fault
 from boundcheck.learning.kinds import KIND_NAMES, MAX_AFFINE, SPLINE
 
 MAX_DIGITS = 1000
@@ -170,19 +169,6 @@ def _read_spline(table: Mapping[str, Any], where: str) -> tuple[Point, Point]:
     if fault := spline_fault(knots, slopes):
         raise InputError(f"{where}: {fault}")
     return knots, slopes
-
-
-def spline_fault(knots: Point, slopes: Point) -> str | None:
-    if len(knots) != len(slopes):
-        return "`knots` and `slopes` differ in length. Give one slope for each knot."
-    if slopes[0] > 0 or slopes[-1] < 0:
-        return "the spline has no minimum. Start `slopes` at or below 0 and end it at or above 0."
-    for (knot, slope), (next_knot, next_slope) in pairwise(zip(knots, slopes, strict=True)):
-        if next_knot < knot:
-            return "`knots` decreases. Sort it."
-        if next_knot == knot and next_slope < slope:
-            return f"the slope jumps down at the repeated knot {knot}. A jump must go up."
-    return None
 
 
 def read_region(value: object, where: str) -> Region:

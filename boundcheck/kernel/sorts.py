@@ -1,0 +1,249 @@
+"""The sorts of unknowns. Each says what is wrong with a value that is not one of its own."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Literal, TypeAlias, cast
+
+from boundcheck.kernel import text
+from boundcheck.kernel.terms import Region, Term, Terms, term_fault
+
+
+@dataclass(frozen=True)
+class Root:
+    """A number that an assumed equation defines: a solution within a billionth part of `near`."""
+
+    near: Fraction
+
+    @property
+    def ends(self) -> tuple[Fraction, Fraction]:
+        return self.near - abs(self.near) / 10**9, self.near + abs(self.near) / 10**9
+
+
+Number: TypeAlias = Fraction | Root
+OutputTable: TypeAlias = Mapping[tuple[int, ...] | None, tuple[tuple[Fraction, ...], ...]]
+Value: TypeAlias = "Number | int | str | Terms | Region | OutputTable | tuple[Value, ...]"
+Case: TypeAlias = Mapping[str, Value]
+Fault: TypeAlias = tuple[str, str]
+"""The name at fault, and what is wrong with the remedy."""
+Faults: TypeAlias = Iterator[Fault]
+
+
+@dataclass(frozen=True)
+class Range:
+    low: Fraction
+    high: Fraction
+    integer: bool = False
+    log: bool = False
+    """A hint for the search."""
+
+    def __contains__(self, number: Fraction | int) -> bool:
+        return self.low <= number <= self.high and not (self.integer and number.denominator != 1)
+
+    def faults(self, name: str, number: Fraction | int) -> Faults:
+        if number not in self:
+            ends = f"{'the whole numbers ' * self.integer}{text.brief(self.low)} to {text.brief(self.high)}"
+            remedy = "Change it, or widen the range under [vars]."
+            yield name, f"`{name}` is {text.brief(number)}, outside its range of {ends}. {remedy}"
+
+
+@dataclass(frozen=True)
+class Size:
+    """A whole number of at least 1, as an int."""
+
+    of: Literal["dimension", "steps", "examples", "losses", "coins"]
+    range: Range | None = None
+
+    def faults(self, name: str, value: Value, case: Case) -> Faults:
+        if not isinstance(value, int) or value < 1:
+            yield name, f"`{name}` is not a whole number of at least 1. Make it one."
+        elif self.range:
+            yield from self.range.faults(name, value)
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """A real number, as a Fraction or a Root."""
+
+    range: Range | None = None
+    positive: bool = False
+
+    def faults(self, name: str, value: Value, case: Case) -> Faults:
+        for number in _ends(cast(Number, value)):
+            if self.positive and number <= 0:
+                yield name, f"`{name}` is not positive. Make it positive."
+            if self.range:
+                yield from self.range.faults(name, number)
+        if isinstance(value, Root) and (not value.near or (self.range and self.range.integer)):
+            yield name, f"`{name}` is a whole number. Write it exactly."
+
+
+def _ends(number: Number) -> tuple[Fraction, ...]:
+    return number.ends if isinstance(number, Root) else (number,)
+
+
+@dataclass(frozen=True)
+class Point:
+    """A tuple of numbers."""
+
+    dimension: str
+    within: str | None = None
+
+    def faults(self, name: str, value: Value, case: Case) -> Faults:
+        point = cast(tuple[Number, ...], value)
+        yield from _dimension_faults(name, len(point), case[self.dimension])
+        if self.within and not _holds(cast(Region, case[self.within]), point):
+            yield name, f"the domain {self.within} does not hold `{name}`. Enlarge or move {self.within}."
+
+
+def _dimension_faults(name: str, length: int, dimension: Value) -> Faults:
+    if length != dimension:
+        remedy = "Give every point, and every term's `a`, the same length."
+        yield name, f"`{name}` has {length} coordinates where the dimension is {dimension}. {remedy}"
+
+
+def _holds(ball: Region, point: tuple[Number, ...]) -> bool:
+    farthest = (max(abs(end - c) for end in _ends(x)) for x, c in zip(point, ball.center, strict=True))
+    return sum(distance**2 for distance in farthest) <= ball.radius**2
+
+
+@dataclass(frozen=True)
+class Ball:
+    """A Region."""
+
+    dimension: str
+    holds_origin: bool
+
+    def faults(self, name: str, value: Value, case: Case) -> Faults:
+        ball = cast(Region, value)
+        yield from _dimension_faults(name, len(ball.center), case[self.dimension])
+        if ball.radius <= 0:
+            yield name, f"the radius of `{name}` is not positive. Make it positive."
+        if self.holds_origin and not _holds(ball, (Fraction(0),) * len(ball.center)):
+            yield name, f"the domain {name} does not hold `zero`. Enlarge or move {name}."
+
+
+@dataclass(frozen=True)
+class Function:
+    """Terms. `membership` checks the class, since that is dear and may fill in constants."""
+
+    dimension: str
+    classes: Mapping[str, str | None] = field(default_factory=dict)
+    """For each word that is true of it, the unknown that is the word's constant."""
+    domain: str | None = None
+
+    def faults(self, name: str, value: Value, case: Case) -> Faults:
+        for term in cast(tuple[Term, ...], value):
+            for a in term.a:
+                yield from _dimension_faults(name, len(a), case[self.dimension])
+            if fault := term_fault(term):
+                yield name, fault
+
+
+@dataclass(frozen=True)
+class Several:
+    """A tuple of values of one sort."""
+
+    entry: Sort
+    length: str | int
+
+    def faults(self, name: str, value: Value, case: Case) -> Faults:
+        entries = cast("tuple[Value, ...]", value)
+        yield from _length_faults(name, len(entries), self.length, case)
+        for entry in entries:
+            yield from self.entry.faults(name, entry, case)
+
+
+def _length_faults(name: str, found: int, length: str | int, case: Case) -> Faults:
+    wanted = case[length] if isinstance(length, str) else length
+    if found != wanted:
+        source = f", which is {length}" * isinstance(length, str)
+        yield name, f"`{name}` has {found} entries. Give it {wanted}{source}."
+
+
+@dataclass(frozen=True)
+class Law:
+    """A tuple of Fractions that are not negative and add up to 1."""
+
+    length: str
+
+    def faults(self, name: str, value: Value, case: Case) -> Faults:
+        chances = cast(tuple[Fraction, ...], value)
+        yield from _length_faults(name, len(chances), self.length, case)
+        if min(chances) < 0 or sum(chances) != 1:
+            yield name, f'`{name}` must be at least 0 and add up to exactly 1. Use fractions such as "1/3".'
+
+
+@dataclass(frozen=True)
+class Multiset:
+    """A tuple of ints that are not negative and add up to `total`."""
+
+    length: str
+    total: str
+    neighbour_of: str | None = None
+    """Another multiset, from which this one differs by one move."""
+
+    def faults(self, name: str, value: Value, case: Case) -> Faults:
+        counts = cast(tuple[int, ...], value)
+        yield from _length_faults(name, len(counts), self.length, case)
+        if other := self.neighbour_of:
+            pairs = zip(cast(tuple[int, ...], case[other]), counts, strict=True)
+            if sorted(new - old for old, new in pairs if new != old) != [-1, 1]:
+                yield name, f"`{name}` is not a neighbour. Make it `{other}` with exactly one example moved."
+        if min(counts) < 0 or sum(counts) != case[self.total]:
+            yield name, f"`{name}` must be at least 0 and add up to {self.total}. Correct it."
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """An OutputTable: from counts to one point for each value of a coin. None stands for all other counts."""
+
+    point: Point
+    coins: str
+    length: str | None = None
+    total: str | None = None
+    """Without data there is one key, the single count 0."""
+    needed: tuple[str, ...] | None = None
+    """The multisets that are looked up. None is all of them."""
+
+    def faults(self, name: str, value: Value, case: Case) -> Faults:
+        table = cast(OutputTable, value)
+        length = cast(int, case[self.length]) if self.length else 1
+        total = cast(int, case[self.total]) if self.total else 0
+        for counts, points in table.items():
+            if len(points) != case[self.coins]:
+                remedy = "Give each one point for each value of the coin."
+                yield name, f"the lists of `{name}` differ in length. {remedy}"
+            if counts is not None and (len(counts) != length or sum(counts) != total or min(counts) < 0):
+                yield name, f"a key of `{name}` is not a dataset. Give {length} counts that add up to n."
+            for point in points:
+                yield from self.point.faults(name, point, case)
+        if self.needed is None:
+            complete = len(table) == math.comb(total + length - 1, length - 1)
+        else:
+            complete = all(case[other] in table for other in self.needed)
+        if not complete and None not in table:
+            yield name, f'`{name}` leaves out a dataset. Add it, or "*" for all the others.'
+
+
+@dataclass(frozen=True)
+class Label:
+    """One fixed word. It tells the cases of this problem from those of the claim's other problems."""
+
+    word: str
+
+    def faults(self, name: str, value: Value, case: Case) -> Faults:
+        if value != self.word:
+            yield name, f"`{name}` is not {self.word}. Correct it."
+
+
+Sort: TypeAlias = Size | Scalar | Point | Ball | Function | Several | Law | Multiset | Outputs | Label
+
+
+def sort_fault(unknowns: Mapping[str, Sort], case: Case) -> Fault | None:
+    """The first thing wrong with the values that the case gives."""
+    given = (name for name in unknowns if name in case)
+    return next((fault for name in given for fault in unknowns[name].faults(name, case[name], case)), None)

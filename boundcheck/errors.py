@@ -12,6 +12,15 @@ class TooLargeError(InputError):
     """A case is beyond one of the stated limits. The search skips such a case and counts it."""
 
 
+class TooMuchWorkError(TooLargeError):
+    def __init__(
+        self,
+        message: str = "the case is over the limit on operations. "
+        "Use fewer steps or outcomes, or shorter ranges and sequences.",
+    ) -> None:
+        super().__init__(message)
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known word, or else lists them all."""
     by_lower_case = {name.lower(): name for name in known}

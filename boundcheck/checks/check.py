@@ -11,7 +11,7 @@ from boundcheck import catalog
 from boundcheck.certify import Certifier
 from boundcheck.checks.coverage import verdict_for, with_coverage
 from boundcheck.checks.evidence import Evidence, closeness
-from boundcheck.checks.memory import Memory
+from boundcheck.checks.running.cache import CaseCache
 from boundcheck.errors import InputError
 from boundcheck.language.claim import Claim
 from boundcheck.language.values import read_whole, read_word, shown
@@ -75,7 +75,7 @@ def evaluate_examples(claim: Claim, seed: int = 0) -> Result:
 
 
 @np.errstate(all="ignore")
-def run_check(lab: Laboratory, effort: Effort, examples: bool = True, memory: Memory | None = None) -> Result:
+def run_check(lab: Laboratory, effort: Effort, examples: bool = True, memory: CaseCache | None = None) -> Result:
     evidence = Evidence(lab.certifier)
     warnings: list[str] = []
     if examples:

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from boundcheck.certify import Certificate, Certifier
-from boundcheck.checks.statement import statement_of
-from boundcheck.checks.witness import witness_of
+from boundcheck.checks.explain.statement import statement_of
+from boundcheck.checks.explain.witness import witness_of
 from boundcheck.errors import InputError, TooLargeError
 from boundcheck.language.case import Case
 from boundcheck.language.nodes import PROX

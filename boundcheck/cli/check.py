@@ -84,9 +84,9 @@ def check(
     ] = None,
 ) -> None:
     """Search claims for counterexamples, and say how tight they are."""
-    from boundcheck.checks.batch import Task, check_task
     from boundcheck.checks.check import effort_of
-    from boundcheck.checks.memory import Memory
+    from boundcheck.checks.running.batch import Task, check_task
+    from boundcheck.checks.running.cache import CaseCache
     from boundcheck.cli.running import Runner, load_all
 
     fields = inline.fields_of(
@@ -101,7 +101,7 @@ def check(
     claims = [inline.claim_of(fields)] if fields else load_all(targets)
     amount = effort_of(effort, budget)
     # One-line claims all share an id, and a cluster's workers may not share this folder.
-    memory = None if no_cache or fields or scheduler else Memory(cache)
+    memory = None if no_cache or fields or scheduler else CaseCache(cache)
     task: Task = partial(check_task, effort=amount, examples=not no_examples, memory=memory)
     if data or target or loss:
         from boundcheck.checks.data import data_task, read_rows

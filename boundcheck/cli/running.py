@@ -16,7 +16,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn
 
 from boundcheck import catalog, report
 from boundcheck.checks import batch, workers
-from boundcheck.checks.saving import save_counterexample
+from boundcheck.checks.running.saving import save_counterexample
 from boundcheck.cli.outputs import Outputs
 from boundcheck.errors import InputError
 from boundcheck.files import require_writable_folder

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from boundcheck import report
-from boundcheck.checks.batch import unchecked
 from boundcheck.checks.check import Target, as_claim, effort_of, run_check
-from boundcheck.checks.memory import Memory, make_ignored_folder
-from boundcheck.checks.saving import save_counterexample
-from boundcheck.checks.workers import crash_reason
+from boundcheck.checks.running.batch import unchecked
+from boundcheck.checks.running.cache import CaseCache, make_ignored_folder
+from boundcheck.checks.running.saving import save_counterexample
+from boundcheck.checks.running.workers import crash_reason
 from boundcheck.errors import InputError
 from boundcheck.language.claim import Claim
 from boundcheck.pytest_plugin import KEPT_CASES, OUTPUTS, RESULTS
@@ -22,7 +22,7 @@ from boundcheck.search.lab import Laboratory
 def run_claim(item: pytest.Item, claim: Target, examples: bool = True) -> Result:
     """Fails the test unless the verdict is the expected one."""
     option, folder = item.config.getoption, item.config.rootpath / KEPT_CASES
-    memory = None if option("--boundcheck-no-cache") else Memory(folder)
+    memory = None if option("--boundcheck-no-cache") else CaseCache(folder)
     try:
         claim = as_claim(claim)
         lab = Laboratory(claim, option("--boundcheck-seed"))

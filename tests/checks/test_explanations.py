@@ -6,7 +6,7 @@ import pytest
 
 import boundcheck
 from boundcheck.checks.check import evaluate_examples
-from boundcheck.checks.describe import loss_text
+from boundcheck.checks.explain.describe import loss_text
 from boundcheck.language.values import read_loss
 
 

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from boundcheck.checks import batch
-from boundcheck.checks.batch import check_task
+from boundcheck.checks.running.batch import check_task
 
 PATIENCE = 60
 ENDLESS = ("--budget", "600", "--json", "results.json", "--html", "report.html")

@@ -33,7 +33,7 @@ def make_ignored_folder(folder: Path) -> None:
 
 
 @dataclass(frozen=True)
-class Memory:
+class CaseCache:
     """What it holds is only ever a guess: every case is certified again before it counts."""
 
     folder: Path

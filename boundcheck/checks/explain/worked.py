@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from boundcheck.checks.describe import Fact, dataset_text, listed, number_text, point_text
+from boundcheck.checks.explain.describe import Fact, dataset_text, listed, number_text, point_text
 from boundcheck.evaluate.interpreter import Interpreter
 from boundcheck.evaluate.values import Risk, Value
 from boundcheck.language.nodes import NUMBERS_AND_POINTS, PRIVACY

@@ -7,8 +7,8 @@ from functools import partial
 
 from boundcheck.checks import workers
 from boundcheck.checks.check import run_check
-from boundcheck.checks.memory import Memory
-from boundcheck.checks.statement import statement_of
+from boundcheck.checks.explain.statement import statement_of
+from boundcheck.checks.running.cache import CaseCache
 from boundcheck.errors import InputError
 from boundcheck.language.claim import Claim
 from boundcheck.results import Result
@@ -27,7 +27,7 @@ class Finished:
     is_bad_input: bool = False
 
 
-def check_task(claim: Claim, seed: int, *, effort: Effort, examples: bool, memory: Memory | None) -> Result:
+def check_task(claim: Claim, seed: int, *, effort: Effort, examples: bool, memory: CaseCache | None) -> Result:
     return run_check(Laboratory(claim, seed), effort, examples, memory)
 
 

@@ -4,7 +4,7 @@ import os
 from itertools import count
 from pathlib import Path
 
-from boundcheck.checks.memory import file_stem
+from boundcheck.checks.running.cache import file_stem
 from boundcheck.files import write_text
 from boundcheck.language.claim import SUFFIX
 

@@ -6,8 +6,8 @@ import numpy as np
 from flint import ctx
 
 from boundcheck.certify import PRECISIONS, Certificate, Certifier
-from boundcheck.checks import plots, worked
-from boundcheck.checks.describe import case_facts
+from boundcheck.checks.explain import plots, worked
+from boundcheck.checks.explain.describe import case_facts
 from boundcheck.errors import TooLargeError
 from boundcheck.evaluate.instances import instances_of
 from boundcheck.evaluate.interpreter import Interpreter

@@ -1,0 +1,1 @@
+"""A claim and its cases in words, tables and plots."""

@@ -1,0 +1,1 @@
+"""Running many checks: worker processes, the cache of cases, and saving."""

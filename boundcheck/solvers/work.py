@@ -1,0 +1,31 @@
+"""The one place where work is priced and counted.
+
+A unit is roughly a microsecond. Work is counted and never timed, so an effort is the same on any machine.
+"""
+
+import math
+from dataclasses import dataclass
+
+from boundcheck.errors import TooMuchWorkError
+
+
+class Price:
+    # Evaluating a batch on floats.
+    OPERATION, ENTRY, ITEM = 5, 0.003, 1
+    LOSS_TERM, LOSS_ENTRY = 22, 0.012
+    DRAW, SAMPLE = 70, 0.03
+    LOOKUP = 6
+    USER_CALL = 2000
+    """Nothing is known of a user's function, so each call is charged as a typical accountant's."""
+
+
+@dataclass
+class Meter:
+    limit: float = math.inf
+    spent: float = 0.0
+
+    def spend(self, work: float) -> None:
+        """Refuses before the work is done."""
+        if self.spent + work > self.limit:
+            raise TooMuchWorkError
+        self.spent += work

@@ -10,8 +10,8 @@ import sys
 import time
 
 from boundcheck import check
-from boundcheck.privacy import estimate
-from boundcheck.privacy.calibration import Training, least_noise
+from boundcheck.checks.calibration import Training, least_noise
+from boundcheck.solvers.privacy import estimate
 from tests.privacy.references import ALGORITHM_1, PAIRS, compose, ends, laplace, noisy_sgd, subsampled
 
 SECONDS_FOR_A_BRACKET, WIDEST_BRACKET = 5, 1.2

@@ -48,7 +48,7 @@ def privacy(
         _require_whole_epochs(n, batch, steps)
     outputs = Outputs(json, html, junit, markdown)
 
-    from boundcheck.privacy.calibration import Training, account
+    from boundcheck.checks.calibration import Training, account
     from boundcheck.report import print_result
 
     result = account(Training(noise, clip, n, batch, steps, sampling, adjacency, delta), epsilon)

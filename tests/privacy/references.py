@@ -6,7 +6,7 @@ import mpmath
 from flint import ctx
 
 from boundcheck.kernel import reals
-from boundcheck.privacy import MECHANISMS, bracket
+from boundcheck.kernel.privacy import MECHANISMS, bracket
 
 gaussian, laplace, subsampled, compose, noisy_sgd = (
     MECHANISMS[name] for name in ("gaussian", "laplace", "subsampled_gaussian", "compose", "noisy_sgd")

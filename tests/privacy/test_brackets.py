@@ -11,7 +11,7 @@ from scipy import integrate, stats
 
 from boundcheck.errors import InputError
 from boundcheck.kernel import reals
-from boundcheck.privacy import MEASURES, MECHANISMS, estimate
+from boundcheck.kernel.privacy import MEASURES, MECHANISMS, estimate
 from tests.privacy.references import (
     ALGORITHM_1,
     PAIRS,

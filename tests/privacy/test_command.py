@@ -5,9 +5,9 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+from boundcheck.checks.calibration import Training, least_noise
 from boundcheck.cli.privacy import privacy
 from boundcheck.errors import InputError
-from boundcheck.privacy.calibration import Training, least_noise
 from tests.privacy.references import ALGORITHM_1, gaussian_delta
 
 ONE_SUM = {

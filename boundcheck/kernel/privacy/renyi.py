@@ -4,9 +4,9 @@ import math
 
 from flint import arb, ctx
 
-from boundcheck.privacy import cells
-from boundcheck.privacy.bounds import not_negative, upper_end
-from boundcheck.privacy.pairs import (
+from boundcheck.kernel.privacy import cells
+from boundcheck.kernel.privacy.bounds import not_negative, upper_end
+from boundcheck.kernel.privacy.pairs import (
     Gaussian,
     Laplace,
     Largest,

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from flint import arb, ctx
 
-from boundcheck.privacy.pairs import (
+from boundcheck.kernel.privacy.pairs import (
     Laplace,
     Largest,
     Mixture,

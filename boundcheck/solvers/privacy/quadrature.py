@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from boundcheck.privacy.pairs import Laplace, Largest, Mixture, Symmetrised, Triangle
+from boundcheck.kernel.privacy.pairs import Laplace, Largest, Mixture, Symmetrised, Triangle
 
 Floats: TypeAlias = NDArray[np.float64]
 Sampled: TypeAlias = Laplace | Mixture | Symmetrised | Triangle | Largest

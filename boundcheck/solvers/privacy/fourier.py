@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boundcheck.privacy.quadrature import BULK, Floats, Points, Sampled, points
+from boundcheck.solvers.privacy.quadrature import BULK, Floats, Points, Sampled, points
 
 _CELLS = 1024
 _TILTS = np.linspace(0, 1, 12)

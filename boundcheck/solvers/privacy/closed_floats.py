@@ -2,7 +2,7 @@
 
 import math
 
-from boundcheck.privacy.roots import decreasing_root
+from boundcheck.kernel.privacy.secant import decreasing_root
 
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 _ROUNDING = 1e-15

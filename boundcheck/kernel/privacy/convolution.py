@@ -15,8 +15,8 @@ import numpy as np
 from flint import arb
 from numpy.typing import NDArray
 
-from boundcheck.privacy.bounds import Event, not_negative, upper_end
-from boundcheck.privacy.cells import Atom, Cell
+from boundcheck.kernel.privacy.bounds import Event, not_negative, upper_end
+from boundcheck.kernel.privacy.cells import Atom, Cell
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 

@@ -1,22 +1,21 @@
 """Rigorous brackets: a lower end from concrete neighbours, an upper end from a dominating pair."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from flint import arb, ctx, fmpq
 
 from boundcheck.kernel import reals
-from boundcheck.privacy import cells, renyi, single
-from boundcheck.privacy.bounds import Event, not_negative, upper_end
-from boundcheck.privacy.convolution import Concrete, Dominating
-from boundcheck.privacy.estimates import estimate
-from boundcheck.privacy.explain import explain
-from boundcheck.privacy.mechanisms import Mechanism
-from boundcheck.privacy.model import Model, Neighbours, NoValueError, Reader
-from boundcheck.privacy.pairs import (
+from boundcheck.kernel.privacy import cells, renyi, single
+from boundcheck.kernel.privacy.bounds import Event, not_negative, upper_end
+from boundcheck.kernel.privacy.convolution import Concrete, Dominating
+from boundcheck.kernel.privacy.mechanisms import Mechanism
+from boundcheck.kernel.privacy.model import Model, Neighbours, NoValueError, Reader
+from boundcheck.kernel.privacy.pairs import (
     Gaussian,
     Laplace,
     Largest,
@@ -27,7 +26,6 @@ from boundcheck.privacy.pairs import (
     Triangle,
     ball,
 )
-from boundcheck.results import Explanation
 
 _CELLS = (512, 2048, 8192)
 _MANY_TIMES = 2**27
@@ -38,14 +36,30 @@ _SMALLEST_DELTA, _MOST_TIMES, _LARGEST_SHIFT, _SMALLEST_LOSS = 1e-160, 10**15, 1
 _ORDERS = [1 + 2 ** (power / 2) for power in range(-30, 60)]
 
 
+Guesser: TypeAlias = Callable[[str, Mechanism, float], tuple[float, float]]
+"""Roughly the two ends of a measure at an argument. A wrong guess can only widen a bracket."""
+
+
+class Separation(NamedTuple):
+    """What shows the low end of a bracket."""
+
+    measure: str
+    argument: arb
+    low: arb
+    model: Model
+    neighbours: Neighbours
+    event: Event | None
+
+
 class Bracket(NamedTuple):
     value: reals.Real
-    explanation: Explanation
+    separation: Separation | None = None
 
 
 class _Query(NamedTuple):
     measure: str
     mechanism: Mechanism
+    guesser: Guesser
     argument: arb
     level: int
     bits: int
@@ -57,27 +71,33 @@ class _Query(NamedTuple):
         return event.delta(self.argument) if self.measure == "dp_delta" else event.epsilon(self.argument)
 
 
-def bracket(measure: str, mechanism: Mechanism, argument: reals.Real, level: int) -> Bracket:
+def bracket(
+    measure: str, mechanism: Mechanism, argument: reals.Real | None, level: int, guesser: Guesser
+) -> Bracket:
     """Encloses the true value. Numerical ends tighten with `level`, closed forms with flint's precision."""
+    assert argument is not None
     try:
         most_private, least_private = mechanism.model(Reader("low")), mechanism.model(Reader("high"))
         _check_argument(measure, argument)
     except NoValueError as error:
-        return Bracket(error.missing, Explanation())
+        return Bracket(error.missing)
     assert not isinstance(argument, reals.Missing)
     if _is_zero(measure, least_private, argument):
-        return Bracket(reals.ZERO, Explanation())
+        return Bracket(reals.ZERO)
     bits = ctx.prec
-    guess = estimate(measure, mechanism, reals.to_float(argument)).low if measure == "dp_delta" else 0.0
+    guess = guesser(measure, mechanism, reals.to_float(argument))[0] if measure == "dp_delta" else 0.0
     with ctx.workprec(bits + _guard_bits(least_private, argument)):
         small, large = reals.ends(argument)
         # Renyi divergence grows with the order; epsilon and delta fall as the other grows.
         for_low, for_high = (small, large) if measure == "renyi" else (large, small)
         delta = float(small) if measure == "dp_epsilon" else guess
-        query = _Query(measure, mechanism, for_low, level, bits, delta)
+        query = _Query(measure, mechanism, guesser, for_low, level, bits, delta)
         low, neighbours, event = _lower(most_private, query)
         high = _upper(least_private, query._replace(argument=for_high))
-    return Bracket(reals.between(low, high), explain(measure, most_private, neighbours, event, for_low, low))
+    return Bracket(
+        reals.between(low, high),
+        neighbours and Separation(measure, for_low, low, most_private, neighbours, event),
+    )
 
 
 def _check_argument(measure: str, argument: reals.Real) -> None:
@@ -226,7 +246,9 @@ def _from_renyi(pair: Pair, times: int, query: _Query) -> arb:
             return upper_end(((arb(order) - 1) * (divergence - query.argument)).exp())
         return upper_end(divergence - query.argument.log() / (arb(order) - 1))
 
-    best = min(_ORDERS, key=lambda order: bound(order, arb(estimate("renyi", query.mechanism, order).high)))
+    best = min(
+        _ORDERS, key=lambda order: bound(order, arb(query.guesser("renyi", query.mechanism, order)[1]))
+    )
     return bound(best, times * renyi.upper(pair, arb(best), 0))
 
 

@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 from flint import arb, fmpq
 
 from boundcheck.kernel import reals
-from boundcheck.privacy.pairs import Gaussian, Pair, Scalar
+from boundcheck.kernel.privacy.pairs import Gaussian, Pair, Scalar
 
 Number: TypeAlias = float | fmpq | reals.Interval | reals.Missing
 

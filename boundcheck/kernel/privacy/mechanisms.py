@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from boundcheck.errors import InputError, suggestion
 from boundcheck.kernel import reals
-from boundcheck.privacy import pairs
-from boundcheck.privacy.model import Model, Neighbours, NoValueError, Number, Reader, Story
-from boundcheck.privacy.pairs import Scalar
+from boundcheck.kernel.privacy import pairs
+from boundcheck.kernel.privacy.model import Model, Neighbours, NoValueError, Number, Reader, Story
+from boundcheck.kernel.privacy.pairs import Scalar
 
 MECHANISMS: dict[str, type["Mechanism"]] = {}
 

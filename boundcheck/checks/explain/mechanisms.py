@@ -5,19 +5,19 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from flint import arb
 
 from boundcheck.kernel import reals, text
-from boundcheck.privacy.bounds import Event
-from boundcheck.privacy.model import Model, Neighbours
-from boundcheck.privacy.pairs import Scalar, ball
+from boundcheck.kernel.privacy import Bracket
+from boundcheck.kernel.privacy.bounds import Event
+from boundcheck.kernel.privacy.model import Neighbours
+from boundcheck.kernel.privacy.pairs import Scalar, ball
 from boundcheck.results import Explanation
 
 _PROBABILITY_DIGITS = 10
 
 
-def explain(
-    measure: str, model: Model, neighbours: Neighbours | None, event: Event | None, argument: arb, low: arb
-) -> Explanation:
-    if neighbours is None:
+def explain_bracket(bracket: Bracket) -> Explanation:
+    if bracket.separation is None:
         return Explanation()
+    measure, argument, low, model, neighbours, event = bracket.separation
     numbers = {name: _brief(value) for name, value in model.numbers.items()}
     facts = [
         ("Dataset S", neighbours.story.first.format(**numbers)),

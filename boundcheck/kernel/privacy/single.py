@@ -9,9 +9,9 @@ from typing import TypeAlias
 
 from flint import arb, ctx
 
-from boundcheck.privacy.bounds import Event, upper_end
-from boundcheck.privacy.pairs import Gaussian, Largest, Mixture
-from boundcheck.privacy.roots import decreasing_root
+from boundcheck.kernel.privacy.bounds import Event, upper_end
+from boundcheck.kernel.privacy.pairs import Gaussian, Largest, Mixture
+from boundcheck.kernel.privacy.secant import decreasing_root
 
 Smooth: TypeAlias = Gaussian | Mixture | Largest
 _MOST_SQUARINGS = 14

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boundcheck.privacy import closed_floats, fourier, quadrature
-from boundcheck.privacy.mechanisms import Mechanism
-from boundcheck.privacy.model import Model, NoValueError, Reader
-from boundcheck.privacy.pairs import Gaussian, Laplace, Largest, Mixture, Pair, Reversed, Triangle
+from boundcheck.kernel.privacy.mechanisms import Mechanism
+from boundcheck.kernel.privacy.model import Model, NoValueError, Reader
+from boundcheck.kernel.privacy.pairs import Gaussian, Laplace, Largest, Mixture, Pair, Reversed, Triangle
+from boundcheck.solvers.privacy import closed_floats, fourier, quadrature
 
 _FLOATS = Reader("float")
 _CLOSED_FORM_COST, _QUADRATURE_COST, _FOURIER_COST = 30.0, 120.0, 550.0
@@ -16,14 +16,14 @@ _CLOSED_FORM_COST, _QUADRATURE_COST, _FOURIER_COST = 30.0, 120.0, 550.0
 _FOURIER_MARGIN, _QUADRATURE_MARGIN = 2e-3, 1e-3
 
 
-class Estimate(NamedTuple):
+class FloatBracket(NamedTuple):
     low: float
     high: float
     cost: float
     """Roughly the microseconds spent, as a count that does not depend on the machine."""
 
 
-def estimate(measure: str, mechanism: Mechanism, argument: float) -> Estimate:
+def estimate(measure: str, mechanism: Mechanism, argument: float) -> FloatBracket:
     """Roughly the ends of the finest bracket, or NaN where the measure is undefined."""
     valid = {"dp_epsilon": 0 <= argument <= 1, "dp_delta": argument >= 0, "renyi": argument > 1}[measure]
     if measure == "renyi" and argument == math.inf:
@@ -35,14 +35,18 @@ def estimate(measure: str, mechanism: Mechanism, argument: float) -> Estimate:
         pass
     except (ArithmeticError, ValueError):
         # The parameters are valid and beyond the range of floats, which leaves the case undecided.
-        return Estimate(0.0, 1.0 if measure == "dp_delta" else math.inf, _CLOSED_FORM_COST)
-    return Estimate(math.nan, math.nan, _CLOSED_FORM_COST)
+        return FloatBracket(0.0, 1.0 if measure == "dp_delta" else math.inf, _CLOSED_FORM_COST)
+    return FloatBracket(math.nan, math.nan, _CLOSED_FORM_COST)
 
 
-def _estimate(measure: str, model: Model, argument: float) -> Estimate:
+def guesser(measure: str, mechanism: Mechanism, argument: float) -> tuple[float, float]:
+    return estimate(measure, mechanism, argument)[:2]
+
+
+def _estimate(measure: str, model: Model, argument: float) -> FloatBracket:
     trivial = argument == (1 if measure == "dp_epsilon" else math.inf)
     if trivial or not (model.concrete and model.times):
-        return Estimate(0.0, 0.0, _CLOSED_FORM_COST)
+        return FloatBracket(0.0, 0.0, _CLOSED_FORM_COST)
     concrete = [side.pair for side in model.concrete if measure == "renyi" or type(side.pair) is not Triangle]
     # The reversed pair has never been the larger. The bracket does not rely on that.
     dominating = [pair for pair in model.dominating if type(pair) is not Reversed]
@@ -54,20 +58,20 @@ def _estimate(measure: str, model: Model, argument: float) -> Estimate:
     low = max(found[pair].low for pair in concrete)
     if math.isnan(low) or math.isnan(high):
         raise FloatingPointError
-    return Estimate(min(low, high), high, sum(each.cost for each in found.values()))
+    return FloatBracket(min(low, high), high, sum(each.cost for each in found.values()))
 
 
-def _of_pair(measure: str, pair: Pair, times: int, argument: float) -> Estimate:
+def _of_pair(measure: str, pair: Pair, times: int, argument: float) -> FloatBracket:
     assert not isinstance(pair, Reversed)
     value = _closed_form(measure, pair, times, argument)
     if value is not None:
-        return Estimate(value, value, _CLOSED_FORM_COST)
+        return FloatBracket(value, value, _CLOSED_FORM_COST)
     assert not isinstance(pair, Gaussian)
     with np.errstate(all="ignore"):
         if measure == "renyi":
             value = times * quadrature.renyi(pair, argument)
             margin = 0 if isinstance(pair, Mixture) and not pair.other else _QUADRATURE_MARGIN
-            return Estimate(value * (1 - margin), value * (1 + margin), _QUADRATURE_COST)
+            return FloatBracket(value * (1 - margin), value * (1 + margin), _QUADRATURE_COST)
         if measure == "dp_epsilon":
             value = fourier.epsilon(pair, times, argument)
             margin, most = (
@@ -78,7 +82,7 @@ def _of_pair(measure: str, pair: Pair, times: int, argument: float) -> Estimate:
             value = fourier.delta(pair, times, argument)
             # A relative error in epsilon moves log delta in proportion to log delta.
             margin, most = _FOURIER_MARGIN * (1 - 2 * math.log(max(value, 1e-300))), 1.0
-    return Estimate(min(value / (1 + margin), most), min(value * (1 + margin), most), _FOURIER_COST)
+    return FloatBracket(min(value / (1 + margin), most), min(value * (1 + margin), most), _FOURIER_COST)
 
 
 def _closed_form(measure: str, pair: Pair, times: int, argument: float) -> float | None:

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 from flint import arb, ctx, fmpq
 
+from boundcheck.checks.explain.mechanisms import rounded
 from boundcheck.errors import InputError
 from boundcheck.kernel import reals, text
-from boundcheck.privacy.brackets import Bracket, bracket
-from boundcheck.privacy.estimates import estimate
-from boundcheck.privacy.explain import rounded
-from boundcheck.privacy.mechanisms import NoisySgd
-from boundcheck.privacy.roots import decreasing_root
+from boundcheck.kernel.privacy.brackets import Bracket, bracket
+from boundcheck.kernel.privacy.mechanisms import NoisySgd
+from boundcheck.kernel.privacy.secant import decreasing_root
 from boundcheck.results import Explanation, Formula, Plot, Result, Series, Statement, Verdict, Witness
+from boundcheck.solvers.privacy.estimates import estimate
 
 _BITS = 128
 _LEVEL, _FINEST_LEVEL = 1, 2

@@ -1,0 +1,9 @@
+"""Privacy mechanisms, and rigorous brackets on their true privacy loss."""
+
+from boundcheck.kernel.privacy.brackets import Bracket, Guesser, bracket
+from boundcheck.kernel.privacy.mechanisms import MECHANISMS, Mechanism
+from boundcheck.kernel.privacy.model import Number
+
+MEASURES = ("dp_epsilon", "dp_delta", "renyi")
+
+__all__ = ["MEASURES", "MECHANISMS", "Bracket", "Guesser", "Mechanism", "Number", "bracket"]

@@ -1,8 +1,11 @@
 """Exact (Clopper-Pearson) confidence bounds on a probability. Every audit's verdict rests on these alone."""
 
+import math
 from bisect import bisect_left
 from dataclasses import dataclass
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from fractions import Fraction
+
+from boundcheck.kernel.rounding import directed
 
 POWER = 0.99
 """A pass names what it would have refuted with at least this probability."""
@@ -54,11 +57,11 @@ def most_hits_within(level: float, trials: int, error_rate: float) -> int | None
 
 
 def round_down(bound: float, digits: int = 4) -> float:
-    return float(Context(prec=digits, rounding=ROUND_FLOOR).create_decimal(repr(bound)))
+    return float(directed(Fraction(repr(bound)), digits, upward=False)) if math.isfinite(bound) else bound
 
 
 def round_up(bound: float, digits: int = 4) -> float:
-    return float(Context(prec=digits, rounding=ROUND_CEILING).create_decimal(repr(bound)))
+    return float(directed(Fraction(repr(bound)), digits, upward=True)) if math.isfinite(bound) else bound
 
 
 def side(low: float, high: float) -> tuple[str, str]:

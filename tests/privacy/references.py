@@ -7,6 +7,7 @@ from flint import ctx
 
 from boundcheck.kernel import reals
 from boundcheck.kernel.privacy import MECHANISMS, bracket
+from boundcheck.solvers import privacy as floats
 
 gaussian, laplace, subsampled, compose, noisy_sgd = (
     MECHANISMS[name] for name in ("gaussian", "laplace", "subsampled_gaussian", "compose", "noisy_sgd")
@@ -31,15 +32,15 @@ precise = mpmath.mp.clone()
 precise.dps = 120
 
 
-def enclosure(measure, mechanism, argument, level=0):
+def enclosure(measure, mechanism, argument, level=0, guesser=floats.guesser):
     with ctx.workprec((128, 512, 2048)[level]):
         exact = reals.rational(argument) if isinstance(argument, int | float | Fraction) else argument
-        return bracket(measure, mechanism, exact, level)
+        return bracket(measure, mechanism, exact, level, guesser)
 
 
-def ends(measure, mechanism, argument, level=0):
+def ends(measure, mechanism, argument, level=0, guesser=floats.guesser):
     """The two ends, as numbers of 120 digits."""
-    value = enclosure(measure, mechanism, argument, level).value
+    value = enclosure(measure, mechanism, argument, level, guesser).value
     with ctx.workprec(400):
         return tuple(
             precise.ldexp(*map(int, end.man_exp())) if end.is_finite() else precise.inf

@@ -9,9 +9,11 @@ import pytest
 from flint import arb, ctx, fmpq
 from scipy import integrate, stats
 
+from boundcheck.checks.explain.mechanisms import explain_bracket
 from boundcheck.errors import InputError
 from boundcheck.kernel import reals
-from boundcheck.kernel.privacy import MEASURES, MECHANISMS, estimate
+from boundcheck.kernel.privacy import MEASURES, MECHANISMS
+from boundcheck.solvers.privacy import estimate
 from tests.privacy.references import (
     ALGORITHM_1,
     PAIRS,
@@ -66,6 +68,16 @@ def test_the_estimate_and_the_bracket_agree(measure, mechanism):
     guess = estimate(measure, mechanism, ARGUMENTS[measure])
     assert 0 < low <= high
     assert guess[:2] == pytest.approx((float(low), float(high)), rel=0.04)
+
+
+@pytest.mark.parametrize("guess", [math.nan, -1.0, 0.0, 1e-300, 1.0, 1e9, math.inf])
+@pytest.mark.parametrize(("measure", "argument"), [("dp_delta", 3), ("dp_epsilon", 1e-200)])
+def test_a_wrong_guess_still_gives_a_bracket(measure, argument, guess):
+    # Two steps that sample all but 2^-50 of the time are within 1e-12 of one Gaussian release.
+    run = noisy_sgd(1, 1, 1, 1 - 2.0**-50, 2, "poisson", "add_remove")
+    true, _ = ends(measure, compose(gaussian(1, 1), 2), argument)
+    low, high = ends(measure, run, argument, guesser=lambda *_: (guess, guess))
+    assert low <= true <= high * (1 + 1e-12)
 
 
 def test_a_finer_level_narrows_the_bracket():
@@ -140,7 +152,7 @@ def test_renyi_of_a_subsample_uses_means_that_are_not_collinear():
 
 def test_the_event_of_a_shuffle_has_the_stated_probabilities():
     run = noisy_sgd(0.5, 1, 12, 3, 4, "shuffle", "zero_out")
-    facts = dict(enclosure("dp_epsilon", run, 0.1).explanation.facts)
+    facts = dict(explain_bracket(enclosure("dp_epsilon", run, 0.1)).facts)
     threshold = float(re.fullmatch(r"the epoch's largest output exceeds (\S+)", facts["Event"])[1])
     random = np.random.default_rng(0)
     for target, label in ((1, "Pr[event on S]"), (0, "Pr[event on S']")):
@@ -153,7 +165,7 @@ def test_the_event_of_a_shuffle_has_the_stated_probabilities():
 
 @pytest.mark.parametrize("mechanism", EVERY_KIND, ids=repr)
 def test_the_two_probabilities_give_the_low_end(mechanism):
-    facts = dict(enclosure("dp_epsilon", mechanism, 1e-5).explanation.facts)
+    facts = dict(explain_bracket(enclosure("dp_epsilon", mechanism, 1e-5)).facts)
     first, second = (float(facts[label].split()[-1]) for label in ("Pr[event on S]", "Pr[event on S']"))
     assert facts["Dataset S"] != facts["Dataset S'"]
     assert math.log((first - 1e-5) / second) == pytest.approx(float(ends("dp_epsilon", mechanism, 1e-5)[0]))

@@ -1,14 +1,14 @@
 """The two datasets behind the low end of a bracket, its event and the event's two probabilities."""
 
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from fractions import Fraction
 
 from flint import arb
 
 from boundcheck.kernel import reals, text
 from boundcheck.kernel.privacy import Bracket
-from boundcheck.kernel.privacy.bounds import Event
-from boundcheck.kernel.privacy.model import Neighbours
-from boundcheck.kernel.privacy.pairs import Scalar, ball
+from boundcheck.kernel.privacy.bounds import Parameter, ThresholdEvent, ball
+from boundcheck.kernel.privacy.reduction import Neighbours
+from boundcheck.kernel.rounding import directed
 from boundcheck.results import Explanation
 
 _PROBABILITY_DIGITS = 10
@@ -17,15 +17,15 @@ _PROBABILITY_DIGITS = 10
 def explain_bracket(bracket: Bracket) -> Explanation:
     if bracket.separation is None:
         return Explanation()
-    measure, argument, low, model, neighbours, event = bracket.separation
-    numbers = {name: _brief(value) for name, value in model.numbers.items()}
+    measure, argument, low, reduction, neighbours, event = bracket.separation
+    numbers = {name: _brief(value) for name, value in reduction.numbers.items()}
     facts = [
         ("Dataset S", neighbours.story.first.format(**numbers)),
         ("Dataset S'", neighbours.story.second.format(**numbers)),
     ]
     if event is not None:
         facts += [
-            ("Event", _event(event, neighbours, model.times)),
+            ("Event", _event(event, neighbours, reduction.times)),
             ("Pr[event on S]", f"at least {rounded(event.first, _PROBABILITY_DIGITS, upward=False)}"),
             ("Pr[event on S']", f"at most {rounded(event.second, _PROBABILITY_DIGITS, upward=True)}"),
         ]
@@ -46,18 +46,17 @@ def rounded(end: arb, digits: int, upward: bool) -> str:
     exact = text.bounds(reals.Interval(end, end))[upward]
     if exact.endswith("inf"):
         return exact
-    context = Context(prec=digits, rounding=ROUND_CEILING if upward else ROUND_FLOOR)
-    short = context.normalize(Decimal(exact))
+    short = directed(Fraction(exact), digits, upward).normalize()
     return f"{short:f}" if -5 <= short.adjusted() < digits else f"{short:e}"
 
 
-def _brief(value: Scalar | arb) -> str:
+def _brief(value: Parameter | arb) -> str:
     if isinstance(value, int):
         return str(value)
     return f"{float(value if isinstance(value, arb) else ball(value)):.10g}"
 
 
-def _event(event: Event, neighbours: Neighbours, times: int) -> str:
+def _event(event: ThresholdEvent, neighbours: Neighbours, times: int) -> str:
     statistic = neighbours.story.statistic
     if event.kind == "loss":
         return (

@@ -2,8 +2,8 @@
 
 from boundcheck.kernel.privacy.brackets import Bracket, Guesser, bracket
 from boundcheck.kernel.privacy.mechanisms import MECHANISMS, Mechanism
-from boundcheck.kernel.privacy.model import Number
+from boundcheck.kernel.privacy.reduction import Quantity
 
 MEASURES = ("dp_epsilon", "dp_delta", "renyi")
 
-__all__ = ["MEASURES", "MECHANISMS", "Bracket", "Guesser", "Mechanism", "Number", "bracket"]
+__all__ = ["MEASURES", "MECHANISMS", "Bracket", "Guesser", "Mechanism", "Quantity", "bracket"]

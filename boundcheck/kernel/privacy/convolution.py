@@ -9,16 +9,16 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 from flint import arb
 from numpy.typing import NDArray
 
-from boundcheck.kernel.privacy.bounds import Event, not_negative, upper_end
-from boundcheck.kernel.privacy.cells import Atom, Cell
+from boundcheck.kernel.privacy.bounds import ThresholdEvent, not_negative, upper_end
+from boundcheck.kernel.privacy.cells import Atom, Masses
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
+_Floats: TypeAlias = NDArray[np.floating]
 
 SMALLEST_MASS = 1e-200
 """Smaller masses are cut off, so that underflow never matters."""
@@ -31,14 +31,14 @@ _MANY_COPIES = 2**22
 
 class _Grid(NamedTuple):
     start: int
-    rows: Floats
+    rows: _Floats
     roundings: int
 
 
 @dataclass(frozen=True)
 class _Distribution(ABC):
-    losses: Floats
-    rows: Floats
+    losses: _Floats
+    rows: _Floats
     """One column for each loss. The first row is the mass under P."""
     slack: float = 0.0
     infinite: float = 0.0
@@ -63,7 +63,7 @@ class _Distribution(ABC):
     def _cut(self, first: int, last: int) -> Self:
         """Without the sorted losses outside first..last."""
 
-    def _as(self, kind: type[np.floating[Any]]) -> Self:
+    def _as(self, kind: type[np.floating]) -> Self:
         if self.rows.dtype.type is kind:
             return self
         # Losses are doubles or multiples of a power of two, and convert exactly.
@@ -132,7 +132,7 @@ class _Distribution(ABC):
         return float(np.finfo(self.rows.dtype).eps)
 
 
-def _gathered(indices: Floats, rows: Floats, conditioning: float) -> _Grid:
+def _gathered(indices: _Floats, rows: _Floats, conditioning: float) -> _Grid:
     start = int(indices.min())
     columns = (indices - start).astype(np.intp)
     counts = np.bincount(columns)
@@ -147,7 +147,7 @@ def _float_above(value: arb) -> float:
 
 
 @dataclass(frozen=True)
-class Dominating(_Distribution):
+class SpreadLoss(_Distribution):
     """An upper bound. A loss between two grid points is shared between them, keeping both probabilities."""
 
     @classmethod
@@ -207,14 +207,14 @@ class Dominating(_Distribution):
 
 
 @dataclass(frozen=True)
-class Concrete(_Distribution):
+class MergedLoss(_Distribution):
     """A lower bound. Each column is a set of outputs, and its loss is only a label by which sets are merged.
 
     The second row is the mass under Q times exp(label), which keeps it within the range of floats.
     """
 
     @classmethod
-    def of(cls, cells: Sequence[Cell]) -> Self:
+    def of(cls, cells: Sequence[Masses]) -> Self:
         kept = [(first, second) for first, second in cells if first > SMALLEST_MASS and second > 0]
         labels = [float((first / second).log()) for first, second in kept]
         scaled = [
@@ -222,25 +222,25 @@ class Concrete(_Distribution):
         ]
         return cls(np.array(labels), np.array([[-_float_above(-first) for first, _ in kept], scaled]))
 
-    def at_epsilon(self, epsilon: arb) -> Event:
+    def at_epsilon(self, epsilon: arb) -> ThresholdEvent:
         return self._event(float(epsilon))
 
-    def at_delta(self, delta: arb) -> Event:
+    def at_delta(self, delta: arb) -> ThresholdEvent:
         losses, (first, scaled) = self.losses[::-1], self.rows[:, ::-1]
         excess = np.cumsum(first) * math.exp(-self.slack) - float(delta)
         log_second = np.logaddexp.accumulate(np.log(scaled) - losses)
         scores = np.where(excess > 0, np.log(np.maximum(excess, _UNDERFLOW)) - log_second, -np.inf)
         return self._event(float(losses[np.argmax(scores)]))
 
-    def _event(self, threshold: float) -> Event:
+    def _event(self, threshold: float) -> ThresholdEvent:
         inside = self.losses >= threshold
         if not inside.any():
-            return Event("loss", arb(threshold), arb(0), arb(0))
+            return ThresholdEvent("loss", arb(threshold), arb(0), arb(0))
         losses, (first, scaled) = self.losses[inside], self.rows[:, inside]
         least = float(losses.min())
         second = float(scaled @ np.exp(least - losses)) + _UNDERFLOW
         inflation = arb(self.slack + (len(losses) + 800) * self._rounding()).exp()
-        return Event(
+        return ThresholdEvent(
             "loss",
             arb(threshold),
             not_negative((float(first.sum()) / inflation).lower()),

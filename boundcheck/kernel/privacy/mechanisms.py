@@ -6,17 +6,19 @@ from dataclasses import dataclass, replace
 from boundcheck.errors import InputError, suggestion
 from boundcheck.kernel import reals
 from boundcheck.kernel.privacy import pairs
-from boundcheck.kernel.privacy.model import Model, Neighbours, NoValueError, Number, Reader, Story
-from boundcheck.kernel.privacy.pairs import Scalar
-
-MECHANISMS: dict[str, type["Mechanism"]] = {}
+from boundcheck.kernel.privacy.bounds import Parameter
+from boundcheck.kernel.privacy.reduction import (
+    Neighbours,
+    NoValueError,
+    ParameterReader,
+    Quantity,
+    Reduction,
+    Story,
+)
 
 
 class Mechanism(ABC):
-    """A frozen record of parameters. A subclass's `name` is its function in formulas."""
-
-    def __init_subclass__(cls, name: str) -> None:
-        MECHANISMS[name] = cls
+    """A frozen record of parameters. Its fields are its keywords in formulas."""
 
     @classmethod
     def check_words(cls, **words: str) -> None:
@@ -25,7 +27,7 @@ class Mechanism(ABC):
             raise InputError(f"`{next(iter(words))}` is not a text argument of this mechanism. Remove it.")
 
     @abstractmethod
-    def model(self, read: Reader) -> Model:
+    def reduced(self, read: ParameterReader) -> Reduction:
         """Raises NoValueError for invalid parameters."""
 
 
@@ -33,30 +35,30 @@ _QUERY = Story("one on which the query is {sensitivity}", "a neighbour on which 
 
 
 @dataclass(frozen=True)
-class Gaussian(Mechanism, name="gaussian"):
-    noise_std: Number
-    sensitivity: Number
+class Gaussian(Mechanism):
+    noise_std: Quantity
+    sensitivity: Quantity
 
-    def model(self, read: Reader) -> Model:
+    def reduced(self, read: ParameterReader) -> Reduction:
         noise, sensitivity = (
             read.noise("noise_std", self.noise_std),
             read.size("sensitivity", self.sensitivity),
         )
-        pair = pairs.Gaussian((sensitivity / noise) ** 2)
-        concrete = (Neighbours(pair, _QUERY, noise),) if sensitivity else ()
-        return Model(concrete, (pair,), {"sensitivity": sensitivity})
+        pair = pairs.GaussianPair((sensitivity / noise) ** 2)
+        attained = (Neighbours(pair, _QUERY, noise),) if sensitivity else ()
+        return Reduction(attained, (pair,), {"sensitivity": sensitivity})
 
 
 @dataclass(frozen=True)
-class Laplace(Mechanism, name="laplace"):
-    scale: Number
-    sensitivity: Number
+class Laplace(Mechanism):
+    scale: Quantity
+    sensitivity: Quantity
 
-    def model(self, read: Reader) -> Model:
+    def reduced(self, read: ParameterReader) -> Reduction:
         scale, sensitivity = read.noise("scale", self.scale), read.size("sensitivity", self.sensitivity)
-        pair = pairs.Laplace(sensitivity / scale)
-        concrete = (Neighbours(pair, _QUERY, scale),) if sensitivity else ()
-        return Model(concrete, (pair,), {"sensitivity": sensitivity})
+        pair = pairs.LaplacePair(sensitivity / scale)
+        attained = (Neighbours(pair, _QUERY, scale),) if sensitivity else ()
+        return Reduction(attained, (pair,), {"sensitivity": sensitivity})
 
 
 _MARKED = Story(
@@ -73,12 +75,12 @@ _CORNERS = Story(
 
 
 @dataclass(frozen=True)
-class SubsampledGaussian(Mechanism, name="subsampled_gaussian"):
-    rate: Number
-    noise_std: Number
-    sensitivity: Number
+class SubsampledGaussian(Mechanism):
+    rate: Quantity
+    noise_std: Quantity
+    sensitivity: Quantity
 
-    def model(self, read: Reader) -> Model:
+    def reduced(self, read: ParameterReader) -> Reduction:
         rate = read.share("rate", self.rate, 1, "1")
         noise, sensitivity = (
             read.noise("noise_std", self.noise_std),
@@ -86,25 +88,25 @@ class SubsampledGaussian(Mechanism, name="subsampled_gaussian"):
         )
         shift, numbers = sensitivity / noise, {"sensitivity": sensitivity}
         if not (rate and sensitivity):
-            return Model((), (), numbers)
-        unsampled = pairs.Gaussian(shift**2)
+            return Reduction((), (), numbers)
+        unsampled = pairs.GaussianPair(shift**2)
         if rate == 1:
-            return Model((Neighbours(unsampled, _QUERY, noise),), (unsampled,), numbers)
+            return Reduction((Neighbours(unsampled, _QUERY, noise),), (unsampled,), numbers)
         mixture = pairs.Mixture(rate, shift)
-        concrete = (
+        attained = (
             Neighbours(mixture, _MARKED, noise),
             Neighbours(pairs.Triangle(rate, shift), _CORNERS, noise),
         )
-        return Model(concrete, (pairs.Symmetrised(mixture),), numbers, unsampled=unsampled)
+        return Reduction(attained, (pairs.Symmetrised(mixture),), numbers, unsampled=unsampled)
 
 
 @dataclass(frozen=True)
-class Compose(Mechanism, name="compose"):
+class Compose(Mechanism):
     m: Mechanism
-    times: Number
+    times: Quantity
 
-    def model(self, read: Reader) -> Model:
-        inner = self.m.model(read)
+    def reduced(self, read: ParameterReader) -> Reduction:
+        inner = self.m.reduced(read)
         return replace(inner, times=inner.times * read.count("times", self.times, 0))
 
 
@@ -123,12 +125,12 @@ _AMONG_ZEROS = "n = {n}, with linear losses: the target has gradient +{clip}, al
 
 
 @dataclass(frozen=True)
-class NoisySgd(Mechanism, name="noisy_sgd"):
-    noise_std: Number
-    clip: Number
-    n: Number
-    batch: Number
-    steps: Number
+class NoisySgd(Mechanism):
+    noise_std: Quantity
+    clip: Quantity
+    n: Quantity
+    batch: Quantity
+    steps: Quantity
     sampling: str
     adjacency: str
 
@@ -146,46 +148,48 @@ class NoisySgd(Mechanism, name="noisy_sgd"):
                 f"Sampling `{sampling}` is not supported with adjacency `{adjacency}`. Use {supported}."
             )
 
-    def model(self, read: Reader) -> Model:
+    def reduced(self, read: ParameterReader) -> Reduction:
         if self.adjacency not in ADJACENCIES.get(self.sampling, ()):
             raise NoValueError(reals.undefined(f"{self.sampling} is not supported with {self.adjacency}"))
         noise, clip = read.noise("noise_std", self.noise_std), read.size("clip", self.clip)
         n, steps = read.count("n", self.n, 1), read.count("steps", self.steps, 0)
         if self.sampling == "poisson":
             # The batch size is only an expectation here, so it need not be whole.
-            model = self._poisson(noise, clip, n, read.share("batch", self.batch, n, "n"), steps)
+            reduction = self._poisson(noise, clip, n, read.share("batch", self.batch, n, "n"), steps)
         else:
             batch = read.count("batch", self.batch, 1)
             rate = read.share("batch", batch, n, "n")
             if self.sampling == "shuffle":
-                model = self._shuffle(noise, clip, n, batch, steps)
+                reduction = self._shuffle(noise, clip, n, batch, steps)
             else:
-                model = self._fixed_size(noise, clip, n, batch, rate, steps)
-        return model if clip else replace(model, concrete=())
+                reduction = self._fixed_size(noise, clip, n, batch, rate, steps)
+        return reduction if clip else replace(reduction, attained=())
 
-    def _poisson(self, noise: Scalar, clip: Scalar, n: int, rate: Scalar, steps: int) -> Model:
+    def _poisson(self, noise: Parameter, clip: Parameter, n: int, rate: Parameter, steps: int) -> Reduction:
         story = Story(_AMONG_ZEROS, _CHANGES[self.adjacency], "the output")
-        mixture, unsampled = pairs.Mixture(rate, clip / noise), pairs.Gaussian((clip / noise) ** 2)
+        mixture, unsampled = pairs.Mixture(rate, clip / noise), pairs.GaussianPair((clip / noise) ** 2)
         numbers = {"n": n, "clip": clip}
         if rate == 1:
-            return Model((Neighbours(unsampled, story, noise),), (unsampled,), numbers, steps)
-        concrete = (Neighbours(mixture, story, noise),) if rate else ()
-        return Model(concrete, (mixture, pairs.Reversed(mixture)), numbers, steps, unsampled)
+            return Reduction((Neighbours(unsampled, story, noise),), (unsampled,), numbers, steps)
+        attained = (Neighbours(mixture, story, noise),) if rate else ()
+        return Reduction(attained, (mixture, pairs.Reversed(mixture)), numbers, steps, unsampled)
 
-    def _fixed_size(self, noise: Scalar, clip: Scalar, n: int, batch: int, rate: Scalar, steps: int) -> Model:
+    def _fixed_size(
+        self, noise: Parameter, clip: Parameter, n: int, batch: int, rate: Parameter, steps: int
+    ) -> Reduction:
         # A batch that takes the target gives up another record, so its sum can move by 2 * clip.
         story = Story(_AMONG_OPPOSITES, _CHANGES[self.adjacency], "the output")
         other = clip if self.adjacency == "zero_out" else 0 * clip
-        unsampled, numbers = pairs.Gaussian(((2 * clip - other) / noise) ** 2), {"n": n, "clip": clip}
+        unsampled, numbers = pairs.GaussianPair(((2 * clip - other) / noise) ** 2), {"n": n, "clip": clip}
         if batch == n:
-            return Model(
+            return Reduction(
                 (Neighbours(unsampled, story, noise, other - n * clip),), (unsampled,), numbers, steps
             )
         mixture = pairs.Mixture(rate, 2 * clip / noise, other / noise)
-        concrete = (Neighbours(mixture, story, noise, -batch * clip),)
-        return Model(concrete, (pairs.Symmetrised(mixture),), numbers, steps, unsampled)
+        attained = (Neighbours(mixture, story, noise, -batch * clip),)
+        return Reduction(attained, (pairs.Symmetrised(mixture),), numbers, steps, unsampled)
 
-    def _shuffle(self, noise: Scalar, clip: Scalar, n: int, batch: int, steps: int) -> Model:
+    def _shuffle(self, noise: Parameter, clip: Parameter, n: int, batch: int, steps: int) -> Reduction:
         if n % batch:
             raise NoValueError(reals.undefined("a shuffle needs whole epochs, and batch does not divide n"))
         batches = n // batch
@@ -193,9 +197,20 @@ class NoisySgd(Mechanism, name="noisy_sgd"):
             raise NoValueError(reals.undefined("a shuffle needs whole epochs: steps a multiple of n / batch"))
         shift, change = clip / noise, _CHANGES[self.adjacency]
         total = Story(_AMONG_ZEROS, change, "the epoch's total output")
-        concrete = [Neighbours(pairs.Gaussian(shift**2 / batches), total, noise, terms=batches)]
+        attained = [Neighbours(pairs.GaussianPair(shift**2 / batches), total, noise, terms=batches)]
         if batches > 1:
             largest = Story(_AMONG_OPPOSITES, change, "the epoch's largest output")
-            concrete.append(Neighbours(pairs.Largest(batches, shift), largest, noise, -batch * clip))
+            attained.append(Neighbours(pairs.Largest(batches, shift), largest, noise, -batch * clip))
         # Revealing the permutation leaves one Gaussian release an epoch.
-        return Model(tuple(concrete), (pairs.Gaussian(shift**2),), {"n": n, "clip": clip}, steps // batches)
+        return Reduction(
+            tuple(attained), (pairs.GaussianPair(shift**2),), {"n": n, "clip": clip}, steps // batches
+        )
+
+
+MECHANISMS: dict[str, type[Mechanism]] = {
+    "gaussian": Gaussian,
+    "laplace": Laplace,
+    "subsampled_gaussian": SubsampledGaussian,
+    "compose": Compose,
+    "noisy_sgd": NoisySgd,
+}

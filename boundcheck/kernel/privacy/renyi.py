@@ -1,72 +1,25 @@
-"""Rigorous Renyi divergences of one release. They add up over releases."""
+"""Rigorous bounds on the mean of (P / Q)^order under Q, which gives the Renyi divergence of one release."""
 
 import math
 
 from flint import arb, ctx
 
 from boundcheck.kernel.privacy import cells
-from boundcheck.kernel.privacy.bounds import not_negative, upper_end
-from boundcheck.kernel.privacy.pairs import (
-    Gaussian,
-    Laplace,
-    Largest,
-    Mixture,
-    Pair,
-    Reversed,
-    Symmetrised,
-    Triangle,
-    ball,
-    normal_tail,
-)
+from boundcheck.kernel.privacy.bounds import normal_tail
+from boundcheck.kernel.privacy.single import Smooth
 
 _CELLS = (256, 1024, 4096)
-_TRIANGLE_CELLS = (64, 128, 256)
 _MOST_NODES = (4_000, 30_000, 200_000)
 _TRAPEZOID_BITS = 64
 _DEPTH = 8
 
 
-def lower(pair: Pair, order: arb, level: int) -> arb:
-    if isinstance(pair, Gaussian | Laplace):
-        return not_negative(_closed_form(pair, order).lower())
-    assert isinstance(pair, Mixture | Triangle | Largest)
-    if isinstance(pair, Triangle):
-        moment = _moment(cells.triangle(pair, _TRIANGLE_CELLS[level]), order)
-    elif (
-        isinstance(pair, Mixture) and not pair.other and (exact := _trapezoid(pair, order, level)) is not None
-    ):
-        moment = exact
-    else:
-        moment = _moment(cells.between(pair, _edges(pair, arb(-_DEPTH), order, _DEPTH, level)), order)
-        if isinstance(pair, Mixture) and not pair.other:
-            moment = moment.max(ball(pair.rate) ** order * _gaussian_moment(pair, order))
-    return not_negative((moment.log() / (order - 1)).lower())
+def divergence(moment: arb, order: arb) -> arb:
+    return moment.log() / (order - 1)
 
 
-def upper(pair: Pair, order: arb, level: int) -> arb:
-    if isinstance(pair, Gaussian | Laplace):
-        return upper_end(_closed_form(pair, order))
-    if isinstance(pair, Reversed):
-        # Never above the forward direction: Mironov, Talwar and Zhang (2019).
-        return upper(pair.mixture, order, level)
-    if isinstance(pair, Symmetrised):
-        moment = _symmetrised(pair.mixture, order, level)
-    else:
-        assert isinstance(pair, Mixture)
-        exact = _trapezoid(pair, order, level)
-        moment = _convexity_bound(pair, order) if exact is None else exact
-    return upper_end(moment.log() / (order - 1))
-
-
-def _closed_form(pair: Gaussian | Laplace, order: arb) -> arb:
-    if isinstance(pair, Gaussian):
-        return order * ball(pair.squared_shift) / 2
-    shift, spread = ball(pair.shift), 2 * order - 1
-    return shift + ((order - 1) * (-spread * shift).expm1() / spread).log1p() / (order - 1)
-
-
-def _moment(partition: list[cells.Cell], order: arb) -> arb:
-    """At most the mean of (P / Q)^order under Q. Every term is nonnegative, so any may be left out."""
+def moment_below(partition: list[cells.Masses], order: arb) -> arb:
+    """Every term is nonnegative, so any may be left out."""
     terms = (
         second * (first / second) ** order - second - order * (first - second)
         for first, second in partition
@@ -75,49 +28,52 @@ def _moment(partition: list[cells.Cell], order: arb) -> arb:
     return sum((term.lower() for term in terms if term > 0), arb(1))
 
 
-def _edges(pair: Mixture | Largest, low: arb, order: arb, depth: float, level: int) -> list[arb]:
+def edges(shift: arb, order: arb, level: int, typical: arb | int = 0) -> list[arb]:
+    """Edges for a lower bound, where the outputs lie about `typical` above their mean."""
+    return _edges(arb(-_DEPTH), shift, typical, order, _DEPTH, level)
+
+
+def _edges(low: arb, shift: arb, typical: arb | int, order: arb, depth: float, level: int) -> list[arb]:
     """Edges over the bulk, and on to where a high order puts the peak of the integrand."""
-    shift = pair.means()[0]
-    typical = (2 * arb(pair.count).log()).sqrt() if isinstance(pair, Largest) else 0
     joint = low.max(arb(0)) + shift.min(arb(_DEPTH)) + typical + _DEPTH
     end = (order * shift).max(joint) + depth
     return cells.line(low, joint, _CELLS[level]) + cells.line(joint, end, _CELLS[level])[1:]
 
 
-def _symmetrised(pair: Mixture, order: arb, level: int) -> arb:
-    rate, (shift, other) = ball(pair.rate), pair.means()
+def symmetrised(mixture: Smooth, rate: arb, order: arb, level: int) -> arb:
+    """At least the moment of the symmetrised mixture."""
+    shift = mixture.means()[0]
     # The tail must be negligible beside the whole, which is about (order - 1) * (rate * shift)^2.
     depth = float((64 - 2 * ((order - 1).min(arb(1)) * (rate * shift.min(arb(1))) ** 2).log()).sqrt())
-    edges = _edges(pair, (shift + other) / 2, order, depth, level)
-    losses = list(map(pair.loss, edges))
+    cuts = _edges(mixture.midpoint(), shift, 0, order, depth, level)
+    losses = list(map(mixture.loss, cuts))
     moment = arb(1)
-    for mass, loss in cells.to_edges(cells.between(pair, edges)[1:-1], losses):
+    for mass, loss in cells.to_edges(cells.between(mixture, cuts)[1:-1], losses):
         moment += mass * ((order - 1) * loss).expm1() * -(-order * loss).expm1()
     # Beyond the last edge the loss grows with slope at most `shift`, which integrates in closed form.
-    end, slope = edges[-1], (order - 1) * shift
+    end, slope = cuts[-1], (order - 1) * shift
     for weight, mean in ((1 - rate, arb(0)), (rate, shift)):
         exponent = (order - 1) * losses[-1] + slope * (mean - end) + slope**2 / 2
         moment += weight * exponent.exp() * normal_tail(end - mean - slope)
     return moment
 
 
-def _gaussian_moment(pair: Mixture, order: arb) -> arb:
-    return (order * (order - 1) * ball(pair.shift) ** 2 / 2).exp()
+def gaussian_moment(shift: arb, order: arb) -> arb:
+    return (order * (order - 1) * shift**2 / 2).exp()
 
 
-def _convexity_bound(pair: Mixture, order: arb) -> arb:
-    """The better of Jensen's and Minkowski's inequalities."""
-    rate, sampled = ball(pair.rate), _gaussian_moment(pair, order)
+def by_convexity(rate: arb, shift: arb, order: arb) -> arb:
+    """At least the moment of a mixture against N(0, 1): by Jensen's or Minkowski's inequality."""
+    sampled = gaussian_moment(shift, order)
     return (1 - rate + rate * sampled).min((1 - rate + rate * sampled ** (1 / order)) ** order)
 
 
-def _trapezoid(pair: Mixture, order: arb, level: int) -> arb | None:
-    """The mean of (P / Q)^order under Q = N(0, 1), or None if it needs too many nodes.
+def trapezoid(rate: arb, shift: arb, order: arb, level: int) -> arb | None:
+    """The moment of a mixture against N(0, 1), or None if it needs too many nodes.
 
     The integrand f is analytic for |Im x| < pi / shift, with |f(x + iy)| <= f(x) exp(y^2 / 2). So with
     spacing h the trapezoid rule has relative error at most 2 exp(y^2 / 2) / (exp(2 pi y / h) - 1).
     """
-    rate, shift = ball(pair.rate), ball(pair.shift)
     smallness = ((order - 1).min(arb(1)) * (rate * shift.min(arb(1))) ** 2).log()
     digits = _TRAPEZOID_BITS * math.log(2) - float(smallness)
     depth = math.sqrt(2 * digits)

@@ -5,11 +5,11 @@ from typing import TypeVar
 
 from flint import arb
 
-Point = TypeVar("Point", float, arb)
+_X = TypeVar("_X", float, arb)
 _MOST_ITERATIONS = 400
 
 
-def decreasing_root(function: Callable[[Point], Point], low: Point, high: Point, tolerance: Point) -> Point:
+def decreasing_root(function: Callable[[_X], _X], low: _X, high: _X, tolerance: _X) -> _X:
     """The secant method, kept inside [low, high] by bisection. Callers that need rigour check the answer."""
     previous, at_previous, point, at_point = low, function(low), high, function(high)
     if not at_previous > 0:

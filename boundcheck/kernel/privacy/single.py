@@ -4,35 +4,69 @@ A threshold is found without rigour and then checked: any threshold gives a lowe
 right side of the root gives an upper bound. Both tighten with flint's working precision.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TypeAlias
 
 from flint import arb, ctx
 
-from boundcheck.kernel.privacy.bounds import Event, upper_end
-from boundcheck.kernel.privacy.pairs import Gaussian, Largest, Mixture
+from boundcheck.kernel.privacy.bounds import Question, ThresholdEvent, upper_end
 from boundcheck.kernel.privacy.secant import decreasing_root
 
-Smooth: TypeAlias = Gaussian | Mixture | Largest
 _MOST_SQUARINGS = 14
+_ROUGH_BITS = 32
 
 
-def at_delta(pair: Smooth, delta: arb, bits: int) -> tuple[Event, arb]:
-    """The best event at this delta, and an upper bound on epsilon that is not valid for `Largest`."""
-    start = _start(pair)
-    count = pair.count if isinstance(pair, Largest) else 1
-    reach = (pair.means()[0] + (2 * (count / delta).log()).sqrt() + 1).upper()
+class Smooth(ABC):
+    """A pair on the line. Upper bounds need a loss that is negative below the midpoint and grows above it."""
+
+    @abstractmethod
+    def means(self) -> tuple[arb, arb]: ...
+
+    @abstractmethod
+    def tails(self, x: arb) -> tuple[arb, arb]:
+        """The two probabilities of an output above x."""
+
+    @abstractmethod
+    def loss(self, x: arb) -> arb: ...
+
+    def midpoint(self) -> arb:
+        first, second = self.means()
+        return (first + second) / 2
+
+    def start(self) -> arb:
+        """A threshold at which the loss is not positive."""
+        return self.midpoint().mid()
+
+    def reach(self, delta: arb) -> arb:
+        """A threshold that an output exceeds with a chance below delta."""
+        return (self.means()[0] + (2 * (1 / delta).log()).sqrt() + 1).upper()
+
+
+def solve(pair: Smooth, question: Question) -> tuple[ThresholdEvent, arb]:
+    """The best event, and an upper bound."""
+    return (_at_epsilon if question.wants_delta else _at_delta)(pair, question.argument, question.bits)
+
+
+def first_event(pair: Smooth, times: int, question: Question) -> ThresholdEvent:
+    """The best event on the first release. With more releases it cannot be tight, so a rough one does."""
+    if times == 1:
+        return solve(pair, question)[0]
+    with ctx.workprec(question.numerical_bits()):
+        return solve(pair, question._replace(bits=_ROUGH_BITS))[0]
+
+
+def _at_delta(pair: Smooth, delta: arb, bits: int) -> tuple[ThresholdEvent, arb]:
+    start, reach = pair.start(), pair.reach(delta)
     tolerance = (reach * arb(2) ** -bits).mid()
     x = decreasing_root(lambda x: _log(_delta_at(pair, x) / delta), start, reach, tolerance)
-    if _delta_at(pair, _midpoint(pair)) <= delta:
+    if _delta_at(pair, pair.midpoint()) <= delta:
         return _event(pair, x), arb(0)
-    safe = _nudged(x, tolerance, lambda x: x > _midpoint(pair) and _delta_at(pair, x) <= delta)
+    safe = _nudged(x, tolerance, lambda x: x > pair.midpoint() and _delta_at(pair, x) <= delta)
     return _event(pair, x), arb.pos_inf() if safe is None else upper_end(pair.loss(safe))
 
 
-def at_epsilon(pair: Smooth, epsilon: arb, bits: int) -> tuple[Event, arb]:
-    """The best event at this epsilon, and an upper bound on delta that is not valid for `Largest`."""
-    start, width = _start(pair), arb(1)
+def _at_epsilon(pair: Smooth, epsilon: arb, bits: int) -> tuple[ThresholdEvent, arb]:
+    start, width = pair.start(), arb(1)
     for _ in range(_MOST_SQUARINGS):
         if pair.loss((start + width).mid()) > epsilon:
             break
@@ -40,20 +74,10 @@ def at_epsilon(pair: Smooth, epsilon: arb, bits: int) -> tuple[Event, arb]:
     reach = (start + width).mid()
     x = decreasing_root(lambda x: (epsilon - pair.loss(x)).mid(), start, reach, arb(2) ** -bits)
     tolerance = ((1 + abs(x)) * arb(2) ** -bits).mid()
-    safe = _nudged(x, -tolerance, lambda x: not x > _midpoint(pair) or pair.loss(x) <= epsilon)
+    safe = _nudged(x, -tolerance, lambda x: not x > pair.midpoint() or pair.loss(x) <= epsilon)
     if safe is None:
         return _event(pair, x), arb(1)
-    return _event(pair, x), upper_end(_delta_at(pair, safe if safe > _midpoint(pair) else _midpoint(pair)))
-
-
-def _midpoint(pair: Smooth) -> arb:
-    first, second = pair.means()
-    return (first + second) / 2
-
-
-def _start(pair: Smooth) -> arb:
-    """A threshold at which the loss is not positive."""
-    return arb(-1) if isinstance(pair, Largest) else _midpoint(pair).mid()
+    return _event(pair, x), upper_end(_delta_at(pair, safe if safe > pair.midpoint() else pair.midpoint()))
 
 
 def _delta_at(pair: Smooth, x: arb) -> arb:
@@ -65,9 +89,9 @@ def _log(value: arb) -> arb:
     return value.log().mid() if value > 0 else arb(-ctx.prec)
 
 
-def _event(pair: Smooth, x: arb) -> Event:
+def _event(pair: Smooth, x: arb) -> ThresholdEvent:
     first, second = pair.tails(x)
-    return Event("first", x, first.lower(), second.upper())
+    return ThresholdEvent("first", x, first.lower(), second.upper())
 
 
 def _nudged(x: arb, step: arb, is_safe: Callable[[arb], bool]) -> arb | None:

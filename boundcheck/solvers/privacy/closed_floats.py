@@ -2,6 +2,8 @@
 
 import math
 
+import scipy  # It loads `special` on first use, which spares claims without privacy.
+
 from boundcheck.kernel.privacy.secant import decreasing_root
 
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
@@ -75,7 +77,7 @@ def _log_delta(shift: float, other: float, x: float, rate: float) -> float:
         share = math.exp(_log_sampled_share(rate, other, x))
         weight = share + (1 - share) * math.exp(-gap)
         kept += weight * (-math.expm1(_log_mills_drop(x - shift, shift - other)) - kept)
-    return _log_normal_tail(x - shift) + math.log(kept)
+    return float(scipy.special.log_ndtr(shift - x)) + math.log(kept)
 
 
 def _log_mills_drop(x: float, gap: float) -> float:
@@ -89,18 +91,10 @@ def _log_mills_drop(x: float, gap: float) -> float:
 
 
 def _log_mills(x: float) -> float:
-    if x < 10:
-        return math.log(math.erfc(x / math.sqrt(2)) / 2) + x * x / 2 + _LOG_ROOT_TWO_PI
-    continued_fraction = x
-    for depth in range(14, 0, -1):
-        continued_fraction = x + depth / continued_fraction
-    return -math.log(continued_fraction)
-
-
-def _log_normal_tail(x: float) -> float:
-    if x < 30:
-        return math.log(math.erfc(x / math.sqrt(2)) / 2)
-    return _log_mills(x) - x * x / 2 - _LOG_ROOT_TWO_PI
+    # On the left erfcx overflows, and on the right the square would cancel.
+    if x < 0:
+        return float(scipy.special.log_ndtr(-x)) + x * x / 2 + _LOG_ROOT_TWO_PI
+    return math.log(scipy.special.erfcx(x / math.sqrt(2)) / 2) + _LOG_ROOT_TWO_PI
 
 
 def _softplus(x: float) -> float:

@@ -6,11 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from boundcheck.kernel.privacy.mechanisms import Mechanism
-from boundcheck.kernel.privacy.model import Model, NoValueError, Reader
-from boundcheck.kernel.privacy.pairs import Gaussian, Laplace, Largest, Mixture, Pair, Reversed, Triangle
+from boundcheck.kernel.privacy.pairs import (
+    AttainedPair,
+    DominatingPair,
+    GaussianPair,
+    LaplacePair,
+    Largest,
+    Mixture,
+    Reversed,
+    Triangle,
+)
+from boundcheck.kernel.privacy.reduction import NoValueError, ParameterReader, Reduction
 from boundcheck.solvers.privacy import closed_floats, fourier, quadrature
 
-_FLOATS = Reader("float")
+_FLOATS = ParameterReader("float")
 _CLOSED_FORM_COST, _QUADRATURE_COST, _FOURIER_COST = 30.0, 120.0, 550.0
 # The relative error allowed to a numerical value, so that a near tie is left for the bracket to decide.
 _FOURIER_MARGIN, _QUADRATURE_MARGIN = 2e-3, 1e-3
@@ -30,7 +39,7 @@ def estimate(measure: str, mechanism: Mechanism, argument: float) -> FloatBracke
         measure, argument = "dp_epsilon", 0.0
     try:
         if valid:
-            return _estimate(measure, mechanism.model(_FLOATS), float(argument))
+            return _estimate(measure, mechanism.reduced(_FLOATS), float(argument))
     except NoValueError:
         pass
     except (ArithmeticError, ValueError):
@@ -43,30 +52,33 @@ def guesser(measure: str, mechanism: Mechanism, argument: float) -> tuple[float,
     return estimate(measure, mechanism, argument)[:2]
 
 
-def _estimate(measure: str, model: Model, argument: float) -> FloatBracket:
+def _estimate(measure: str, reduction: Reduction, argument: float) -> FloatBracket:
     trivial = argument == (1 if measure == "dp_epsilon" else math.inf)
-    if trivial or not (model.concrete and model.times):
+    if trivial or not (reduction.attained and reduction.times):
         return FloatBracket(0.0, 0.0, _CLOSED_FORM_COST)
-    concrete = [side.pair for side in model.concrete if measure == "renyi" or type(side.pair) is not Triangle]
+    attained = [
+        side.pair for side in reduction.attained if measure == "renyi" or type(side.pair) is not Triangle
+    ]
     # The reversed pair has never been the larger. The bracket does not rely on that.
-    dominating = [pair for pair in model.dominating if type(pair) is not Reversed]
-    unsampled = [model.unsampled] if model.unsampled else []
+    dominating = [pair for pair in reduction.dominating if type(pair) is not Reversed]
+    unsampled = [reduction.unsampled] if reduction.unsampled else []
     found = {
-        pair: _of_pair(measure, pair, model.times, argument) for pair in {*concrete, *dominating, *unsampled}
+        pair: _of_pair(measure, pair, reduction.times, argument)
+        for pair in {*attained, *dominating, *unsampled}
     }
     high = min([max(found[pair].high for pair in dominating)] + [found[pair].high for pair in unsampled])
-    low = max(found[pair].low for pair in concrete)
+    low = max(found[pair].low for pair in attained)
     if math.isnan(low) or math.isnan(high):
         raise FloatingPointError
     return FloatBracket(min(low, high), high, sum(each.cost for each in found.values()))
 
 
-def _of_pair(measure: str, pair: Pair, times: int, argument: float) -> FloatBracket:
+def _of_pair(measure: str, pair: AttainedPair | DominatingPair, times: int, argument: float) -> FloatBracket:
     assert not isinstance(pair, Reversed)
     value = _closed_form(measure, pair, times, argument)
     if value is not None:
         return FloatBracket(value, value, _CLOSED_FORM_COST)
-    assert not isinstance(pair, Gaussian)
+    assert not isinstance(pair, GaussianPair)
     with np.errstate(all="ignore"):
         if measure == "renyi":
             value = times * quadrature.renyi(pair, argument)
@@ -76,7 +88,7 @@ def _of_pair(measure: str, pair: Pair, times: int, argument: float) -> FloatBrac
             value = fourier.epsilon(pair, times, argument)
             margin, most = (
                 _FOURIER_MARGIN,
-                times * float(pair.shift) if isinstance(pair, Laplace) else math.inf,
+                times * float(pair.shift) if isinstance(pair, LaplacePair) else math.inf,
             )
         else:
             value = fourier.delta(pair, times, argument)
@@ -85,14 +97,16 @@ def _of_pair(measure: str, pair: Pair, times: int, argument: float) -> FloatBrac
     return FloatBracket(min(value / (1 + margin), most), min(value * (1 + margin), most), _FOURIER_COST)
 
 
-def _closed_form(measure: str, pair: Pair, times: int, argument: float) -> float | None:
-    if isinstance(pair, Laplace):
+def _closed_form(
+    measure: str, pair: AttainedPair | DominatingPair, times: int, argument: float
+) -> float | None:
+    if isinstance(pair, LaplacePair):
         return _laplace(measure, float(pair.shift), times, argument)
     if measure == "renyi":
-        return argument * times * float(pair.squared_shift) / 2 if isinstance(pair, Gaussian) else None
+        return argument * times * float(pair.squared_shift) / 2 if isinstance(pair, GaussianPair) else None
     if measure == "dp_epsilon" and argument == 0:
         return math.inf
-    if isinstance(pair, Gaussian):
+    if isinstance(pair, GaussianPair):
         parameters = 1.0, math.sqrt(times * pair.squared_shift), 0.0
     elif times > 1 or isinstance(pair, Largest | Triangle):
         return None

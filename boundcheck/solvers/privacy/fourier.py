@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boundcheck.solvers.privacy.quadrature import BULK, Floats, Points, Sampled, points
+from boundcheck.solvers.privacy.quadrature import BULK, Doubles, NumericalPair, WeightedLosses, points
 
 _CELLS = 1024
 _TILTS = np.linspace(0, 1, 12)
@@ -19,11 +19,11 @@ _TINY = 1e-300
 
 
 class _Curve(NamedTuple):
-    epsilon: Floats
-    log_delta: Floats
+    epsilon: Doubles
+    log_delta: Doubles
 
 
-def epsilon(pair: Sampled, times: int, delta: float) -> float:
+def epsilon(pair: NumericalPair, times: int, delta: float) -> float:
     log_delta = math.log(delta)
     mass, loss = _sorted(points(pair, max(BULK, math.sqrt(2 * (math.log(times) + 7 - log_delta)))))
     harm = np.cumsum((mass * np.clip(loss, 0, 1))[::-1])[::-1]
@@ -38,12 +38,12 @@ def epsilon(pair: Sampled, times: int, delta: float) -> float:
     return max(by_one_step, _solve(_curve(mass, loss, times, cap, log_delta=log_delta), log_delta))
 
 
-def delta(pair: Sampled, times: int, epsilon: float) -> float:
+def delta(pair: NumericalPair, times: int, epsilon: float) -> float:
     found = _delta(pair, times, epsilon, 12)
     return found if found > times * 1e-26 else _delta(pair, times, epsilon, 38)
 
 
-def _delta(pair: Sampled, times: int, epsilon: float, depth: float) -> float:
+def _delta(pair: NumericalPair, times: int, epsilon: float, depth: float) -> float:
     mass, loss = _sorted(points(pair, depth))
     if epsilon >= times * loss[-1]:
         return 0.0
@@ -59,13 +59,13 @@ def _delta(pair: Sampled, times: int, epsilon: float, depth: float) -> float:
     return min(1.0, max(by_one_step, math.exp(np.interp(epsilon, *curve, right=-math.inf))))
 
 
-def _any_step(mass: Floats, loss: Floats, times: int) -> tuple[Floats, Floats]:
+def _any_step(mass: Doubles, loss: Doubles, times: int) -> tuple[Doubles, Doubles]:
     """P and log Q of the events that some step reaches a given loss. They reach beyond any grid."""
     first = -np.expm1(times * np.log1p(-np.minimum(np.cumsum(mass[::-1]), 1)))
     return first, math.log(times) + np.logaddexp.accumulate((np.log(mass) - loss)[::-1])
 
 
-def _sorted(found: Points) -> tuple[Floats, Floats]:
+def _sorted(found: WeightedLosses) -> tuple[Doubles, Doubles]:
     mass = np.exp(found.log_mass)
     mass, loss = np.append(mass, max(0.0, 1 - mass.sum())), np.append(found.loss, 0)
     order = np.argsort(loss)
@@ -73,11 +73,11 @@ def _sorted(found: Points) -> tuple[Floats, Floats]:
     return mass[order] / mass.sum(), loss[order]
 
 
-def _deviation(mass: Floats, loss: Floats) -> float:
+def _deviation(mass: Doubles, loss: Doubles) -> float:
     return math.sqrt(mass @ (loss - mass @ loss) ** 2)
 
 
-def _one_release(mass: Floats, loss: Floats) -> Floats:
+def _one_release(mass: Doubles, loss: Doubles) -> Doubles:
     """log delta at each of the sorted losses: the tail, integrated against exp(epsilon - loss)."""
     above = np.maximum(np.cumsum(mass[:0:-1])[::-1], _TINY)
     slices = np.log(above) + np.log(np.maximum(-np.expm1(-np.diff(loss)), _TINY)) - loss[:-1]
@@ -85,8 +85,8 @@ def _one_release(mass: Floats, loss: Floats) -> Floats:
 
 
 def _curve(
-    mass: Floats,
-    loss: Floats,
+    mass: Doubles,
+    loss: Doubles,
     times: int,
     cap: float,
     log_delta: float | None = None,
@@ -117,13 +117,13 @@ def _curve(
     return _Curve(total, log_curve)
 
 
-def _log_moment(mass: Floats, exponents: Floats) -> float:
+def _log_moment(mass: Doubles, exponents: Doubles) -> float:
     if exponents[-1] < 30:
         return math.log1p(mass @ np.expm1(exponents))
     return float(np.logaddexp.reduce(np.log(mass) + exponents))
 
 
-def _tilt(mass: Floats, loss: Floats, times: int, log_delta: float | None, epsilon: float) -> float:
+def _tilt(mass: Doubles, loss: Doubles, times: int, log_delta: float | None, epsilon: float) -> float:
     """The exponent of the best Chernoff bound on delta, for losses of mean 0."""
     deviation = max(math.sqrt(times * (mass @ loss**2)), 1e-9 * loss[-1], _TINY)
     depth = min(epsilon / deviation, 40) if log_delta is None else math.sqrt(-2 * log_delta)
@@ -141,7 +141,7 @@ def _tilt(mass: Floats, loss: Floats, times: int, log_delta: float | None, epsil
     return float(least)
 
 
-def _convolved(mass: Floats, loss: Floats, times: int) -> tuple[Floats, Floats]:
+def _convolved(mass: Doubles, loss: Doubles, times: int) -> tuple[Doubles, Doubles]:
     """A grid, and on it the distribution of the sum of `times` losses."""
     mean, deviation = float(mass @ loss), math.sqrt(times) * _deviation(mass, loss)
     present = loss[times * mass > 1e-16]

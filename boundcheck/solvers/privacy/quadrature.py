@@ -4,12 +4,13 @@ import math
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
-from boundcheck.kernel.privacy.pairs import Laplace, Largest, Mixture, Symmetrised, Triangle
+from boundcheck.kernel.privacy.pairs import LaplacePair, Largest, Mixture, Symmetrised, Triangle
 
-Floats: TypeAlias = NDArray[np.float64]
-Sampled: TypeAlias = Laplace | Mixture | Symmetrised | Triangle | Largest
+Doubles: TypeAlias = NDArray[np.float64]
+NumericalPair: TypeAlias = LaplacePair | Mixture | Symmetrised | Triangle | Largest
 
 BULK = 8.5
 """Standard deviations beyond which a normal tail is lost in rounding."""
@@ -18,30 +19,30 @@ _UNIT = (np.arange(_POINTS) + 0.5) / _POINTS
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
 
-class Points(NamedTuple):
-    log_mass: Floats
+class WeightedLosses(NamedTuple):
+    log_mass: Doubles
     """Under P. What is missing from a total of 1 lies at loss 0."""
-    loss: Floats
+    loss: Doubles
 
 
-def points(pair: Sampled, depth: float, order: float = 1) -> Points:
+def points(pair: NumericalPair, depth: float, order: float = 1) -> WeightedLosses:
     """Points that reach `depth` standard deviations past the peak of P * (P / Q)^(order - 1)."""
     match pair:
-        case Laplace():
+        case LaplacePair():
             return _laplace(float(pair.shift))
         case Mixture():
             return _mixture(pair, depth, order)
         case Symmetrised():
             log_mass, loss = _mixture(pair.mixture, depth, order)
             log_mass, loss = log_mass[loss > 0], loss[loss > 0]
-            return Points(np.concatenate((log_mass - loss, log_mass)), np.concatenate((-loss, loss)))
+            return WeightedLosses(np.concatenate((log_mass - loss, log_mass)), np.concatenate((-loss, loss)))
         case Triangle():
             return _triangle(float(pair.rate), float(pair.side))
         case Largest():
             return _largest(pair.count, float(pair.shift), depth, order)
 
 
-def renyi(pair: Sampled, order: float) -> float:
+def renyi(pair: NumericalPair, order: float) -> float:
     log_mass, loss = points(pair, BULK, order)
     excess = order - 1
     exponents = log_mass + excess * loss
@@ -53,67 +54,62 @@ def renyi(pair: Sampled, order: float) -> float:
     return log_moment / excess
 
 
-def _bend(log_mass: Floats, x: Floats) -> float:
+def _bend(log_mass: Doubles, x: Doubles) -> float:
     """The mean of exp(x) - 1 - x."""
     mass = np.exp(log_mass)
     series = x * x / 2 * (1 + x / 3 * (1 + x / 4 * (1 + x / 5)))
     return float(np.where(np.abs(x) < 1e-2, mass * series, np.exp(log_mass + x) - mass * (1 + x)).sum())
 
 
-def _normal(low: float, high: float) -> tuple[Floats, Floats]:
+def _normal(low: float, high: float) -> tuple[Doubles, Doubles]:
     """Midpoints from low to high, with their log masses under N(0, 1)."""
     x = low + (high - low) * _UNIT
     return x, math.log((high - low) / _POINTS) - _LOG_ROOT_TWO_PI - x * x / 2
 
 
-def _laplace(shift: float) -> Points:
+def _laplace(shift: float) -> WeightedLosses:
     # Outputs far below the shift have no mass under P, and an atom stands in for them.
     width = min(shift, 80.0) / _POINTS
     gap = width * _POINTS * _UNIT
     inside = math.log(math.sinh(width / 2)) - gap
     ends = np.log(0.5) - np.array([0, width * _POINTS])
-    return Points(np.concatenate((ends, inside)), np.concatenate(([shift, -shift], shift - 2 * gap)))
+    return WeightedLosses(np.concatenate((ends, inside)), np.concatenate(([shift, -shift], shift - 2 * gap)))
 
 
-def _mixture(pair: Mixture, depth: float, order: float) -> Points:
+def _mixture(pair: Mixture, depth: float, order: float) -> WeightedLosses:
     rate, shift, other = float(pair.rate), float(pair.shift), float(pair.other)
     plain, plain_mass = _normal(-BULK, depth + min(order * shift, BULK))
     sampled, sampled_mass = _normal(-BULK - min(shift, BULK), depth + (order - 1) * shift)
     x = np.concatenate((plain, shift + sampled))
     log_mass = np.concatenate((math.log1p(-rate) + plain_mass, math.log(rate) + sampled_mass))
     loss = _log_mixed(rate, shift * (x - shift / 2))
-    return Points(log_mass, loss - _log_mixed(rate, other * (x - other / 2)) if other else loss)
+    return WeightedLosses(log_mass, loss - _log_mixed(rate, other * (x - other / 2)) if other else loss)
 
 
-def _log_mixed(rate: float, exponent: Floats) -> Floats:
+def _log_mixed(rate: float, exponent: Doubles) -> Doubles:
     """log(1 - rate + rate * exp(exponent))."""
     return np.log1p(rate * np.expm1(np.minimum(exponent, 700))) + np.maximum(exponent - 700, 0)
 
 
-def _triangle(rate: float, side: float) -> Points:
+def _triangle(rate: float, side: float) -> WeightedLosses:
     axis = np.linspace(-6, 6 + min(2 * side, 6), 28)
     log_axis = math.log(axis[1] - axis[0]) - _LOG_ROOT_TWO_PI - axis * axis / 2
     along, across = np.repeat(axis, len(axis)), np.tile(axis, len(axis))
     # Under N(b) these are the coordinates towards a and towards a', whose correlation is 1/2.
     first = _log_mixed(rate, side * (along - side / 2))
     second = _log_mixed(rate, side * ((along + math.sqrt(3) * across) / 2 - side / 2))
-    return Points(np.add.outer(log_axis, log_axis).ravel() + first, first - second)
+    return WeightedLosses(np.add.outer(log_axis, log_axis).ravel() + first, first - second)
 
 
-def _largest(count: int, shift: float, depth: float, order: float) -> Points:
+def _largest(count: int, shift: float, depth: float, order: float) -> WeightedLosses:
     typical = math.sqrt(2 * math.log(count))
     top = max(math.hypot(typical, depth), 2 * shift + depth + (order - 1) * shift)
     # The largest of many normals has a very thin left tail.
     x, log_mass = _normal(max(typical - (3 if typical > 5 else BULK), 2 * shift - BULK), top)
-    log_cdf = _log_normal_cdf(x)
+    log_ndtr = scipy.special.log_ndtr
+    log_cdf = log_ndtr(x)
     first, second = (
-        np.logaddexp(mean * (x - mean / 2), math.log(count - 1) + _log_normal_cdf(x - mean) - log_cdf)
+        np.logaddexp(mean * (x - mean / 2), math.log(count - 1) + log_ndtr(x - mean) - log_cdf)
         for mean in (2 * shift, shift)
     )
-    return Points(log_mass + (count - 1) * log_cdf + first, first - second)
-
-
-def _log_normal_cdf(x: Floats) -> Floats:
-    tail = np.maximum(np.array(list(map(math.erfc, (np.abs(x) / math.sqrt(2)).tolist()))) / 2, 1e-300)
-    logs: Floats = np.where(x > 0, np.log1p(-tail), np.log(tail))
-    return logs
+    return WeightedLosses(log_mass + (count - 1) * log_cdf + first, first - second)

@@ -9,9 +9,10 @@ from typing import Literal, TypeAlias
 from flint import arb, fmpq
 
 from boundcheck.kernel import reals
-from boundcheck.kernel.privacy.pairs import Gaussian, Pair, Scalar
+from boundcheck.kernel.privacy.bounds import Parameter
+from boundcheck.kernel.privacy.pairs import AttainedPair, DominatingPair, GaussianPair
 
-Number: TypeAlias = float | fmpq | reals.Interval | reals.Missing
+Quantity: TypeAlias = float | fmpq | reals.Interval | reals.Missing
 
 _LONGEST_EXPONENT = 4096
 # A count such as epochs * n / batch reaches the search with a few rounding errors in it.
@@ -39,50 +40,50 @@ class Story:
 class Neighbours:
     """Two concrete datasets. Their statistic is origin + scale * x, where x follows the pair."""
 
-    pair: Pair
+    pair: AttainedPair
     story: Story
-    scale: Scalar
-    origin: Scalar = 0
+    scale: Parameter
+    origin: Parameter = 0
     terms: int = 1
     """The statistic is a sum of this many outputs, so its noise is sqrt(terms) times the scale."""
 
 
 @dataclass(frozen=True)
-class Model:
+class Reduction:
     """A mechanism as `times` adaptive releases."""
 
-    concrete: tuple[Neighbours, ...]
+    attained: tuple[Neighbours, ...]
     """Each gives a lower bound. With none, the outputs do not depend on the data."""
-    dominating: tuple[Pair, ...]
+    dominating: tuple[DominatingPair, ...]
     """The largest of their values is an upper bound."""
-    numbers: Mapping[str, Scalar]
+    numbers: Mapping[str, Parameter]
     times: int = 1
-    unsampled: Gaussian | None = None
+    unsampled: GaussianPair | None = None
     """A second upper bound, in closed form, that takes no credit for sampling."""
 
 
 @dataclass(frozen=True)
-class Reader:
+class ParameterReader:
     """Checks parameters, and takes from each enclosure the end that makes the loss lowest or highest."""
 
     end: Literal["float", "low", "high"]
 
-    def noise(self, name: str, value: Number) -> Scalar:
+    def noise(self, name: str, value: Quantity) -> Parameter:
         low, high = self.ends(name, value)
         _require(low > 0, high > 0, f"{name} is not positive")
         return low if self.end == "high" else high
 
-    def size(self, name: str, value: Number) -> Scalar:
+    def size(self, name: str, value: Quantity) -> Parameter:
         low, high = self.ends(name, value)
         _require(low >= 0, high >= 0, f"{name} is negative")
         return high if self.end == "high" else low
 
-    def share(self, name: str, value: Number, whole: int, whole_name: str) -> Scalar:
+    def share(self, name: str, value: Quantity, whole: int, whole_name: str) -> Parameter:
         low, high = self.ends(name, value)
         _require(high <= whole, low <= whole, f"{name} is above {whole_name}")
         return self.size(name, value) / whole
 
-    def count(self, name: str, value: Number, least: int) -> int:
+    def count(self, name: str, value: Quantity, least: int) -> int:
         low, high = self.ends(name, value)
         if isinstance(low, float) and abs(low - round(low)) <= _COUNT_ROUNDING * low:
             low = high = round(low)
@@ -90,7 +91,7 @@ class Reader:
         _require(low >= least, low >= least, f"{name} is below {least}")
         return int(low)
 
-    def ends(self, name: str, value: Number) -> tuple[Scalar, Scalar]:
+    def ends(self, name: str, value: Quantity) -> tuple[Parameter, Parameter]:
         if isinstance(value, reals.Missing):
             raise NoValueError(value)
         if isinstance(value, reals.Interval):

@@ -1,180 +1,142 @@
-"""One set of array operations for both backends.
-
-An array of float64 is the float backend, where NaN stands for any missing value. An array of objects
-holds exact reals. `+`, `-` and `*` work on both as they are; the rest is here. The first argument of
-each operation is an array and picks the backend.
+"""Operations on batches of floats, in which NaN stands for any missing value, and a truth is 1 or 0.
 
 A number has the axes (dataset, swap, path, case), each of which may have length 1. A point has one more
 axis in front for its coordinates, so that a number broadcasts over it.
 """
 
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import reduce
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from boundcheck.kernel import reals
+from boundcheck.kernel.arithmetic import Arithmetic
 
 Array: TypeAlias = NDArray[Any]
 NUMBER_AXES = 4
-DATASET_AXIS, SWAP_AXIS, PATH_AXIS, CASE_AXIS = -4, -3, -2, -1
-_OBJECT = np.dtype(object)
-
-# Until it has freed one large block, glibc hands each large array back to the system, and the next one pays
-# for fresh pages: up to half the time of an enumeration. This block is never touched, so it costs nothing.
-np.empty(2**23, dtype=np.uint8)
+DATASET_AXIS, SWAP_AXIS, PATH_AXIS = -4, -3, -2
 
 
-def is_exact(values: Array) -> bool:
-    return values.dtype is _OBJECT
+def keep_freed_memory() -> None:
+    """Until it has freed one large block, glibc hands each large array back to the system.
+
+    The next one then pays for fresh pages: up to half the time of an enumeration. This block is never
+    touched, so it costs nothing.
+    """
+    np.empty(2**23, dtype=np.uint8)
 
 
-def _elementwise(
-    floats: Callable[..., Any], exact: Callable[..., Any], arity: int = 1
-) -> Callable[..., Array]:
-    vectorised = np.frompyfunc(exact, arity, 1)
-
-    def apply(first: Array, *others: Array | int) -> Array:
-        result: Array = (vectorised if first.dtype is _OBJECT else floats)(first, *others)
-        return result
-
-    return apply
+def number(value: Fraction | float) -> Array:
+    try:
+        return np.array(float(value), ndmin=NUMBER_AXES)
+    except OverflowError:
+        return number(math.inf if value > 0 else -math.inf)
 
 
-def _float_comparison(compare: np.ufunc) -> Callable[[Array, Array], Array]:
-    return lambda left, right: np.where(np.isnan(left) | np.isnan(right), np.nan, compare(left, right))
+def _compared(compare: np.ufunc, left: Array, right: Array | int) -> Array:
+    return np.where(np.isnan(left) | np.isnan(right), np.nan, compare(left, right))
 
 
-def _float_divide(numerator: Array, denominator: Array) -> Array:
+def less(left: Array, right: Array | int) -> Array:
+    return _compared(np.less, left, right)
+
+
+def less_equal(left: Array, right: Array | int) -> Array:
+    return _compared(np.less_equal, left, right)
+
+
+def equal(left: Array, right: Array | int) -> Array:
+    return _compared(np.equal, left, right)
+
+
+def where(truth: Array, if_true: Array | int, if_false: Array | int) -> Array:
+    return np.where(truth == 1, if_true, np.where(truth == 0, if_false, np.nan))
+
+
+def divide(numerator: Array, denominator: Array | int) -> Array:
     return numerator / np.where(denominator == 0, np.nan, denominator)
 
 
-def _float_power(base: Array, exponent: Array) -> Array:
+def power(base: Array, exponent: Array | int) -> Array:
     missing = ((base == 0) & (exponent < 0)) | np.isnan(base) | np.isnan(exponent)
     return np.where(missing, np.nan, np.power(base, exponent))
 
 
-def _float_where(truth: Array, if_true: Array, if_false: Array) -> Array:
-    return np.where(truth == 1, if_true, np.where(truth == 0, if_false, np.nan))
+def log(values: Array) -> Array:
+    return np.asarray(np.log(np.where(values > 0, values, np.nan)))
 
 
-_erfc = np.frompyfunc(math.erfc, 1, 1)
-
-divide = _elementwise(_float_divide, reals.divide, 2)
-power = _elementwise(_float_power, reals.power, 2)
-square = _elementwise(np.square, lambda value: reals.power(value, 2))
-sqrt = _elementwise(np.sqrt, reals.sqrt)
-exp = _elementwise(np.exp, reals.exp)
-log = _elementwise(lambda x: np.log(np.where(x > 0, x, np.nan)), reals.log)
-log1p = _elementwise(lambda x: np.log1p(np.where(x > -1, x, np.nan)), lambda x: reals.log(x + 1))
-softplus = _elementwise(lambda x: np.logaddexp(0, x), reals.softplus)
-sigmoid = _elementwise(lambda x: np.exp(-np.logaddexp(0, -x)), reals.sigmoid)
-normal_cdf = _elementwise(lambda x: _erfc(-x / math.sqrt(2)).astype(float) / 2, reals.normal_cdf)
-absolute = _elementwise(np.abs, reals.absolute)
-sign = _elementwise(np.sign, reals.sign)
-floor = _elementwise(np.floor, reals.floor)
-maximum = _elementwise(np.maximum, reals.maximum, 2)
-minimum = _elementwise(np.minimum, reals.minimum, 2)
-less = _elementwise(_float_comparison(np.less), reals.less, 2)
-less_equal = _elementwise(_float_comparison(np.less_equal), reals.less_equal, 2)
-equal = _elementwise(_float_comparison(np.equal), reals.equal, 2)
-where = _elementwise(_float_where, reals.where, 3)
-settle = _elementwise(lambda x: x, reals.settle)
-is_true = _elementwise(lambda x: x == 1, reals.is_true)
-is_false = _elementwise(lambda x: x == 0, reals.is_false)
-_to_float = _elementwise(lambda x: x, reals.to_float)
-_settled_sum = np.frompyfunc(lambda first, second: reals.settle(first + second), 2, 1)
-_to_rational = np.frompyfunc(reals.rational, 1, 1)
+def log1p(values: Array) -> Array:
+    return np.asarray(np.log1p(np.where(values > -1, values, np.nan)))
 
 
-def to_float(values: Array) -> Array:
-    return _to_float(values).astype(float, copy=False)
+def softplus(values: Array) -> Array:
+    return np.asarray(np.logaddexp(0, values))
 
 
-def clamp(values: Array, low: Array | int, high: Array | int) -> Array:
-    return minimum(maximum(values, low), high)
+def sigmoid(values: Array) -> Array:
+    with np.errstate(over="ignore"):
+        return np.asarray(1 / (1 + np.exp(-values)))
 
 
-def largest(values: Iterable[Array]) -> Array:
-    return reduce(maximum, values)
-
-
-def smallest(values: Iterable[Array]) -> Array:
-    return reduce(minimum, values)
+def normal_cdf(values: Array) -> Array:
+    return np.asarray(np.frompyfunc(math.erfc, 1, 1)(-values / math.sqrt(2)), dtype=float) / 2
 
 
 def total(values: Iterable[Array]) -> Array:
     return reduce(np.add, values)
 
 
-def largest_along(values: Array, axes: tuple[int, ...]) -> Array:
-    if not is_exact(values):
-        return np.asarray(values.max(axis=axes, keepdims=True))
-    for axis in axes:
-        values = largest(np.split(values, values.shape[axis], axis))
-    return values
-
-
-def sum_along(values: Array, axes: tuple[int, ...]) -> Array:
-    if not is_exact(values):
-        return np.asarray(values.sum(axis=axes, keepdims=True))
-    for axis in axes:
-        values = _settled_sum.reduce(values, axis=axis, keepdims=True)
-    return values
-
-
 def dot(first: Array, second: Array) -> Array:
-    # The square of an interval is never negative, but its product with itself may seem so.
-    product = square(first) if first is second else first * second
+    product = first * second
     return np.asarray(product[0] if len(product) == 1 else product.sum(axis=0))
 
 
 def squared_norm(point: Array) -> Array:
-    return np.asarray(square(point).sum(axis=0))
+    return dot(point, point)
 
 
 def norm(point: Array) -> Array:
-    return absolute(point[0]) if len(point) == 1 else sqrt(squared_norm(point))
+    return np.asarray(np.abs(point[0]) if len(point) == 1 else np.sqrt(squared_norm(point)))
 
 
-@dataclass(frozen=True)
-class Backend:
-    """Makes the arrays of one backend."""
-
-    exact: bool
-
-    def array(self, values: Any) -> Array:
-        """Nested integers, floats or fractions, at their exact values."""
-        if self.exact:
-            return np.asarray(_to_rational(np.asarray(values).astype(object)), dtype=object)
-        return np.asarray(values, dtype=float)
-
-    def number(self, value: Fraction | int) -> Array:
-        if not self.exact:
-            try:
-                return np.array(float(value), ndmin=NUMBER_AXES)
-            except OverflowError:
-                pass
-        return self.real(reals.rational(value))
-
-    def point(self, coordinates: Iterable[Fraction | int]) -> Array:
-        return np.stack([self.number(coordinate) for coordinate in coordinates])
-
-    def real(self, value: reals.Real) -> Array:
-        filling = value if self.exact else reals.to_float(value)
-        return np.full((1,) * NUMBER_AXES, filling, dtype=object if self.exact else float)
-
-    def infinity(self) -> Array:
-        return self.real(reals.INFINITY)
+def _top_eigenvalue(weighted: Sequence[tuple[Array, Array]]) -> Array:
+    matrix = total(weight * a[:, None] * a[None, :] for weight, a in weighted)
+    eigenvalues = np.linalg.eigvalsh(np.nan_to_num(np.moveaxis(matrix, (0, 1), (-2, -1)), posinf=0, neginf=0))
+    # A singular matrix must give 0, or rounding would make a convex loss look concave.
+    noise = 1e-14 * np.abs(eigenvalues).max(axis=-1)
+    return np.where(np.abs(eigenvalues[..., -1]) <= noise, 0.0, eigenvalues[..., -1])
 
 
-FLOATS, EXACT = Backend(exact=False), Backend(exact=True)
-
-
-def backend_of(values: Array) -> Backend:
-    return EXACT if is_exact(values) else FLOATS
+FLOATS = Arithmetic[Array, Array](
+    number=number,
+    fraction=lambda value: Fraction(value.item()),
+    infinity=number(math.inf),
+    divide=divide,
+    square=np.square,
+    exp=np.exp,
+    softplus=softplus,
+    sigmoid=sigmoid,
+    sign=np.sign,
+    maximum=np.maximum,
+    minimum=np.minimum,
+    less=less,
+    equal=equal,
+    where=where,
+    up=lambda values: values,
+    is_zero=lambda values: not values.any(),
+    is_finite=lambda values: bool(np.isfinite(values).all()),
+    join=lambda numbers: np.array(numbers if len(numbers) == 1 else np.broadcast_arrays(*numbers)),
+    coordinates=lambda point: cast(Sequence[Array], point),
+    plus=np.add,
+    minus=np.subtract,
+    times=np.multiply,
+    choose=where,
+    dot=dot,
+    squared_norm=squared_norm,
+    norm=norm,
+    top_eigenvalue=_top_eigenvalue,
+)

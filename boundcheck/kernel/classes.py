@@ -1,0 +1,133 @@
+"""The classes of functions: how a member shows that it belongs, and what any two of its points obey."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Generic, Literal, Protocol, TypeVar
+
+from boundcheck.kernel.arithmetic import Arithmetic, N, P
+
+_Shown = TypeVar("_Shown", covariant=True)
+
+
+class Bounds(Protocol[_Shown]):
+    @property
+    def least_curvature(self) -> _Shown: ...
+    @property
+    def greatest_curvature(self) -> _Shown: ...
+    @property
+    def steepest_slope(self) -> _Shown: ...
+    @property
+    def infimum(self) -> _Shown: ...
+    @property
+    def values(self) -> tuple[_Shown, _Shown]: ...
+
+
+class Tightest(Protocol):
+    def __call__(self, shown: Bounds[N], ops: Arithmetic[N, P], /) -> N: ...
+
+
+@dataclass(frozen=True)
+class Triple(Generic[N, P]):
+    """A point, with a subgradient and the value there."""
+
+    x: P
+    gradient: P
+    value: N
+
+
+class Slack(Protocol):
+    def __call__(self, at: Triple[N, P], constant: N, dot: Callable[[P, P], N], /) -> N: ...
+
+
+@dataclass(frozen=True)
+class FunctionClass:
+    meaning: str
+    constant: str | None = None
+    """Its usual name."""
+    tightest: Tightest | None = None
+    """The best value of the constant that can be shown."""
+    is_lower_bound: bool = False
+    not_negative: Tightest | None = None
+    """A number that is at least 0 for a member."""
+    on_domain: bool = False
+    floor: Literal[-1, 0, 1] | None = None
+    """The curvature is at least this many times the constant."""
+    has_ceiling: bool = False
+    """The curvature is at most the constant."""
+    pointwise: tuple[Slack, ...] = ()
+    """Each is at least 0 at every point, or inside the domain if `on_domain`."""
+
+    def admits(self, shown: Bounds[N], ops: Arithmetic[N, P]) -> N:
+        """The truth of some constant putting the loss in the class."""
+        one = ops.number(1)
+        best, least = (bound(shown, ops) if bound else one for bound in (self.tightest, self.not_negative))
+        usable = ops.less(-best, 0) if self.is_lower_bound else ops.less(best, ops.infinity)
+        return usable * (one - ops.less(least, 0))
+
+
+CLASSES = {
+    "nonnegative": FunctionClass(
+        "nonnegative", not_negative=lambda shown, _: shown.infimum, pointwise=(lambda at, _, dot: at.value,)
+    ),
+    "convex": FunctionClass("convex", not_negative=lambda shown, _: shown.least_curvature, floor=0),
+    "strongly_convex": FunctionClass(
+        "mu-strongly convex", "mu", lambda shown, _: shown.least_curvature, is_lower_bound=True, floor=1
+    ),
+    "weakly_convex": FunctionClass(
+        "rho-weakly convex", "rho", lambda shown, ops: ops.maximum(-shown.least_curvature, 0), floor=-1
+    ),
+    "smooth": FunctionClass(
+        "beta-smooth",
+        "beta",
+        lambda shown, ops: ops.maximum(shown.greatest_curvature, -shown.least_curvature),
+        floor=-1,
+        has_ceiling=True,
+    ),
+    "lipschitz": FunctionClass(
+        "G-Lipschitz on the domain",
+        "G",
+        lambda shown, _: shown.steepest_slope,
+        on_domain=True,
+        pointwise=(lambda at, limit, dot: limit * limit - dot(at.gradient, at.gradient),),
+    ),
+    "bounded": FunctionClass(
+        "between 0 and M on the domain",
+        "M",
+        lambda shown, _: shown.values[1],
+        not_negative=lambda shown, _: shown.values[0],
+        on_domain=True,
+        pointwise=(lambda at, _, dot: at.value, lambda at, limit, dot: limit - at.value),
+    ),
+}
+CONVEX_WORDS = frozenset(word for word, each in CLASSES.items() if each.floor in (0, 1))
+
+
+def slacks(
+    constants: Mapping[str, N],
+    at: Triple[N, P],
+    other: Triple[N, P],
+    minus: Callable[[P, P], P],
+    dot: Callable[[P, P], N],
+) -> Iterator[N]:
+    """Numbers that are at least 0 at any two points of a member, from each word's constant (or any number).
+
+    For given constants each is affine in the values and the dot products, so it can be read on symbols.
+    """
+    step, change = minus(other.x, at.x), minus(other.gradient, at.gradient)
+    gap, length = other.value - at.value - dot(at.gradient, step), dot(step, step)
+    ceilings = [constant for word, constant in constants.items() if CLASSES[word].has_ceiling]
+    for word, constant in constants.items():
+        yield from (slack(at, constant, dot) for slack in CLASSES[word].pointwise)
+        if (sign := CLASSES[word].floor) is not None:
+            # Less low / 2 * norm(x)^2, the function is convex and (high - low)-smooth.
+            low = constant * sign
+            surplus = gap - low * length / 2
+            yield surplus
+            for high in ceilings:
+                bent = dot(change, change) - low * dot(change, step) * 2 + low * low * length
+                yield from (high - low, (high - low) * surplus * 2 - bent)
+
+
+def extends(words: Collection[str]) -> bool:
+    """Whether every finite table with no negative slack, for its pairs in both orders, is part of a member."""
+    return all(CLASSES[word].floor is not None for word in words) or set(words) == {"convex", "lipschitz"}

@@ -1,0 +1,240 @@
+"""Losses and the ball that they are judged on, in any arithmetic."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from typing import Generic
+
+from boundcheck.kernel.arithmetic import Arithmetic, N, P
+from boundcheck.kernel.kinds import KINDS, MAX_AFFINE, Parts, PiecewiseQuadratic, Profile
+from boundcheck.kernel.terms import Region, Term, Terms
+
+
+@dataclass(frozen=True, eq=False)
+class Domain(Generic[N, P]):
+    center: P
+    radius: N
+    ops: Arithmetic[N, P]
+
+    def project(self, point: P) -> P:
+        ops, offset = self.ops, self.ops.minus(point, self.center)
+        # Adding the center back would round a point that is already inside.
+        outside = ops.less(self.radius, ops.norm(offset))
+        if ops.is_zero(outside):
+            return point
+        return ops.choose(outside, ops.plus(self.center, clip(offset, self.radius, ops)), point)
+
+    def max_norm(self) -> N:
+        return self.ops.norm(self.center) + self.radius
+
+    def span(self, a: P, b: N) -> tuple[N, N]:
+        """The range of dot(a, w) - b."""
+        middle, reach = self.ops.dot(a, self.center) - b, self.ops.norm(a) * self.radius
+        return middle - reach, middle + reach
+
+
+def build_domain(region: Region, ops: Arithmetic[N, P]) -> Domain[N, P]:
+    return Domain(ops.point(region.center), ops.number(region.radius), ops)
+
+
+def clip(point: P, limit: N, ops: Arithmetic[N, P]) -> P:
+    """The point, scaled down to a norm of at most `limit`."""
+    if len(coordinates := ops.coordinates(point)) == 1:
+        return ops.join([ops.clamp(coordinates[0], -limit, limit)])
+    shrink = ops.divide(limit, ops.maximum(ops.norm(point), limit))
+    return ops.times(ops.where(ops.equal(limit, 0), 0, shrink), point)
+
+
+@dataclass(frozen=True, eq=False)
+class LossTerm(ABC, Generic[N, P]):
+    """A term, with its scale, which is at least 0. A `domain` of None is all of R^d."""
+
+    kind: str
+    scale: N
+    ops: Arithmetic[N, P]
+
+    @abstractmethod
+    def value(self, w: P) -> N: ...
+    @abstractmethod
+    def gradient(self, w: P) -> P: ...
+    @abstractmethod
+    def value_range(self, domain: Domain[N, P] | None) -> tuple[N, N]: ...
+    @abstractmethod
+    def gradient_hull(self, domain: Domain[N, P] | None) -> tuple[list[P], N | int]:
+        """Points, and a distance from their hull within which every subgradient lies."""
+
+    @abstractmethod
+    def bend(self, upward: bool) -> tuple[N, P | None]:
+        """(c, a), such that the Hessian, or else its negative, is at most c a a', or c I without an a."""
+
+    @abstractmethod
+    def enter(self, parts: Parts[N, P]) -> None: ...
+    @abstractmethod
+    def record(self) -> Term: ...
+
+
+@dataclass(frozen=True, eq=False)
+class ProfileTerm(LossTerm[N, P]):
+    """scale * h(dot(a, w) - b)."""
+
+    profile: Profile[N, P]
+    a: P
+    b: N
+    knots: Sequence[N] = ()
+    slopes: Sequence[N] = ()
+
+    @cached_property
+    def _scaled_a(self) -> P:
+        return self.ops.times(self.scale, self.a)
+
+    def value(self, w: P) -> N:
+        return self.scale * self.profile.value(self.ops.dot(self.a, w) - self.b)
+
+    def gradient(self, w: P) -> P:
+        return self.ops.times(self.profile.slope(self.ops.dot(self.a, w) - self.b), self._scaled_a)
+
+    def value_range(self, domain: Domain[N, P] | None) -> tuple[N, N]:
+        ops, (low, high) = self.ops, self.profile.value_range(domain.span(self.a, self.b) if domain else None)
+        if not domain and not ops.is_zero(is_constant := ops.equal(ops.squared_norm(self.a), 0)):
+            low, high = (ops.where(is_constant, self.profile.value(-self.b), end) for end in (low, high))
+        return ops.weigh(self.scale, low), ops.weigh(self.scale, high)
+
+    def gradient_hull(self, domain: Domain[N, P] | None) -> tuple[list[P], N | int]:
+        ops, (low, high) = self.ops, self.profile.slope_range(domain.span(self.a, self.b) if domain else None)
+        if ops.is_finite(high - low):
+            return [ops.times(low, self._scaled_a), ops.times(high, self._scaled_a)], 0
+        return [ops.times(ops.number(0), self.a)], ops.weigh(
+            ops.norm(self._scaled_a), ops.maximum(high, -low)
+        )
+
+    def bend(self, upward: bool) -> tuple[N, P | None]:
+        low, high = self.profile.curvature_range
+        return self.ops.weigh(self.scale, high) if upward else self.scale * -low, self.a
+
+    def enter(self, parts: Parts[N, P]) -> None:
+        self.profile.enter(parts, self.a, self.b, self.scale)
+
+    def record(self) -> Term:
+        numbers = self.ops.coordinates(self.a), [self.b], self.knots, self.slopes
+        a, b, knots, slopes = (tuple(map(self.ops.fraction, each)) for each in numbers)
+        return Term(self.kind, (a,), b, self.ops.fraction(self.scale), knots=knots, slopes=slopes)
+
+
+@dataclass(frozen=True, eq=False)
+class MaxAffineTerm(LossTerm[N, P]):
+    """scale * max(dot(a[i], w) - b[i]). At a tie, the gradient is that of the first plane."""
+
+    a: Sequence[P]
+    b: Sequence[N]
+
+    def _planes(self, w: P) -> list[N]:
+        return [self.ops.dot(a, w) - b for a, b in zip(self.a, self.b, strict=True)]
+
+    def value(self, w: P) -> N:
+        return self.scale * self.ops.largest(self._planes(w))
+
+    def gradient(self, w: P) -> P:
+        ops, (highest, *others) = self.ops, self._planes(w)
+        slope = ops.times(highest * 0 + 1, self.a[0])
+        for a, plane in zip(self.a[1:], others, strict=True):
+            slope, highest = ops.choose(ops.less(highest, plane), a, slope), ops.maximum(highest, plane)
+        return ops.times(self.scale, slope)
+
+    def value_range(self, domain: Domain[N, P] | None) -> tuple[N, N]:
+        ops, spans = self.ops, []
+        for a, b in zip(self.a, self.b, strict=True):
+            if domain:
+                spans.append(domain.span(a, b))
+            else:
+                reach = ops.weigh(ops.squared_norm(a), ops.infinity)
+                spans.append((-reach - b, reach - b))
+        low, high = (ops.weigh(self.scale, ops.largest(ends)) for ends in zip(*spans, strict=True))
+        return low, high
+
+    def gradient_hull(self, domain: Domain[N, P] | None) -> tuple[list[P], N | int]:
+        return [self.ops.times(self.scale, a) for a in self.a], 0
+
+    def bend(self, upward: bool) -> tuple[N, P | None]:
+        if not upward:
+            return self.ops.number(0), None
+        spread = self.ops.total(self.ops.squared_norm(self.ops.minus(a, self.a[0])) for a in self.a)
+        return self.ops.weigh(self.scale * spread, self.ops.infinity), None
+
+    def enter(self, parts: Parts[N, P]) -> None:
+        parts.maxima.append((self.a, self.b, self.scale))
+
+    def record(self) -> Term:
+        *a, b = (tuple(map(self.ops.fraction, each)) for each in (*map(self.ops.coordinates, self.a), self.b))
+        return Term(self.kind, tuple(a), b, self.ops.fraction(self.scale))
+
+
+@dataclass(frozen=True, eq=False)
+class Loss(Generic[N, P]):
+    """The sum of the terms, ridge / 2 * norm(w)^2 and the offset."""
+
+    terms: tuple[LossTerm[N, P], ...]
+    ridge: N
+    offset: N
+
+    @property
+    def ops(self) -> Arithmetic[N, P]:
+        return self.terms[0].ops
+
+    @cached_property
+    def has_ridge(self) -> bool:
+        return not self.ops.is_zero(self.ridge)
+
+    @cached_property
+    def parts(self) -> Parts[N, P]:
+        parts = Parts[N, P]()
+        for term in self.terms:
+            term.enter(parts)
+        return parts
+
+    def value(self, w: P) -> N:
+        result = self.ops.total([term.value(w) for term in self.terms]) + self.offset
+        return result + self.ridge * self.ops.squared_norm(w) / 2 if self.has_ridge else result
+
+    def gradient(self, w: P) -> P:
+        result = reduce(self.ops.plus, [term.gradient(w) for term in self.terms])
+        return self.ops.plus(result, self.ops.times(self.ridge, w)) if self.has_ridge else result
+
+    def scaled(self, factor: N) -> "Loss[N, P]":
+        terms = tuple(replace(term, scale=term.scale * factor) for term in self.terms)
+        return Loss(terms, self.ridge * factor, self.offset * factor)
+
+    def record(self) -> Terms:
+        """The inverse of `build_loss`. Raises ArithmeticError if a number is not rational."""
+        first, *others = (term.record() for term in self.terms)
+        return replace(
+            first, ridge=self.ops.fraction(self.ridge), offset=self.ops.fraction(self.offset)
+        ), *others
+
+
+def make_term(
+    kind: str,
+    a: Sequence[P],
+    b: Sequence[N],
+    scale: N,
+    ops: Arithmetic[N, P],
+    knots: Sequence[N] = (),
+    slopes: Sequence[N] = (),
+) -> LossTerm[N, P]:
+    """From the numbers of a `Term`, which must meet `term_fault`."""
+    if kind == MAX_AFFINE:
+        return MaxAffineTerm(kind, scale, ops, a, b)
+    make = KINDS[kind].profile
+    profile = make(ops) if make else PiecewiseQuadratic(ops, knots, slopes)
+    return ProfileTerm(kind, scale, ops, profile, a[0], b[0], knots, slopes)
+
+
+def build_loss(terms: Terms, ops: Arithmetic[N, P]) -> Loss[N, P]:
+    built = []
+    for term in terms:
+        b, knots, slopes = ([*map(ops.number, each)] for each in (term.b, term.knots, term.slopes))
+        built.append(
+            make_term(term.kind, [*map(ops.point, term.a)], b, ops.number(term.scale), ops, knots, slopes)
+        )
+    ridge, offset = sum(term.ridge for term in terms), sum(term.offset for term in terms)
+    return Loss(tuple(built), ops.number(ridge), ops.number(offset))

@@ -10,7 +10,7 @@ import sys
 import time
 
 from boundcheck import check
-from boundcheck.checks.calibration import Training, least_noise
+from boundcheck.checks.calibration import TrainingRun, least_noise
 from boundcheck.solvers.privacy import estimate
 from tests.privacy.references import ALGORITHM_1, PAIRS, compose, ends, laplace, noisy_sgd, subsampled
 
@@ -43,7 +43,7 @@ def algorithm():
             print(f"  level {level}: {float(low):.5g} to {float(high):.5g} in {seconds:.2f} s")
             met &= low <= true_high and true_low <= high < WIDEST_BRACKET * low
             met &= seconds < SECONDS_FOR_A_BRACKET
-        training = Training(noise, 1, n, 1, steps, "fixed_size", "replace", delta)
+        training = TrainingRun(noise, 1, n, 1, steps, "fixed_size", "replace", delta)
         print("  least sigma / G: {:g} to {:g}".format(*least_noise(training, claimed)))
     return met
 

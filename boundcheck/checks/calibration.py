@@ -5,25 +5,27 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 from flint import arb, ctx, fmpq
 
-from boundcheck.checks.explain.mechanisms import rounded
+from boundcheck.checks.explain.mechanisms import explain_bracket, rounded
 from boundcheck.errors import InputError
 from boundcheck.kernel import reals, text
-from boundcheck.kernel.privacy.brackets import Bracket, bracket
+from boundcheck.kernel.expressions import Apply, Basic, Constant, Expr, Measure, Op, Release, Word
+from boundcheck.kernel.judge import Judgement, judge
 from boundcheck.kernel.privacy.mechanisms import NoisySgd
 from boundcheck.kernel.privacy.secant import decreasing_root
+from boundcheck.kernel.problem import Comparison, Problem
 from boundcheck.results import Explanation, Formula, Plot, Result, Series, Statement, Verdict, Witness
-from boundcheck.solvers.privacy.estimates import estimate
+from boundcheck.solvers.oracles import oracles
+from boundcheck.solvers.privacy import estimate
 
 _BITS = 128
-_LEVEL, _FINEST_LEVEL = 1, 2
-_TIE = 1e-9
+# The coarsest bracket is too wide to print, and the finest too slow to try at every noise.
+_LEVEL = 1
+_VERDICTS: dict[str, Verdict] = {"holds": "holds", "refuted": "refuted", "undecided": "inconclusive"}
 _DIGITS, _NOISE_DIGITS = 5, 4
 # The estimated least noise is moved by each share in turn, until a bracket confirms it.
 _NUDGES = (0, 0.001, 0.003, 0.01, 0.03, 0.1, 0.5, 3)
@@ -32,7 +34,7 @@ _PLOTTED_POINTS = 25
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingRun:
     """The numbers of a run. Each float means the decimal that it prints as."""
 
     noise_std: float
@@ -45,12 +47,17 @@ class Training:
     delta: float
 
     def mechanism(self) -> NoisySgd:
-        numbers = map(_exact, (self.noise_std, self.clip, self.n, self.batch, self.steps))
-        noise_std, clip, n, batch, steps = numbers
-        return NoisySgd(noise_std, clip, n, batch, steps, self.sampling, self.adjacency)
+        return NoisySgd(
+            self.noise_std, self.clip, self.n, self.batch, self.steps, self.sampling, self.adjacency
+        )
 
-    def epsilon(self, level: int) -> Bracket:
-        return bracket("dp_epsilon", self.mechanism(), _exact(self.delta), level)
+    def judged(self, epsilon: float, levels: int = _LEVEL + 1) -> Judgement:
+        """The kernel's judgement of `dp_epsilon(noisy_sgd(...), delta) <= epsilon`."""
+        arguments = tuple((name, _literal(value)) for name, value in vars(self.mechanism()).items())
+        release = Release(Basic.MECHANISM, "noisy_sgd", arguments)
+        spent = Measure(Basic.NUMBER, "dp_epsilon", release, _literal(self.delta))
+        problem = Problem({}, (), Comparison("<=", spent, _literal(epsilon)))
+        return judge(problem, {}, oracles(), levels, first=_LEVEL)
 
     def formula(self) -> str:
         return (
@@ -60,23 +67,24 @@ class Training:
         )
 
 
-def account(training: Training, claimed: float | None = None) -> Result:
+def account(training: TrainingRun, claimed: float | None = None) -> Result:
     """The bracket for epsilon. Without a claim, the result is that its high end holds."""
     NoisySgd.check_words(sampling=training.sampling, adjacency=training.adjacency)
     started = time.perf_counter()
     with ctx.workprec(_BITS):
-        found = training.epsilon(_LEVEL)
-        if claimed is not None and _verdict(found, claimed) == "inconclusive":
-            found = training.epsilon(_FINEST_LEVEL)
-        result = _result(training, found, claimed)
+        if claimed is None:
+            limit = float(rounded(_ends(training.judged(math.inf))[1], _DIGITS, upward=True))
+            result = _result(training, training.judged(limit), limit, None)
+        else:
+            result = _result(training, training.judged(claimed, _LEVEL + 2), claimed, claimed)
     return replace(result, seconds=time.perf_counter() - started)
 
 
-def least_noise(training: Training, claimed: float) -> tuple[float, float]:
+def least_noise(training: TrainingRun, claimed: float) -> tuple[float, float]:
     """A noise_std that is certainly too little for the claim (or 0), and one that is enough (or inf)."""
 
-    def has(verdict: Verdict) -> Callable[[float], bool]:
-        return lambda noise: _verdict(replace(training, noise_std=noise).epsilon(_LEVEL), claimed) == verdict
+    def has(status: str) -> Callable[[float], bool]:
+        return lambda noise: replace(training, noise_std=noise).judged(claimed).status == status
 
     with ctx.workprec(_BITS):
         too_little, enough = (_estimated_noise(training, claimed, end) for end in (0, 1))
@@ -85,25 +93,25 @@ def least_noise(training: Training, claimed: float) -> tuple[float, float]:
         return next(filter(has("refuted"), downward), 0.0), next(filter(has("holds"), upward), math.inf)
 
 
+def _literal(value: float | str) -> Expr:
+    if isinstance(value, str):
+        return Word(Basic.WORD, value)
+    if value == math.inf:
+        return Apply(Basic.NUMBER, Op.INFINITY, ())
+    return Constant(Basic.NUMBER, Fraction(repr(value)))
+
+
 def _exact(value: float) -> fmpq:
-    return reals.rational(Fraction(Decimal(repr(value))))
+    return reals.rational(Fraction(repr(value)))
 
 
-def _ends(found: Bracket) -> tuple[arb, arb]:
-    if isinstance(found.value, reals.Missing):
-        raise InputError(f"This run has no epsilon: {found.value.reason}. Change that number.")
-    return reals.ends(found.value)
+def _ends(found: Judgement) -> tuple[arb, arb]:
+    if isinstance(found.lhs, reals.Missing):
+        raise InputError(f"This run has no epsilon: {found.reason}. Change that number.")
+    return reals.ends(found.lhs)
 
 
-def _verdict(found: Bracket, claimed: float) -> Verdict:
-    low, high = _ends(found)
-    limit = arb(_exact(claimed))
-    if low > limit:
-        return "refuted"
-    return "holds" if high <= limit * (1 + _TIE) else "inconclusive"
-
-
-def _estimated_noise(training: Training, claimed: float, end: int) -> float:
+def _estimated_noise(training: TrainingRun, claimed: float, end: int) -> float:
     def surplus(log_factor: float) -> float:
         mechanism = replace(training.mechanism(), noise_std=training.clip * math.exp(log_factor))
         epsilon = estimate("dp_epsilon", mechanism, training.delta)[end]
@@ -121,17 +129,16 @@ def _span(low: arb, high: arb, digits: int = _DIGITS) -> str:
     return least if least == most else f"between {least} and {most}"
 
 
-def _result(training: Training, found: Bracket, claimed: float | None) -> Result:
+def _result(training: TrainingRun, found: Judgement, limit: float, claimed: float | None) -> Result:
     low, high = _ends(found)
-    limit = float(rounded(high, _DIGITS, upward=True)) if claimed is None else claimed
-    verdict = "holds" if claimed is None else _verdict(found, claimed)
+    verdict = _VERDICTS[found.status]
     reason = f"At delta = {training.delta:g}, eps is {_span(low, high)}."
     if verdict == "inconclusive":
         reason += f" The claimed {limit:g} lies inside that bracket, so neither end decides it."
-    case: dict[str, Any] = vars(training) | ({} if claimed is None else {"eps": claimed})
-    rhs = text.bounds(_exact(limit) if math.isfinite(limit) else reals.INFINITY)
+    case = vars(training) | ({} if claimed is None else {"eps": claimed})
     ratio = float(low) / claimed if claimed else None
-    witness = Witness(case, text.bounds(found.value), rhs, "interval", ratio, found.explanation)
+    sides = text.bounds(found.lhs), text.bounds(found.rhs)
+    witness = Witness(case, *sides, "interval", ratio, explain_bracket(found.brackets[0]))
     return Result(
         id="privacy",
         verdict=verdict,
@@ -154,7 +161,7 @@ def _result(training: Training, found: Bracket, claimed: float | None) -> Result
     )
 
 
-def _against_claim(training: Training, low: arb, high: arb, claimed: float) -> tuple[tuple[str, str], ...]:
+def _against_claim(training: TrainingRun, low: arb, high: arb, claimed: float) -> tuple[tuple[str, str], ...]:
     too_little, enough = least_noise(training, claimed)
     least = f"between {too_little:g} and {enough:g}. It is a bracket too: "
     if not too_little:
@@ -175,7 +182,7 @@ def _against_claim(training: Training, low: arb, high: arb, claimed: float) -> t
     return tuple(facts)
 
 
-def _plot(training: Training, claimed: float | None) -> Plot:
+def _plot(training: TrainingRun, claimed: float | None) -> Plot:
     mechanism = training.mechanism()
     least, most = max(training.delta / 1e4, 1e-300), max(min(training.delta * 1e4, 0.5), training.delta)
     points = [

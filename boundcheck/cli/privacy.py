@@ -48,10 +48,10 @@ def privacy(
         _require_whole_epochs(n, batch, steps)
     outputs = Outputs(json, html, junit, markdown)
 
-    from boundcheck.checks.calibration import Training, account
+    from boundcheck.checks.calibration import TrainingRun, account
     from boundcheck.report import print_result
 
-    result = account(Training(noise, clip, n, batch, steps, sampling, adjacency, delta), epsilon)
+    result = account(TrainingRun(noise, clip, n, batch, steps, sampling, adjacency, delta), epsilon)
     print_result(result)
     outputs.finish(Run((result,)))
 

@@ -5,7 +5,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from boundcheck.checks.calibration import Training, least_noise
+from boundcheck.checks.calibration import TrainingRun, least_noise
 from boundcheck.cli.privacy import privacy
 from boundcheck.errors import InputError
 from tests.privacy.references import ALGORITHM_1, gaussian_delta
@@ -61,7 +61,7 @@ def test_a_claim_inside_a_wide_bracket_is_inconclusive(claimed, status):
 
 def test_the_least_noise_of_algorithm_1():
     n, steps, claimed, delta, noise, _, least = ALGORITHM_1[0]
-    training = Training(noise, 1, n, 1, steps, "fixed_size", "replace", delta)
+    training = TrainingRun(noise, 1, n, 1, steps, "fixed_size", "replace", delta)
     assert least_noise(training, claimed) == pytest.approx(least, rel=0.003)
 
 

@@ -92,7 +92,7 @@ class SubsampledGaussian(Mechanism):
         unsampled = pairs.GaussianPair(shift**2)
         if rate == 1:
             return Reduction((Neighbours(unsampled, _QUERY, noise),), (unsampled,), numbers)
-        mixture = pairs.Mixture(rate, shift)
+        mixture = pairs.MixturePair(rate, shift)
         attained = (
             Neighbours(mixture, _MARKED, noise),
             Neighbours(pairs.Triangle(rate, shift), _CORNERS, noise),
@@ -167,7 +167,7 @@ class NoisySgd(Mechanism):
 
     def _poisson(self, noise: Parameter, clip: Parameter, n: int, rate: Parameter, steps: int) -> Reduction:
         story = Story(_AMONG_ZEROS, _CHANGES[self.adjacency], "the output")
-        mixture, unsampled = pairs.Mixture(rate, clip / noise), pairs.GaussianPair((clip / noise) ** 2)
+        mixture, unsampled = pairs.MixturePair(rate, clip / noise), pairs.GaussianPair((clip / noise) ** 2)
         numbers = {"n": n, "clip": clip}
         if rate == 1:
             return Reduction((Neighbours(unsampled, story, noise),), (unsampled,), numbers, steps)
@@ -185,7 +185,7 @@ class NoisySgd(Mechanism):
             return Reduction(
                 (Neighbours(unsampled, story, noise, other - n * clip),), (unsampled,), numbers, steps
             )
-        mixture = pairs.Mixture(rate, 2 * clip / noise, other / noise)
+        mixture = pairs.MixturePair(rate, 2 * clip / noise, other / noise)
         attained = (Neighbours(mixture, story, noise, -batch * clip),)
         return Reduction(attained, (pairs.Symmetrised(mixture),), numbers, steps, unsampled)
 

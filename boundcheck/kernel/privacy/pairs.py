@@ -126,7 +126,7 @@ class LaplacePair(_Attained):
 
 
 @dataclass(frozen=True)
-class Mixture(_Attained, single.Smooth):
+class MixturePair(_Attained, single.Smooth):
     """(1 - rate) N(0, 1) + rate N(shift, 1), against the same with `other` for `shift`; 0 <= other < shift.
 
     Above the midpoint of the two shifts the loss is positive and increasing. Below it, it is negative.
@@ -186,7 +186,7 @@ class Mixture(_Attained, single.Smooth):
 
 @dataclass(frozen=True)
 class _OfMixture(_Pair):
-    mixture: Mixture
+    mixture: MixturePair
 
     def exposure(self) -> Parameter:
         return self.mixture.rate
@@ -312,5 +312,5 @@ def _log_normal_cdf(x: arb) -> arb:
     return (-normal_tail(x)).log1p() if x > 0 else normal_tail(-x).log()
 
 
-AttainedPair: TypeAlias = GaussianPair | LaplacePair | Mixture | Triangle | Largest
-DominatingPair: TypeAlias = GaussianPair | LaplacePair | Mixture | Reversed | Symmetrised
+AttainedPair: TypeAlias = GaussianPair | LaplacePair | MixturePair | Triangle | Largest
+DominatingPair: TypeAlias = GaussianPair | LaplacePair | MixturePair | Reversed | Symmetrised

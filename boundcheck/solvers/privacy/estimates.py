@@ -12,7 +12,7 @@ from boundcheck.kernel.privacy.pairs import (
     GaussianPair,
     LaplacePair,
     Largest,
-    Mixture,
+    MixturePair,
     Reversed,
     Triangle,
 )
@@ -82,7 +82,7 @@ def _of_pair(measure: str, pair: AttainedPair | DominatingPair, times: int, argu
     with np.errstate(all="ignore"):
         if measure == "renyi":
             value = times * quadrature.renyi(pair, argument)
-            margin = 0 if isinstance(pair, Mixture) and not pair.other else _QUADRATURE_MARGIN
+            margin = 0 if isinstance(pair, MixturePair) and not pair.other else _QUADRATURE_MARGIN
             return FloatBracket(value * (1 - margin), value * (1 + margin), _QUADRATURE_COST)
         if measure == "dp_epsilon":
             value = fourier.epsilon(pair, times, argument)
@@ -111,7 +111,7 @@ def _closed_form(
     elif times > 1 or isinstance(pair, Largest | Triangle):
         return None
     else:
-        mixture = pair if isinstance(pair, Mixture) else pair.mixture
+        mixture = pair if isinstance(pair, MixturePair) else pair.mixture
         parameters = float(mixture.rate), float(mixture.shift), float(mixture.other)
     solve = closed_floats.mixture_delta if measure == "dp_delta" else closed_floats.mixture_epsilon
     return solve(*parameters, argument)

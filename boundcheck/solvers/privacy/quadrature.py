@@ -7,10 +7,10 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from boundcheck.kernel.privacy.pairs import LaplacePair, Largest, Mixture, Symmetrised, Triangle
+from boundcheck.kernel.privacy.pairs import LaplacePair, Largest, MixturePair, Symmetrised, Triangle
 
 Doubles: TypeAlias = NDArray[np.float64]
-NumericalPair: TypeAlias = LaplacePair | Mixture | Symmetrised | Triangle | Largest
+NumericalPair: TypeAlias = LaplacePair | MixturePair | Symmetrised | Triangle | Largest
 
 BULK = 8.5
 """Standard deviations beyond which a normal tail is lost in rounding."""
@@ -30,7 +30,7 @@ def points(pair: NumericalPair, depth: float, order: float = 1) -> WeightedLosse
     match pair:
         case LaplacePair():
             return _laplace(float(pair.shift))
-        case Mixture():
+        case MixturePair():
             return _mixture(pair, depth, order)
         case Symmetrised():
             log_mass, loss = _mixture(pair.mixture, depth, order)
@@ -76,7 +76,7 @@ def _laplace(shift: float) -> WeightedLosses:
     return WeightedLosses(np.concatenate((ends, inside)), np.concatenate(([shift, -shift], shift - 2 * gap)))
 
 
-def _mixture(pair: Mixture, depth: float, order: float) -> WeightedLosses:
+def _mixture(pair: MixturePair, depth: float, order: float) -> WeightedLosses:
     rate, shift, other = float(pair.rate), float(pair.shift), float(pair.other)
     plain, plain_mass = _normal(-BULK, depth + min(order * shift, BULK))
     sampled, sampled_mass = _normal(-BULK - min(shift, BULK), depth + (order - 1) * shift)

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from boundcheck.catalog import load
     from boundcheck.checks.check import check
     from boundcheck.checks.probe import probe
+    from boundcheck.checks.prox import prox
     from boundcheck.language.claim import Claim
-    from boundcheck.oracle.api import prox
     from boundcheck.results import Result
 
 __all__ = [
@@ -46,7 +46,7 @@ _HOMES = {
     "check": "checks.check",
     "load": "catalog",
     "probe": "checks.probe",
-    "prox": "oracle.api",
+    "prox": "checks.prox",
 }
 
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
 from operator import add, mul, sub
-from typing import Generic, Protocol, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Generic, Protocol, Self, TypeAlias, TypeVar, cast
 
-from flint import fmpq, fmpq_mat
+from flint import acb, fmpq, fmpq_mat
 
 from boundcheck.kernel import reals
 from boundcheck.kernel.reals import ZERO, Real
@@ -20,15 +20,20 @@ Vector: TypeAlias = tuple[Real, ...]
 _MOST_ROWS = 20
 
 
-class Ring(Protocol):
-    def __add__(self, other: Self | int, /) -> Self: ...
-    def __sub__(self, other: Self | int, /) -> Self: ...
-    def __mul__(self, other: Self | int, /) -> Self: ...
-    def __truediv__(self, other: int, /) -> Self: ...
-    def __neg__(self) -> Self: ...
+if TYPE_CHECKING:
+
+    class _Operators:
+        def __add__(self, other: Self | int, /) -> Self: ...
+        def __sub__(self, other: Self | int, /) -> Self: ...
+        def __mul__(self, other: Self | int, /) -> Self: ...
+        def __truediv__(self, other: int, /) -> Self: ...
+        def __neg__(self) -> Self: ...
+
+    class Ring(_Operators, Protocol):  # type: ignore[misc]
+        """The operators are assumed: `Real` is closed under them only as a union, which mypy cannot see."""
 
 
-N = TypeVar("N", bound=Ring)
+N = TypeVar("N", bound="Ring")
 P = TypeVar("P")
 
 
@@ -117,7 +122,7 @@ def _top_eigenvalue(weighted: Sequence[tuple[Real, Vector]]) -> Real:
         if factor.degree() == 1:
             roots.append(fmpq(-factor[0] / factor[1]))
         else:
-            roots.extend(reals.enclose(root.real) for root, _ in factor.complex_roots())
+            roots += [reals.enclose(z.real) for z, _ in cast(list[tuple[acb, int]], factor.complex_roots())]
     return reduce(reals.maximum, roots)
 
 

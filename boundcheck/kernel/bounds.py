@@ -41,7 +41,8 @@ class TermwiseBounds(Generic[N, P]):
             longest = ops.largest(ops.norm(reduce(ops.plus, chosen)) for chosen in product(*corners))
         else:
             longest = ops.total(ops.largest(map(ops.norm, points)) for points in corners)
-        longest = sum((beyond for _, beyond in hulls), longest)
+        for _, beyond in hulls:
+            longest = longest + beyond
         return longest + (ridge * domain.radius if domain else ops.weigh(ridge, ops.infinity))
 
     @cached_property

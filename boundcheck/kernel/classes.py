@@ -129,5 +129,5 @@ def slacks(
 
 
 def extends(words: Collection[str]) -> bool:
-    """Whether every finite table with no negative slack, for its pairs in both orders, is part of a member."""
+    """Whether every finite table whose ordered pairs have no negative slack is part of a member."""
     return all(CLASSES[word].floor is not None for word in words) or set(words) == {"convex", "lipschitz"}

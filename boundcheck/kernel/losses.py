@@ -18,12 +18,16 @@ class Domain(Generic[N, P]):
     ops: Arithmetic[N, P]
 
     def project(self, point: P) -> P:
-        ops, offset = self.ops, self.ops.minus(point, self.center)
+        ops, radius = self.ops, self.radius
+        if len(coordinates := ops.coordinates(point)) == 1:
+            middle = ops.coordinates(self.center)[0]
+            return ops.join([ops.clamp(coordinates[0], middle - radius, middle + radius)])
+        length = ops.norm(offset := ops.minus(point, self.center))
         # Adding the center back would round a point that is already inside.
-        outside = ops.less(self.radius, ops.norm(offset))
-        if ops.is_zero(outside):
+        if ops.is_zero(outside := ops.less(radius, length)):
             return point
-        return ops.choose(outside, ops.plus(self.center, clip(offset, self.radius, ops)), point)
+        shrunk = ops.times(ops.divide(radius, ops.maximum(length, radius)), offset)
+        return ops.choose(outside, ops.plus(self.center, shrunk), point)
 
     def max_norm(self) -> N:
         return self.ops.norm(self.center) + self.radius

@@ -83,7 +83,7 @@ def sigmoid(values: Array) -> Array:
 
 
 def normal_cdf(values: Array) -> Array:
-    return np.asarray(np.frompyfunc(math.erfc, 1, 1)(-values / math.sqrt(2)), dtype=float) / 2
+    return np.asarray(np.frompyfunc(math.erfc, 1, 1)(-values / math.sqrt(2)) / 2, dtype=float)
 
 
 def total(values: Iterable[Array]) -> Array:

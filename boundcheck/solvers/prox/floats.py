@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from boundcheck.learning.domain import Ball
-from boundcheck.learning.kinds import PiecewiseQuadratic
-from boundcheck.learning.losses import Loss, MaxAffineTerm, ProfileTerm
-from boundcheck.oracle import newton
-from boundcheck.oracle.batch import Batch, build_batch, flatten, parameters
-from boundcheck.oracle.line import minimise_on_line
-from boundcheck.solvers.arrays import Array, total
+from boundcheck.kernel.losses import Domain
+from boundcheck.solvers.arrays import FLOATS, Array, total
+from boundcheck.solvers.prox import newton
+from boundcheck.solvers.prox.batch import FloatLoss, ProgramBatch, build_batch, flatten, parameters
+from boundcheck.solvers.prox.line import minimise_on_line
+
+FloatDomain = Domain[Array, Array]
 
 _NUMBERS_IN_CACHE = 24_000
 _LINE_TOLERANCE = 1e-8
@@ -20,16 +20,16 @@ _PULLS = 3
 
 
 def proximal_point(
-    losses: Sequence[Loss], weights: Sequence[Array], x: Array, lam: Array, ball: Ball | None
+    losses: Sequence[FloatLoss], weights: Sequence[Array], x: Array, lam: Array, ball: FloatDomain | None
 ) -> Array:
+    """The minimiser of sum(weights[i] * losses[i](v)) + norm(v - x)^2 / (2 * lam). All broadcast."""
     shape = _common_shape(losses, [*weights, x[0], lam], ball)
     lam = np.where(lam > 0, lam, np.nan)
     weights = [weight * lam for weight in weights]
     anchor = flatten(x, shape)
     batch = build_batch(losses, weights, len(x), shape).pulled(np.ones(1), anchor)
-    only_term = _only_term(losses)
-    if only_term and len(x) > 1 and ball is None:
-        point = _along(flatten(only_term.a, shape), batch, anchor)
+    if len(x) > 1 and ball is None and (a := _only_direction(losses)) is not None:
+        point = _along(flatten(a, shape), batch, anchor)
     else:
         start = anchor + _nan_unless_convex(losses, weights, batch, shape)
         point, _ = _solve(batch, start, np.full_like(batch.gain, 0.5), _flat_ball(ball, shape))
@@ -37,7 +37,7 @@ def proximal_point(
 
 
 def minimiser(
-    losses: Sequence[Loss], weights: Sequence[Array], dimension: int, ball: Ball | None
+    losses: Sequence[FloatLoss], weights: Sequence[Array], dimension: int, ball: FloatDomain | None
 ) -> tuple[Array, Array]:
     """Proximal steps of great length from the origin: the first picks the least norm, the rest its bias."""
     shape = _common_shape(losses, weights, ball)
@@ -60,49 +60,49 @@ def minimiser(
     return point.reshape(dimension, *shape), exists.reshape(shape)
 
 
-def cost(losses: Sequence[Loss], dimension: int, ball: Ball | None, problems: int) -> float:
+def cost(losses: Sequence[FloatLoss], dimension: int, ball: FloatDomain | None, problems: int) -> float:
     """A rough and deterministic estimate of the microseconds that one call in floats takes."""
-    ramps = curves = 0
-    for term in (term for loss in losses for term in loss.terms):
-        if isinstance(term, MaxAffineTerm):
-            ramps += 2 * len(term.a)
-        elif isinstance(term.profile, PiecewiseQuadratic):
-            ramps += len(term.profile.pieces)
-        else:
-            curves += 1
-    if dimension == 1 or (ball is None and _only_term(losses)):
+    ramps = sum(len(h.pieces) for loss in losses for h, _, _, _ in loss.parts.piecewise)
+    ramps += sum(2 * len(slopes) for loss in losses for slopes, _, _ in loss.parts.maxima)
+    curves = sum(len(loss.parts.curves) for loss in losses)
+    if dimension == 1 or (ball is None and _only_direction(losses) is not None):
         each = 0.03 * dimension + 0.06 * ramps + 0.005 * ramps**2 + (0.2 + 0.1 * curves if curves else 0)
         return 200 + 20 * ramps + (400 if curves else 0) + problems * each
     each = 0.2 * dimension + 0.5 * ramps + (0.6 + 0.4 * curves if curves else 0)
     return (1 if ball is None else 4) * (1000 + 200 * ramps + (1500 if curves else 0) + problems * each)
 
 
-def _common_shape(losses: Sequence[Loss], numbers: Sequence[Array], ball: Ball | None) -> tuple[int, ...]:
+def _common_shape(
+    losses: Sequence[FloatLoss], numbers: Sequence[Array], ball: FloatDomain | None
+) -> tuple[int, ...]:
     of_ball = [ball.center[0], ball.radius] if ball else []
     return np.broadcast_shapes(*{each.shape for each in (*parameters(losses), *numbers, *of_ball)})
 
 
-def _flat_ball(ball: Ball | None, shape: tuple[int, ...]) -> Ball | None:
-    return ball and Ball(flatten(ball.center, shape), flatten(ball.radius, shape))
+def _flat_ball(ball: FloatDomain | None, shape: tuple[int, ...]) -> FloatDomain | None:
+    return ball and Domain(flatten(ball.center, shape), flatten(ball.radius, shape), FLOATS)
 
 
-def _only_term(losses: Sequence[Loss]) -> ProfileTerm | None:
-    terms = [term for loss in losses for term in loss.terms]
-    return terms[0] if len(terms) == 1 and isinstance(terms[0], ProfileTerm) else None
+def _only_direction(losses: Sequence[FloatLoss]) -> Array | None:
+    """The `a` of the only term, if that is a function of dot(a, w)."""
+    if len(losses) > 1 or len(losses[0].terms) > 1:
+        return None
+    return next((a for _, a, _, _ in losses[0].parts.piecewise + losses[0].parts.curves), None)
 
 
 def _nan_unless_convex(
-    losses: Sequence[Loss], weights: Sequence[Array], batch: Batch, shape: tuple[int, ...]
+    losses: Sequence[FloatLoss], weights: Sequence[Array], batch: ProgramBatch, shape: tuple[int, ...]
 ) -> Array | float:
     """0 or NaN for each problem. Newton's method drops a NaN at once, but would toil over a saddle."""
     if batch.dimension == 1:
         return 0.0
     sags = []
     for loss, weight in zip(losses, weights, strict=True):
-        for term in loss.terms:
-            if isinstance(term, ProfileTerm) and ((floor := term.profile.curvature_range()[0]) < 0).any():
-                tail = float(term.profile.tail) if isinstance(term.profile, PiecewiseQuadratic) else 0
-                sags.append(term.a * term.a[:, None] * (term.scale * (floor - tail)) * weight)
+        tails = [(h.tail, h.curvature_range[0], a, scale) for h, a, _, scale in loss.parts.piecewise]
+        tails += [(0, h.curvature_range[0], a, scale) for h, a, _, scale in loss.parts.curves]
+        for tail, floor, a, scale in tails:
+            if (floor < 0).any():
+                sags.append(a * a[:, None] * (scale * (floor - tail)) * weight)
     if not sags:
         return 0.0
     own = slice(batch.dimension)
@@ -110,7 +110,7 @@ def _nan_unless_convex(
     return np.where(newton.is_positive_definite(least), 0, np.nan)
 
 
-def _solve(batch: Batch, start: Array, share: Array, ball: Ball | None) -> tuple[Array, Array]:
+def _solve(batch: ProgramBatch, start: Array, share: Array, ball: FloatDomain | None) -> tuple[Array, Array]:
     """The minimisers, and the kinks' shares, from which a nearby problem may start."""
     found, share = np.empty_like(start), share.copy()
     stride = max(_NUMBERS_IN_CACHE // (1 + len(batch.gain) + len(batch.curve_b)), 500)
@@ -138,7 +138,7 @@ def _solve(batch: Batch, start: Array, share: Array, ball: Ball | None) -> tuple
     return found, share
 
 
-def _along(a: Array, batch: Batch, x: Array) -> Array:
+def _along(a: Array, batch: ProgramBatch, x: Array) -> Array:
     """A single term moves the point only along its `a`, once the ridge has shrunk it."""
     base, squared = x / batch.ridge, np.square(a).sum(0)
     bent, height = (batch.quadratic * a).sum(1), (a * base).sum(0)

@@ -1,34 +1,50 @@
 """One problem in rationals, as a quadratic plus convex parts.
 
 A term's most negative curvature moves into the quadratic. What remains of it is convex: a sum of
-`Row`s if it is piecewise quadratic, and otherwise a `Curve`.
+`Row`s if it is piecewise quadratic, and otherwise a `CurvedRow`.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
-from flint import arb, fmpq, fmpq_mat
+from flint import arb, ctx, fmpq, fmpq_mat
 
 from boundcheck.kernel import reals
-from boundcheck.kernel.reals import ONE, ZERO
-from boundcheck.learning.kinds import Logistic, PiecewiseQuadratic, Sigmoid
-from boundcheck.learning.losses import Loss, MaxAffineTerm, ProfileTerm
-from boundcheck.solvers.arrays import Array
+from boundcheck.kernel.arithmetic import Vector, exact
+from boundcheck.kernel.kinds import Curve, PiecewiseQuadratic
+from boundcheck.kernel.losses import Loss
+from boundcheck.kernel.reals import ONE, ZERO, Real
 
-Vector = tuple[fmpq, ...]
-SIGMOID_BEND = reals.rational(Sigmoid.STEEPEST_BEND)
+Rationals = tuple[fmpq, ...]
+
+
+class UncertifiedError(Exception):
+    """No rigorous answer was reached."""
+
+
+def negligible() -> arb:
+    """As a rational, a number like exp(-10^6) would have a million digits. Below this they are cut off."""
+    return arb(2) ** (-4 * ctx.prec)
+
+
+def upper(value: arb) -> fmpq:
+    """A rational that is at least the size of the value."""
+    if not abs(value) < negligible() ** -16:
+        raise UncertifiedError
+    return ZERO if value.is_zero() else max(value.abs_upper(), negligible()).fmpq()
 
 
 def dot(first: Iterable[fmpq], second: Iterable[fmpq]) -> fmpq:
     return sum((left * right for left, right in zip(first, second, strict=True)), ZERO)
 
 
-def moved(point: Vector, amount: fmpq | int, direction: Iterable[fmpq]) -> Vector:
+def moved(point: Rationals, amount: fmpq | int, direction: Iterable[fmpq]) -> Rationals:
     return tuple(start + amount * step for start, step in zip(point, direction, strict=True))
 
 
-def squared_distance(first: Vector, second: Vector) -> fmpq:
+def squared_distance(first: Rationals, second: Rationals) -> fmpq:
     offset = moved(first, -1, second)
     return dot(offset, offset)
 
@@ -38,11 +54,11 @@ def size(vector: Iterable[fmpq]) -> fmpq:
     return sum(map(abs, vector), ZERO)
 
 
-def axes(dimension: int) -> list[Vector]:
+def axes(dimension: int) -> list[Rationals]:
     return [tuple(ONE if row == column else ZERO for column in range(dimension)) for row in range(dimension)]
 
 
-def outer(a: Vector) -> fmpq_mat:
+def outer(a: Rationals) -> fmpq_mat:
     return fmpq_mat(len(a), 1, a) * fmpq_mat(1, len(a), a)
 
 
@@ -54,14 +70,14 @@ class Row:
     `group` are the planes of a maximum: their y add up to its weight.
     """
 
-    a: Vector
+    a: Rationals
     b: fmpq
     low: fmpq | None
     high: fmpq | None
     softness: fmpq = ZERO
     group: int | None = None
 
-    def residual(self, point: Vector) -> fmpq:
+    def residual(self, point: Rationals) -> fmpq:
         return dot(self.a, point) - self.b
 
     def clamp(self, y: fmpq) -> fmpq:
@@ -77,32 +93,41 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Curve:
-    """weight * h(a' v - b), where h is the logistic loss, or the sigmoid plus SIGMOID_BEND * u^2 / 2."""
+class CurvedRow:
+    """weight * g(a' v - b), where g(u) = h(u) + lift * u^2 / 2 is strictly convex."""
 
-    a: Vector
+    a: Rationals
     b: fmpq
     weight: fmpq
-    is_sigmoid: bool
+    h: Curve[Real, Vector]
 
-    def residual(self, point: Vector) -> fmpq:
+    @cached_property
+    def lift(self) -> fmpq:
+        return -exact(self.h.curvature_range[0])
+
+    def residual(self, point: Rationals) -> fmpq:
         return dot(self.a, point) - self.b
 
-    def value(self, u: arb) -> arb:
-        if self.is_sigmoid:
-            return _sigmoid(u) + SIGMOID_BEND * u * u / 2
-        return u + (-u).exp().log1p() if u > 0 else u.exp().log1p()
+    def value(self, u: fmpq) -> arb:
+        return _as_arb(self.h.value(u)) + self.lift * u * u / 2
 
-    def slope(self, u: arb) -> arb:
-        return _sigmoid(u) * _sigmoid(-u) + SIGMOID_BEND * u if self.is_sigmoid else _sigmoid(u)
+    def slope(self, u: fmpq) -> arb:
+        return _as_arb(self.h.slope(u)) + self.lift * u
 
-    def curvature(self, u: arb) -> arb:
-        bell = _sigmoid(u) * _sigmoid(-u)
-        return bell * (1 - 2 * _sigmoid(u)) + SIGMOID_BEND if self.is_sigmoid else bell
+    def curvature(self, u: Real) -> arb:
+        return _as_arb(self.h.derivatives(u)[1]) + self.lift
+
+    def from_afar(self) -> Row:
+        """Its slopes at infinity. Where it grows faster than any line, that side is a wall."""
+        low, high = (end * self.weight for end in self.h.slope_range(None))
+        ends = (end if isinstance(end, fmpq) and not self.lift else None for end in (low, high))
+        return Row(self.a, ZERO, next(ends), next(ends))
 
 
-def _sigmoid(u: arb) -> arb:
-    return 1 / (1 + (-u).exp())
+def _as_arb(value: Real) -> arb:
+    if isinstance(value, reals.Missing):
+        raise UncertifiedError
+    return arb(value) if isinstance(value, fmpq) else value.low.union(value.high)
 
 
 @dataclass(frozen=True)
@@ -110,10 +135,10 @@ class Program:
     """Minimise v' quadratic v / 2 + linear' v plus the rows and the curves."""
 
     quadratic: fmpq_mat
-    linear: Vector
+    linear: Rationals
     rows: tuple[Row, ...] = ()
     group_weights: tuple[fmpq, ...] = ()
-    curves: tuple[Curve, ...] = ()
+    curves: tuple[CurvedRow, ...] = ()
 
     @staticmethod
     def empty(dimension: int) -> "Program":
@@ -123,17 +148,17 @@ class Program:
     def dimension(self) -> int:
         return len(self.linear)
 
-    def pulled(self, strength: fmpq, anchor: Vector) -> "Program":
+    def pulled(self, strength: fmpq, anchor: Rationals) -> "Program":
         """With strength / 2 * norm(v - anchor)^2 added."""
         quadratic = fmpq_mat(self.quadratic)
         for axis in range(self.dimension):
             quadratic[axis, axis] += strength
         return replace(self, quadratic=quadratic, linear=moved(self.linear, -strength, anchor))
 
-    def tilted(self, amount: fmpq, direction: Vector) -> "Program":
+    def tilted(self, amount: fmpq, direction: Rationals) -> "Program":
         return replace(self, linear=moved(self.linear, amount, direction))
 
-    def value(self, point: Vector) -> arb:
+    def value(self, point: Rationals) -> arb:
         bent = (self.quadratic * fmpq_mat(self.dimension, 1, point)).entries()
         total = dot(bent, point) / 2 + dot(self.linear, point)
         for row in self.rows:
@@ -143,9 +168,9 @@ class Program:
                 total += y * (residual - row.softness * y / 2)
         for group, weight in enumerate(self.group_weights):
             total += weight * max(row.residual(point) for row in self.rows if row.group == group)
-        return sum((each.weight * each.value(arb(each.residual(point))) for each in self.curves), arb(total))
+        return sum((each.weight * each.value(each.residual(point)) for each in self.curves), arb(total))
 
-    def steepness(self, point: Vector) -> fmpq:
+    def steepness(self, point: Rationals) -> fmpq:
         """A bound on the norm of every subgradient at the point."""
         bent = (self.quadratic * fmpq_mat(self.dimension, 1, point)).entries()
         total = size(moved(self.linear, 1, bent))
@@ -157,7 +182,7 @@ class Program:
             else:
                 total += size([row.low or ZERO, row.high or ZERO]) * size(row.a)
         for curve in self.curves:
-            total += curve.weight * (1 + curve.is_sigmoid * abs(curve.residual(point))) * size(curve.a)
+            total += curve.weight * upper(curve.slope(curve.residual(point))) * size(curve.a)
         return total
 
     def modulus(self) -> fmpq:
@@ -175,7 +200,7 @@ def weighted_sum(programs: Sequence[Program], weights: Sequence[fmpq], dimension
     quadratic, linear = fmpq_mat(dimension, dimension), (ZERO,) * dimension
     rows: list[Row] = []
     groups: list[fmpq] = []
-    curves: list[Curve] = []
+    curves: list[CurvedRow] = []
     for program, weight in zip(programs, weights, strict=True):
         if not weight:
             continue
@@ -185,21 +210,25 @@ def weighted_sum(programs: Sequence[Program], weights: Sequence[fmpq], dimension
             group = None if row.group is None else row.group + len(groups)
             rows.append(Row(row.a, row.b, low, high, row.softness / weight, group))
         groups += [each * weight for each in program.group_weights]
-        curves += [Curve(each.a, each.b, each.weight * weight, each.is_sigmoid) for each in program.curves]
+        curves += [CurvedRow(each.a, each.b, each.weight * weight, each.h) for each in program.curves]
     return Program(quadratic, linear, tuple(rows), tuple(groups), tuple(curves))
 
 
-def vector(point: Array) -> Vector:
-    return tuple(map(fmpq, point.flat))
+def rationals(numbers: Iterable[Real]) -> Rationals:
+    return tuple(map(exact, numbers))
 
 
-def loss_program(loss: Loss, dimension: int) -> Program:
-    """A loss on the exact backend, up to a constant."""
-    terms = [_planes(term) if isinstance(term, MaxAffineTerm) else _profile(term) for term in loss.terms]
-    total = weighted_sum(terms, [fmpq(term.scale.item()) for term in loss.terms], dimension)
-    if dimension == 1 and any(term.quadratic[0, 0] < 0 for term in terms):
+@lru_cache(maxsize=1024)
+def loss_program(loss: Loss[Real, Vector], dimension: int) -> Program:
+    """The loss, up to a constant."""
+    parts = loss.parts
+    terms = [(_piecewise(h, rationals(a), exact(b)), scale) for h, a, b, scale in parts.piecewise]
+    terms += [(_curved(h, rationals(a), exact(b)), scale) for h, a, b, scale in parts.curves]
+    terms += [(_planes(a, b), scale) for a, b, scale in parts.maxima]
+    total = weighted_sum([term for term, _ in terms], rationals(scale for _, scale in terms), dimension)
+    if dimension == 1 and any(term.quadratic[0, 0] < 0 for term, _ in terms):
         total = _with_bends_merged(total)
-    return total.pulled(fmpq(loss.ridge.item()), (ZERO,) * dimension) if loss.has_ridge else total
+    return total.pulled(exact(loss.ridge), (ZERO,) * dimension) if loss.has_ridge else total
 
 
 def _with_bends_merged(program: Program) -> Program:
@@ -230,29 +259,28 @@ def _with_bends_merged(program: Program) -> Program:
     return replace(program, rows=tuple(rows)).pulled(shared, (knots[0],)).tilted(slopes[1], (ONE,))
 
 
-def _planes(term: MaxAffineTerm) -> Program:
-    rows = [Row(vector(a), fmpq(b.item()), ZERO, None, group=0) for a, b in zip(term.a, term.b, strict=True)]
-    return replace(Program.empty(len(term.a[0])), rows=tuple(rows), group_weights=(ONE,))
+def _planes(slopes: Sequence[Vector], offsets: Sequence[Real]) -> Program:
+    rows = [Row(rationals(a), exact(b), ZERO, None, group=0) for a, b in zip(slopes, offsets, strict=True)]
+    return replace(Program.empty(len(slopes[0])), rows=tuple(rows), group_weights=(ONE,))
 
 
-def _profile(term: ProfileTerm) -> Program:
-    a, b, profile = vector(term.a), fmpq(term.b.item()), term.profile
+def _curved(h: Curve[Real, Vector], a: Rationals, b: fmpq) -> Program:
     if not any(a):
         return Program.empty(len(a))
-    floor = fmpq(profile.curvature_range()[0].item())
-    quadratic = outer(a) * floor
-    if not isinstance(profile, PiecewiseQuadratic):
-        # A new curve must not be certified as though it were one of these.
-        assert isinstance(profile, Logistic | Sigmoid), f"the oracle has no form for {profile}"
-        curve = Curve(a, b, ONE, isinstance(profile, Sigmoid))
-        return Program(quadratic, tuple(-floor * b * each for each in a), curves=(curve,))
-    knots = [b + knot.item() for knot in profile.knots]
-    slopes = [slope.item() - floor * knot for slope, knot in zip(profile.slopes, knots, strict=True)]
+    row = CurvedRow(a, b, ONE, h)
+    return Program(outer(a) * -row.lift, tuple(row.lift * b * each for each in a), curves=(row,))
+
+
+def _piecewise(h: PiecewiseQuadratic[Real, Vector], a: Rationals, b: fmpq) -> Program:
+    if not any(a):
+        return Program.empty(len(a))
+    floor, knots = exact(h.curvature_range[0]), [b + knot for knot in rationals(h.knots)]
+    slopes = [slope - floor * knot for slope, knot in zip(rationals(h.slopes), knots, strict=True)]
     rows = [
         Row(a, left, ZERO, after - before, (right - left) / (after - before))
         for (left, right), (before, after) in zip(pairwise(knots), pairwise(slopes), strict=True)
         if after != before
     ]
-    if tail := reals.rational(profile.tail) - floor:
+    if tail := h.tail - floor:
         rows += [Row(a, knots[0], None, ZERO, 1 / tail), Row(a, knots[-1], ZERO, None, 1 / tail)]
-    return Program(quadratic, tuple(slopes[0] * each for each in a), tuple(rows))
+    return Program(outer(a) * floor, tuple(slopes[0] * each for each in a), tuple(rows))

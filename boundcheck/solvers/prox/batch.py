@@ -6,23 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from boundcheck.learning.kinds import PiecewiseQuadratic, Sigmoid
-from boundcheck.learning.losses import Loss, MaxAffineTerm, ProfileTerm
-from boundcheck.oracle.line import Curves
+from boundcheck.kernel.kinds import Curve, PiecewiseQuadratic
+from boundcheck.kernel.losses import Loss
 from boundcheck.solvers.arrays import Array
+from boundcheck.solvers.prox.line import CurveKinds, Curves
+
+FloatLoss = Loss[Array, Array]
 
 
 @dataclass(frozen=True)
-class Batch:
+class ProgramBatch:
     """Minimise v' quadratic v / 2 + linear' v, plus ramps and curves. The last axis is the problem.
 
     With u = ramp_a' v - ramp_b, a ramp's slope in u goes from 0 to `gain` as u goes from 0 to `width`,
-    so a width of 0 is a kink. A curve is curve_weight * h(curve_a' v - curve_b), with h the logistic
-    loss or the sigmoid. After the `dimension` coordinates of v comes the level of each `max_affine`.
+    so a width of 0 is a kink. A curve is curve_weight * h(curve_a' v - curve_b). After the `dimension`
+    coordinates of v comes the level of each maximum of planes.
     """
 
     dimension: int
-    is_sigmoid: Array
+    curve_kinds: CurveKinds
     ridge: Array
     """The multiple of the identity within `quadratic`."""
     quadratic: Array
@@ -35,13 +37,13 @@ class Batch:
     curve_b: Array
     curve_weight: Array
 
-    def take(self, problems: Array | slice) -> "Batch":
+    def take(self, problems: Array | slice) -> "ProgramBatch":
         varying = (getattr(self, name) for name in _VARYING)
         if isinstance(problems, slice):
-            return Batch(self.dimension, self.is_sigmoid, *(each[..., problems] for each in varying))
-        return Batch(self.dimension, self.is_sigmoid, *(each.take(problems, -1) for each in varying))
+            return ProgramBatch(self.dimension, self.curve_kinds, *(each[..., problems] for each in varying))
+        return ProgramBatch(self.dimension, self.curve_kinds, *(each.take(problems, -1) for each in varying))
 
-    def pulled(self, strength: Array, anchor: Array) -> "Batch":
+    def pulled(self, strength: Array, anchor: Array) -> "ProgramBatch":
         """With strength / 2 * norm(v - anchor)^2 added."""
         quadratic, linear = self.quadratic.copy(), self.linear.copy()
         for axis in range(self.dimension):
@@ -50,32 +52,30 @@ class Batch:
         return replace(self, ridge=self.ridge + strength, quadratic=quadratic, linear=linear)
 
     def curves_along(self, rate: Array, at_zero: Array) -> Curves | None:
-        return Curves(rate, at_zero, self.curve_weight, self.is_sigmoid) if len(rate) else None
+        return Curves(rate, at_zero, self.curve_weight, self.curve_kinds) if len(rate) else None
 
     def force(self) -> Array:
-        """A bound on the size of the gradient, apart from the quadratic's share."""
+        """A bound on the size of the gradient, apart from the shares of the quadratic and of steep curves."""
         ramps = (np.abs(self.gain) * np.abs(self.ramp_a).sum(0)).sum(0)
         curves = (self.curve_weight * np.abs(self.curve_a).sum(0)).sum(0)
         total: Array = np.abs(self.linear).sum(0) + ramps + curves
         return total
 
 
-_VARYING = [field.name for field in fields(Batch)][2:]
+_VARYING = [field.name for field in fields(ProgramBatch)][2:]
 
 
-def parameters(losses: Sequence[Loss]) -> list[Array]:
+def parameters(losses: Sequence[FloatLoss]) -> list[Array]:
     """Every array that shapes the minimiser, each with the axes of a number."""
     found = []
     for loss in losses:
         found.append(loss.ridge)
-        for term in loss.terms:
-            found.append(term.scale)
-            if isinstance(term, MaxAffineTerm):
-                found += [*(a[0] for a in term.a), *term.b]
-                continue
-            found += [term.a[0], term.b]
-            if isinstance(term.profile, PiecewiseQuadratic):
-                found += [*term.profile.knots, *term.profile.slopes]
+        for h, a, b, scale in loss.parts.piecewise:
+            found += [a[0], b, scale, *h.knots, *h.slopes]
+        for _, a, b, scale in loss.parts.curves:
+            found += [a[0], b, scale]
+        for slopes, offsets, scale in loss.parts.maxima:
+            found += [*(a[0] for a in slopes), *offsets, scale]
     return found
 
 
@@ -88,21 +88,21 @@ def flatten(values: Array, shape: tuple[int, ...]) -> Array:
 
 
 def build_batch(
-    losses: Sequence[Loss], weights: Sequence[Array], dimension: int, shape: tuple[int, ...]
-) -> Batch:
+    losses: Sequence[FloatLoss], weights: Sequence[Array], dimension: int, shape: tuple[int, ...]
+) -> ProgramBatch:
     """The weighted sum of the losses, for each position in `shape`."""
-    levels = sum(isinstance(term, MaxAffineTerm) for loss in losses for term in loss.terms)
+    levels = sum(len(loss.parts.maxima) for loss in losses)
     builder = _Builder(dimension, levels if dimension > 1 else 0, shape)
     for loss, weight in zip(losses, weights, strict=True):
         if loss.has_ridge:
             builder.ridge += weight * loss.ridge
-        for term in loss.terms:
-            if isinstance(term, ProfileTerm):
-                builder.add_profile(term, weight * term.scale)
-            elif dimension == 1:
-                builder.add_lines(term, weight * term.scale)
-            else:
-                builder.add_planes(term, weight * term.scale)
+        for h, a, b, scale in loss.parts.piecewise:
+            builder.add_piecewise(h, a, b, weight * scale)
+        for curve, a, b, scale in loss.parts.curves:
+            builder.curves.append((a, b, weight * scale))
+            builder.curve_kinds.append(curve)
+        for slopes, offsets, scale in loss.parts.maxima:
+            (builder.add_lines if dimension == 1 else builder.add_planes)(slopes, offsets, weight * scale)
     return builder.finish()
 
 
@@ -115,26 +115,24 @@ class _Builder:
         self.linear = np.zeros((self.size, *shape))
         self.ramps: list[tuple[Any, ...]] = []
         self.curves: list[tuple[Any, ...]] = []
-        self.is_sigmoid: list[bool] = []
+        self.curve_kinds: list[Curve[Array, Array]] = []
 
-    def add_profile(self, term: ProfileTerm, weight: Array) -> None:
-        profile, a, own = term.profile, term.a, slice(self.dimension)
-        if not isinstance(profile, PiecewiseQuadratic):
-            self.curves.append((a, term.b, weight))
-            self.is_sigmoid.append(isinstance(profile, Sigmoid))
-            return
-        tail, slope = float(profile.tail), profile.slopes[0]
+    def add_piecewise(
+        self, profile: PiecewiseQuadratic[Array, Array], a: Array, b: Array, weight: Array
+    ) -> None:
+        own = slice(self.dimension)
+        tail, slope = profile.tail, profile.slopes[0]
         if tail:
             self.quadratic[own, own] += (tail * a * a[:, None]) * weight
-            slope = slope - tail * (term.b + profile.knots[0])
+            slope = slope - tail * (b + profile.knots[0])
         self.linear[own] += a * slope * weight
         for piece in profile.pieces:
             gain = piece.gain - tail * piece.width if tail else piece.gain
-            self.ramps.append((a, term.b + piece.left, piece.width, weight * gain))
+            self.ramps.append((a, b + piece.left, piece.width, weight * gain))
 
-    def add_lines(self, term: MaxAffineTerm, weight: Array) -> None:
+    def add_lines(self, normals: Sequence[Array], heights: Sequence[Array], weight: Array) -> None:
         """In one dimension the slope steps up through the lines' slopes, in their sorted order."""
-        both = np.stack(np.broadcast_arrays(*(a[0] for a in term.a), *term.b))
+        both = np.stack(np.broadcast_arrays(*(a[0] for a in normals), *heights))
         slopes, offsets = np.split(both, 2)
         order = slopes.argsort(0)
         slopes, offsets = np.take_along_axis(slopes, order, 0), np.take_along_axis(offsets, order, 0)
@@ -143,14 +141,14 @@ class _Builder:
         for split in range(1, len(slopes)):
             jump = slopes[split] - slopes[split - 1]
             knot = np.where(jump > 0, crossings[split:, :split].max(1).min(0), 0)
-            self.ramps.append((np.ones_like(term.a[0]), knot, 0, weight * jump))
+            self.ramps.append((np.ones_like(normals[0]), knot, 0, weight * jump))
 
-    def add_planes(self, term: MaxAffineTerm, weight: Array) -> None:
+    def add_planes(self, normals: Sequence[Array], heights: Sequence[Array], weight: Array) -> None:
         """max(z) is the least value of level + 2 * sum(max(0, z - level)), which is a sum of hinges."""
-        steepest = np.abs(np.stack(np.broadcast_arrays(*term.a))).max((0, 1))
+        steepest = np.abs(np.stack(np.broadcast_arrays(*normals))).max((0, 1))
         unit = np.where(steepest > 0, steepest, 1)
         self.linear[self.next_level] = weight * unit
-        for a, b in zip(term.a, term.b, strict=True):
+        for a, b in zip(normals, heights, strict=True):
             lifted = np.zeros((self.size, *unit.shape))
             lifted[: self.dimension], lifted[self.next_level] = a, -unit
             self.ramps.append((lifted, b, 0, 2 * weight))
@@ -166,12 +164,12 @@ class _Builder:
                 rest[column, index] = value
         return [directions.reshape(self.size, len(rows), count), *rest.reshape(numbers, len(rows), count)]
 
-    def finish(self) -> Batch:
+    def finish(self) -> ProgramBatch:
         for axis in range(self.dimension):
             self.quadratic[axis, axis] += self.ridge
-        return Batch(
+        return ProgramBatch(
             self.dimension,
-            np.array(self.is_sigmoid, dtype=bool)[:, None],
+            CurveKinds(self.curve_kinds),
             self.ridge.reshape(-1),
             self.quadratic.reshape(self.size, self.size, -1),
             self.linear.reshape(self.size, -1),

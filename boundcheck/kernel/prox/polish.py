@@ -9,27 +9,23 @@ from dataclasses import dataclass
 
 from flint import fmpq, fmpq_mat
 
+from boundcheck.kernel.prox.program import Program, Rationals, UncertifiedError, dot, moved, size
 from boundcheck.kernel.reals import ONE, ZERO
-from boundcheck.oracle.program import Program, Vector, dot, moved, size
 
 _NEAR = fmpq(1, 2**14)
 """How close to a kink, relatively, a solver's guess is taken to lie on it."""
 
 
-class UncertifiedError(Exception):
-    """No rigorous answer was reached."""
-
-
 @dataclass(frozen=True)
 class Solution:
-    point: Vector
+    point: Rationals
     slopes: tuple[fmpq, ...]
     """The y of each row."""
     free: tuple[int, ...]
     """The rows whose y the optimality conditions gave; the others are at a bound."""
 
 
-def polish(program: Program, guess: Vector) -> Solution:
+def polish(program: Program, guess: Rationals) -> Solution:
     face = _Face(program, *_guessed_face(program, guess))
     face.settle()
     for _ in range(100 + 20 * len(program.rows)):
@@ -40,14 +36,14 @@ def polish(program: Program, guess: Vector) -> Solution:
     raise UncertifiedError
 
 
-def on_same_face(program: Program, solution: Solution) -> Vector:
+def on_same_face(program: Program, solution: Solution) -> Rationals:
     """The stationary point of this program on the face of another's solution, with no sign checked."""
     face = _Face(program, list(solution.slopes), list(solution.free))
     face.solve()
     return face.point
 
 
-def _guessed_face(program: Program, guess: Vector) -> tuple[list[fmpq], list[int]]:
+def _guessed_face(program: Program, guess: Rationals) -> tuple[list[fmpq], list[int]]:
     rows = program.rows
     residuals = [row.residual(guess) for row in rows]
     slopes = [row.slope(residual) for row, residual in zip(rows, residuals, strict=True)]
@@ -81,10 +77,10 @@ class _Face:
 
     def __init__(self, program: Program, slopes: list[fmpq], free: list[int]) -> None:
         self.program, self.rows, self.slopes, self.free = program, program.rows, slopes, free
-        self.point: Vector = ()
-        self.levels: Vector = ()
+        self.point: Rationals = ()
+        self.levels: Rationals = ()
 
-    def _respond(self, force: Vector, offsets: list[fmpq], totals: list[fmpq]) -> tuple[Vector, ...]:
+    def _respond(self, force: Rationals, offsets: list[fmpq], totals: list[fmpq]) -> tuple[Rationals, ...]:
         """Solve the optimality conditions for the point, the free slopes and the levels."""
         dimension = self.program.dimension
         first_level = dimension + len(self.free)

@@ -10,6 +10,10 @@ from flint import ctx, fmpq
 
 from boundcheck.errors import InputError
 from boundcheck.kernel import reals
+from boundcheck.kernel.arithmetic import EXACT, Vector
+from boundcheck.kernel.losses import build_domain, build_loss
+from boundcheck.kernel.prox import WeightedLosses, proximal_point
+from boundcheck.kernel.prox.program import loss_program, rationals, weighted_sum
 from boundcheck.kernel.text import brief
 from boundcheck.language.values import (
     read_list,
@@ -19,14 +23,9 @@ from boundcheck.language.values import (
     read_region,
     require_dimension,
 )
-from boundcheck.learning.domain import build_ball
-from boundcheck.learning.losses import Loss, build_loss
-from boundcheck.oracle import proximal_point
-from boundcheck.oracle.program import loss_program, weighted_sum
-from boundcheck.solvers import arrays as ops
-from boundcheck.solvers.arrays import EXACT
+from boundcheck.solvers.prox import guesser
 
-Number = int | float | Fraction | str
+_Spelled = int | float | Fraction | str
 Table = Mapping[str, Any]
 _PRECISIONS = (128, 512, 2048)
 _WANTED_RADIUS = Fraction(1, 10**15)
@@ -49,10 +48,10 @@ class Prox:
 
 def prox(
     losses: Table | Sequence[Table | Sequence[Table]],
-    x: Sequence[Number],
-    lam: Number,
+    x: Sequence[_Spelled],
+    lam: _Spelled,
     *,
-    weights: Sequence[Number] | None = None,
+    weights: Sequence[_Spelled] | None = None,
     within: Table | None = None,
 ) -> Prox:
     """Minimise sum(weights[i] * losses[i](v)) + norm(v - x)^2 / (2 * lam), over R^d or `within` a ball.
@@ -77,17 +76,20 @@ def prox(
         raise InputError(f"A weight is {min(shares)}. Make every weight at least 0.")
     if step <= 0:
         raise InputError(f"lam is {step}. Make it positive.")
-    built = [build_loss(terms, EXACT) for terms in tables]
-    _require_strongly_convex(built, shares, step, len(anchor))
+    mixture = [
+        (build_loss(terms, EXACT), EXACT.number(share)) for terms, share in zip(tables, shares, strict=True)
+    ]
+    _require_strongly_convex(mixture, step, len(anchor))
 
-    start, length, amounts = EXACT.point(anchor), EXACT.number(step), list(map(EXACT.number, shares))
-    ball, best = build_ball(region, EXACT) if region else None, None
+    start, length = EXACT.point(anchor), reals.rational(step)
+    domain, best = build_domain(region, EXACT) if region else None, None
     for precision in _PRECISIONS:
         with ctx.workprec(precision):
-            point = proximal_point(built, amounts, start, length, ball)
-            risk = ops.total(amount * loss.value(point) for amount, loss in zip(amounts, built, strict=True))
-            envelope = risk + ops.divide(ops.squared_norm(point - start), 2 * length)
-            best = _record(point, envelope, ops.divide(start - point, length)) or best
+            point = proximal_point(mixture, start, length, domain, guesser(reference=True))
+            risk = EXACT.total(weight * loss.value(point) for loss, weight in mixture)
+            move = EXACT.minus(start, point)
+            envelope = risk + EXACT.squared_norm(move) / (2 * length)
+            best = _record(point, (envelope,), EXACT.times(1 / length, move)) or best
         if best and best.radius <= _WANTED_RADIUS:
             break
     if best is None:
@@ -98,11 +100,9 @@ def prox(
     return best
 
 
-def _require_strongly_convex(
-    losses: Sequence[Loss], weights: Sequence[Fraction], lam: Fraction, dimension: int
-) -> None:
-    parts = [loss_program(loss, dimension) for loss in losses]
-    total = weighted_sum(parts, list(map(reals.rational, weights)), dimension)
+def _require_strongly_convex(mixture: WeightedLosses, lam: Fraction, dimension: int) -> None:
+    parts = [loss_program(loss, dimension) for loss, _ in mixture]
+    total = weighted_sum(parts, rationals(weight for _, weight in mixture), dimension)
     if total.pulled(reals.rational(1 / lam), (reals.ZERO,) * dimension).modulus():
         return
     entries = list(map(reals.fraction, total.quadratic.entries()))
@@ -115,13 +115,13 @@ def _require_strongly_convex(
     )
 
 
-def _record(*enclosures: ops.Array) -> Prox | None:
+def _record(*enclosures: Vector) -> Prox | None:
     """From the enclosures of the point, the envelope and the gradient."""
     middles, radius = [], Fraction(0)
     for enclosure in enclosures:
-        if any(isinstance(value, reals.Missing) for value in enclosure.flat):
+        ends = [_rational_ends(value) for value in enclosure if not isinstance(value, reals.Missing)]
+        if len(ends) < len(enclosure):
             return None
-        ends = [_rational_ends(value) for value in enclosure.flat]
         middles.append(tuple((low + high) / 2 for low, high in ends))
         radius = max(radius, sum(((high - low) / 2 for low, high in ends), Fraction(0)))
     point, (envelope,), gradient = middles

@@ -5,44 +5,55 @@ from dataclasses import replace
 
 from flint import arb, fmpq, fmpq_mat
 
-from boundcheck.kernel.reals import ONE, ZERO
-from boundcheck.oracle import certificate
-from boundcheck.oracle.certificate import Enclosure, Fit, Sphere, upper
-from boundcheck.oracle.polish import UncertifiedError, on_same_face, polish
-from boundcheck.oracle.program import Program, Row, Vector, dot, moved, outer, size, squared_distance
+from boundcheck.kernel.prox import enclosure
+from boundcheck.kernel.prox.enclosure import Enclosure, Fit, Sphere
+from boundcheck.kernel.prox.polish import on_same_face, polish
+from boundcheck.kernel.prox.program import (
+    Program,
+    Rationals,
+    Row,
+    UncertifiedError,
+    dot,
+    moved,
+    outer,
+    size,
+    squared_distance,
+    upper,
+)
+from boundcheck.kernel.reals import ONE, ZERO, enclose
 
 _FAINT_PULL_BITS = (64, 256, 1024, 4096, 16384, 65536)
 
 
-def enclose_least_norm(program: Program, sphere: Sphere | None, guess: Vector) -> Enclosure | None:
+def enclose_least_norm(program: Program, sphere: Sphere | None, guess: Rationals) -> Enclosure | None:
     """None if there is no minimiser."""
-    if program.modulus():
-        return certificate.enclose_minimiser(program, sphere, guess)
+    if modulus := program.modulus():
+        return enclosure.enclose_minimiser(program, sphere, guess, modulus)
     if not program.is_convex():
         raise UncertifiedError
     if escape := _escape(program):
         if sphere and program.dimension == 1:
             return Enclosure(moved(sphere.center, sphere.radius / abs(escape[0]), escape))
-        return certificate.enclose_on_sphere(program, sphere, guess, ZERO) if sphere else None
+        return enclosure.enclose_on_sphere(program, sphere, guess, ZERO) if sphere else None
     try:
         return _enclose_attained(program, sphere, guess)
     except UncertifiedError:
         # The free minimisers may be out of reach, far off in a curve's tail, and yet not matter.
         if sphere is None:
             raise
-        return certificate.enclose_on_sphere(program, sphere, guess, ZERO)
+        return enclosure.enclose_on_sphere(program, sphere, guess, ZERO)
 
 
-def _enclose_attained(program: Program, sphere: Sphere | None, guess: Vector) -> Enclosure:
+def _enclose_attained(program: Program, sphere: Sphere | None, guess: Rationals) -> Enclosure:
     """For a program that has a minimiser over the whole space."""
     # The least norm has no part along a direction that nothing sees, so curvature there changes nothing.
     firm = _stiffened(program, [*(row.a for row in program.rows), *(curve.a for curve in program.curves)])
-    found = certificate.simplified(firm, certificate.fit(firm, guess, _least_norm), _least_norm)
+    found = enclosure.simplified(firm, enclosure.fit(firm, guess, _least_norm), _least_norm)
     free = Enclosure(found.point, _radius(firm, found))
     if sphere is None:
         return free
     if program.dimension == 1:
-        return certificate.clamped(free, sphere)
+        return enclosure.clamped(free, sphere)
     if (
         free.radius <= sphere.radius
         and Sphere(sphere.center, sphere.radius - free.radius).room(free.point) >= 0
@@ -56,12 +67,12 @@ def _enclose_attained(program: Program, sphere: Sphere | None, guess: Vector) ->
         if not sphere.room(nearest):
             return Enclosure(nearest)
         if sphere.room(nearest) > 0 and not any(found.misfits):
-            return certificate.enclose_minimiser(
-                _distance((ZERO,) * program.dimension, ties), sphere, nearest
+            return enclosure.enclose_minimiser(
+                _distance((ZERO,) * program.dimension, ties), sphere, nearest, ONE
             )
     if found.model.modulus() and (slid := _slid_into(sphere, free, firm.quadratic - program.quadratic)):
         return slid
-    return certificate.enclose_on_sphere(program, sphere, guess, ZERO)
+    return enclosure.enclose_on_sphere(program, sphere, guess, ZERO)
 
 
 def _slid_into(sphere: Sphere, free: Enclosure, flat: fmpq_mat) -> Enclosure | None:
@@ -81,19 +92,19 @@ def _slid_into(sphere: Sphere, free: Enclosure, flat: fmpq_mat) -> Enclosure | N
     if not any(along):
         return free
     share = (1 - (room / dot(along, along)).sqrt()).max(arb(0))
-    middle = certificate.rounded(share)
+    middle = enclosure.rounded(share)
     return Enclosure(moved(free.point, middle, along), free.radius + upper(share - middle) * size(along))
 
 
-def _distance(anchor: Vector, constraints: tuple[Row, ...]) -> Program:
+def _distance(anchor: Rationals, constraints: tuple[Row, ...]) -> Program:
     return replace(Program.empty(len(anchor)), rows=constraints).pulled(ONE, anchor)
 
 
-def _project(point: Vector, constraints: tuple[Row, ...]) -> Vector:
+def _project(point: Rationals, constraints: tuple[Row, ...]) -> Rationals:
     return polish(_distance(point, constraints), point).point
 
 
-def _stiffened(program: Program, seen: Iterable[Vector]) -> Program:
+def _stiffened(program: Program, seen: Iterable[Rationals]) -> Program:
     """With curvature added along each flat direction that is orthogonal to all of `seen`."""
     numerators, _ = fmpq_mat([*program.quadratic.tolist(), *map(list, seen)]).numer_denom()
     basis, nullity = numerators.nullspace()
@@ -103,19 +114,18 @@ def _stiffened(program: Program, seen: Iterable[Vector]) -> Program:
     return replace(program, quadratic=quadratic)
 
 
-def _escape(program: Program) -> Vector | None:
+def _escape(program: Program) -> Rationals | None:
     """A direction along which the program falls for ever, if there is one. Otherwise it has a minimiser."""
     origin = (ZERO,) * program.dimension
     # Seen from far away every bend is a kink at the origin, and whatever grows quadratically is a wall.
     rows = [replace(row, b=ZERO, softness=ZERO) for row in program.rows]
     rows += [Row(tuple(line), ZERO, None, None) for line in program.quadratic.tolist()]
-    for curve in program.curves:
-        rows.append(Row(curve.a, ZERO, *((None, None) if curve.is_sigmoid else (ZERO, curve.weight))))
+    rows += [curve.from_afar() for curve in program.curves]
     far = replace(program, quadratic=program.quadratic * 0, rows=tuple(rows), curves=())
     level = _minimisers(far, origin)
     if level is None:
         return polish(far.pulled(ONE, origin), origin).point
-    # A logistic term stays above its asymptotes, so it keeps falling along a level direction that it sees.
+    # A curve is strictly convex, so it keeps the program falling along a level direction that it sees.
     for curve in program.curves:
         for sign in (1, -1):
             if any(direction := _project(moved(origin, sign, curve.a), level)):
@@ -123,7 +133,7 @@ def _escape(program: Program) -> Vector | None:
     return None
 
 
-def _minimisers(program: Program, point: Vector) -> tuple[Row, ...] | None:
+def _minimisers(program: Program, point: Rationals) -> tuple[Row, ...] | None:
     """Constraints that describe all the minimisers, or None if the point is not one of them."""
     solution = polish(program.pulled(ONE, point), point)
     if solution.point != point:
@@ -141,7 +151,7 @@ def _minimisers(program: Program, point: Vector) -> tuple[Row, ...] | None:
     return tuple(constraints)
 
 
-def _least_norm(program: Program, guess: Vector) -> Vector:
+def _least_norm(program: Program, guess: Rationals) -> Rationals:
     """Exactly, for a program without curves. A faint pull to the origin shows the face that it is on."""
     if program.modulus():
         return polish(program, guess).point
@@ -166,7 +176,7 @@ def _radius(program: Program, found: Fit) -> fmpq:
     """
     if not any(found.misfits):
         return ZERO
-    if certificate.is_pinned(found.model.pulled(ONE, found.point), found.point, 2 * found.tilt(program)):
+    if enclosure.is_pinned(found.model.pulled(ONE, found.point), found.point, 2 * found.tilt(program)):
         return ZERO
     tilts = _tilts_to_truth(program, found)
     if modulus := found.model.modulus():
@@ -188,24 +198,23 @@ def _tilts_to_truth(program: Program, found: Fit) -> list[fmpq]:
     Here k is a curve's least curvature within `span` of the fit, which holds if no r can reach span / 2.
     """
     span = fmpq(1, 2**20)
-    least = [
-        curve.curvature(arb(curve.residual(found.point)) + arb(0, span)).lower() for curve in program.curves
+    bends = [
+        curve.curvature(enclose(arb(curve.residual(found.point)) + arb(0, span))) for curve in program.curves
     ]
-    if not all(each > 0 for each in least):
+    if not all(each > 0 for each in bends):
         raise UncertifiedError
-    parts = list(zip(program.curves, least, found.misfits, found.curvatures, strict=True))
-    energy = sum((curve.weight * misfit**2 / bend for curve, bend, misfit, _ in parts), arb(0))
+    parts = list(zip(program.curves, bends, found.misfits, found.curvatures, strict=True))
+    energy = sum((curve.weight * misfit**2 / bend.lower() for curve, bend, misfit, _ in parts), arb(0))
     tilts = []
     for curve, bend, misfit, curvature in parts:
-        error = (energy / (curve.weight * bend)).sqrt()
+        error = (energy / (curve.weight * bend.lower())).sqrt()
         if not 2 * error < span:
             raise UncertifiedError
-        # No curve's curvature exceeds 1.
-        tilts.append(upper(curve.weight * (misfit + (1 + curvature) * error)))
+        tilts.append(upper(curve.weight * (misfit + (bend.upper() + curvature) * error)))
     return tilts
 
 
-def _piece(program: Program, point: Vector) -> tuple[bool, ...]:
+def _piece(program: Program, point: Rationals) -> tuple[bool, ...]:
     """Which side of every knot the point is on, or that it is on the knot."""
     sides = []
     for row in program.rows:

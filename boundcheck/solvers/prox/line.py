@@ -4,45 +4,73 @@ This is the whole solver in one dimension, and the line search in more. The last
 runs over the problems.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from boundcheck.kernel.kinds import Curve
 from boundcheck.solvers.arrays import Array
 
-_STEEPEST = 1e300
+_STEEPEST, _FAR = 1e300, 1e150
 _LOWEST, _HIGHEST = np.array([-np.inf]), np.array([np.inf])
 _LARGEST_TABLE = 30_000
 """Up to this many entries, trying every knot at once beats bisection."""
 _MOST_NEWTON_STEPS = 80
 
 
+class CurveKinds:
+    """The h of each row of an array whose last two axes are the row and the problem."""
+
+    def __init__(self, curves: Sequence[Curve[Array, Array]]) -> None:
+        names = np.array([curve.NAME for curve in curves])
+        self._rows = [(curve, names == name) for name, curve in {each.NAME: each for each in curves}.items()]
+        slopes = np.array([[end.item() for end in curve.slope_range(None)] for curve in curves]).reshape(
+            -1, 2
+        )
+        self.is_steep = np.isinf(slopes).any(1, keepdims=True)
+        """Its slope has no bound, and so it is convex."""
+        self.slope_ends = np.where(self.is_steep, 0, slopes).T[..., None]
+
+    def derivatives(self, u: Array) -> tuple[Array, Array]:
+        if len(self._rows) == 1:
+            return self._rows[0][0].derivatives(u)
+        slope, curvature = np.empty_like(u), np.empty_like(u)
+        for curve, rows in self._rows:
+            slope[..., rows, :], curvature[..., rows, :] = curve.derivatives(u[..., rows, :])
+        return slope, curvature
+
+
 @dataclass(frozen=True)
 class Curves:
-    """Logistic and sigmoid terms along a line: weight * h(rate * t + at_zero), one a row."""
+    """Curves along a line: weight * h(rate * t + at_zero), one a row."""
 
     rate: Array
     at_zero: Array
     weight: Array
-    is_sigmoid: Array
+    kinds: CurveKinds
 
     def take(self, problems: Array) -> "Curves":
         rate, at_zero, weight = (each.take(problems, -1) for each in (self.rate, self.at_zero, self.weight))
-        return Curves(rate, at_zero, weight, self.is_sigmoid)
+        return Curves(rate, at_zero, weight, self.kinds)
 
     def derivatives(self, t: Array) -> tuple[Array, Array]:
-        slope, curvature = smooth_derivatives(self.rate * t + self.at_zero, self.is_sigmoid)
+        slope, curvature = self.kinds.derivatives(self.rate * t + self.at_zero)
         pull = self.weight * self.rate
         return (pull * slope).sum(-2), (pull * self.rate * curvature).sum(-2)
 
-
-def smooth_derivatives(u: Array, is_sigmoid: Array) -> tuple[Array, Array]:
-    """h'(u) and h''(u), where h is the logistic loss or, in the marked rows, the sigmoid."""
-    level = 1 / (1 + np.exp(-u))
-    bell = level * (1 - level)
-    if not is_sigmoid.any():
-        return level, bell
-    return np.where(is_sigmoid, bell, level), np.where(is_sigmoid, bell * (1 - 2 * level), bell)
+    def bracket(self, curvature: Array, slope: Array, near: Array | float) -> tuple[Array, Array]:
+        """Bounds on the root of curvature * t + slope plus the curves' derivative."""
+        pull, is_steep = self.weight * self.rate, self.kinds.is_steep
+        ends = pull * self.kinds.slope_ends
+        low, high = -(slope + ends.max(0).sum(0)) / curvature, -(slope + ends.min(0).sum(0)) / curvature
+        if not is_steep.any():
+            return low, high
+        # A steep curve's derivative only rises, so its value at `near` is a bound on either side.
+        shift = (pull * is_steep * self.kinds.derivatives(self.rate * near + self.at_zero)[0]).sum(
+            0
+        ) / curvature
+        return np.minimum(low - shift, near).clip(min=-_FAR), np.maximum(high - shift, near).clip(max=_FAR)
 
 
 def minimise_on_line(
@@ -111,10 +139,7 @@ def _newton_in_bracket(
     first_try: Array | float,
     tolerance: float,
 ) -> Array:
-    # Each curve's slope lies in [0, 1], which confines the root.
-    pull = curves.weight * curves.rate
-    low = np.clip(-(slope + np.maximum(pull, 0).sum(0)) / curvature, *piece)
-    high = np.clip(-(slope + np.minimum(pull, 0).sum(0)) / curvature, *piece)
+    low, high = (np.clip(end, *piece) for end in curves.bracket(curvature, slope, first_try))
     # A minimum at a kink is an end of the bracket, which halving would never reach.
     ends = np.stack([low, high])
     at_ends = curvature * ends + slope + curves.derivatives(ends[:, None])[0]
@@ -128,7 +153,7 @@ def _newton_in_bracket(
         derivative = curvature * t + slope + first
         low, high = np.where(derivative < 0, t, low), np.where(derivative > 0, t, high)
         step = derivative / (curvature + second)
-        target, move = t - step, np.abs(step)
+        target, move = t - step, np.where(np.isinf(derivative), np.inf, np.abs(step))
         trusted = (target >= low) & (target <= high) & (move <= last_move)
         if not trusted.all():
             # Halving on a logarithmic scale crosses a bracket of many magnitudes in a few steps.

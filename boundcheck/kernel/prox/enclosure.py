@@ -11,9 +11,20 @@ from fractions import Fraction
 from flint import arb, ctx, fmpq
 
 from boundcheck.kernel import reals
+from boundcheck.kernel.prox.polish import polish
+from boundcheck.kernel.prox.program import (
+    Program,
+    Rationals,
+    UncertifiedError,
+    axes,
+    moved,
+    negligible,
+    outer,
+    size,
+    squared_distance,
+    upper,
+)
 from boundcheck.kernel.reals import ONE, ZERO
-from boundcheck.oracle.polish import UncertifiedError, polish
-from boundcheck.oracle.program import Program, Vector, axes, moved, outer, size, squared_distance
 
 GUARD_BITS = 64
 """Callers work with this many bits more than the answer needs."""
@@ -26,16 +37,16 @@ _SAFE_STEP = fmpq(1, 1024)
 class Enclosure:
     """The true point is within `radius` of `point`."""
 
-    point: Vector
+    point: Rationals
     radius: fmpq = ZERO
 
 
 @dataclass(frozen=True)
 class Sphere:
-    center: Vector
+    center: Rationals
     radius: fmpq
 
-    def room(self, point: Vector) -> fmpq:
+    def room(self, point: Rationals) -> fmpq:
         """Positive inside the ball, and negative outside."""
         return self.radius**2 - squared_distance(point, self.center)
 
@@ -44,10 +55,10 @@ class Sphere:
 class Fit:
     """The exact minimiser of a model, with each curve's curvature in it and its error in slope there."""
 
-    point: Vector
+    point: Rationals
     model: Program
-    curvatures: Vector = ()
-    misfits: Vector = ()
+    curvatures: Rationals = ()
+    misfits: Rationals = ()
 
     def tilt(self, program: Program) -> fmpq:
         """The program has a subgradient at the point that is no longer than this."""
@@ -59,23 +70,11 @@ def _resolution() -> fmpq:
     return fmpq(1, 2 ** (ctx.prec - GUARD_BITS))
 
 
-def _negligible() -> arb:
-    """As a rational, a number like exp(-10^6) would have a million digits. Below this they are cut off."""
-    return arb(2) ** (-4 * ctx.prec)
-
-
 def rounded(value: arb | fmpq) -> fmpq:
     middle = arb(value).mid()
-    if not middle.is_finite() or abs(middle) > 1 / _negligible():
+    if not middle.is_finite() or abs(middle) > 1 / negligible():
         raise UncertifiedError
-    return ZERO if abs(middle) < _negligible() else middle.fmpq()
-
-
-def upper(value: arb) -> fmpq:
-    """A rational that is at least the size of the value."""
-    if not value.is_finite():
-        raise UncertifiedError
-    return ZERO if value.is_zero() else max(value.abs_upper(), _negligible()).fmpq()
+    return ZERO if abs(middle) < negligible() else middle.fmpq()
 
 
 def _simple_fraction(value: fmpq) -> fmpq:
@@ -84,19 +83,19 @@ def _simple_fraction(value: fmpq) -> fmpq:
     return reals.rational(exact.limit_denominator(2 ** ((ctx.prec - GUARD_BITS) // 3)))
 
 
-Solver = Callable[[Program, Vector], Vector]
+Solver = Callable[[Program, Rationals], Rationals]
 
 
-def polished_point(program: Program, guess: Vector) -> Vector:
+def polished_point(program: Program, guess: Rationals) -> Rationals:
     return polish(program, guess).point
 
 
-def _fit_at(program: Program, point: Vector, solve: Solver) -> Fit:
+def _fit_at(program: Program, point: Rationals, solve: Solver) -> Fit:
     """One Newton step: the curves are replaced by their second-order models at the point."""
     quadratic, linear, models = program.quadratic, program.linear, []
     for curve in program.curves:
         u = rounded(curve.residual(point))
-        slope, curvature = rounded(curve.slope(arb(u))), upper(curve.curvature(arb(u)))
+        slope, curvature = rounded(curve.slope(u)), upper(curve.curvature(u))
         quadratic = quadratic + outer(curve.a) * (curve.weight * curvature)
         linear = moved(linear, curve.weight * (slope - curvature * (u + curve.b)), curve.a)
         models.append((u, slope, curvature))
@@ -104,11 +103,11 @@ def _fit_at(program: Program, point: Vector, solve: Solver) -> Fit:
     found, misfits = solve(model, point), []
     for curve, (u, slope, curvature) in zip(program.curves, models, strict=True):
         reached = curve.residual(found)
-        misfits.append(upper(curve.slope(arb(reached)) - (slope + curvature * (reached - u))))
+        misfits.append(upper(curve.slope(reached) - (slope + curvature * (reached - u))))
     return Fit(found, model, tuple(curvature for _, _, curvature in models), tuple(misfits))
 
 
-def fit(program: Program, guess: Vector, solve: Solver = polished_point) -> Fit:
+def fit(program: Program, guess: Rationals, solve: Solver = polished_point) -> Fit:
     """Newton's method, to the working precision."""
     if not program.curves:
         return Fit(solve(program, guess), program)
@@ -122,7 +121,7 @@ def fit(program: Program, guess: Vector, solve: Solver = polished_point) -> Fit:
     raise UncertifiedError
 
 
-def _damped(program: Program, start: Vector, end: Vector) -> Vector:
+def _damped(program: Program, start: Rationals, end: Rationals) -> Rationals:
     """The best point that halving the step finds, or else doubling it, which crosses a curve's tail."""
     best, lowest = end, program.value(end)
     for factor in (fmpq(1, 2), fmpq(2)):
@@ -149,7 +148,7 @@ def simplified(program: Program, found: Fit, solve: Solver = polished_point) -> 
     return found
 
 
-def is_pinned(model: Program, point: Vector, tilt: fmpq) -> bool:
+def is_pinned(model: Program, point: Rationals, tilt: fmpq) -> bool:
     """Whether kinks hold the point against every tilt of this size. Such tilts form a convex set."""
     if sum(not row.softness for row in model.rows) < model.dimension:
         return False
@@ -165,18 +164,16 @@ class Doubt:
     """How far the true program, whose inputs are intervals, may be from the one at their midpoints."""
 
     curvature: fmpq = ZERO
-    tilt: Callable[[Vector], fmpq] = lambda point: ZERO
+    tilt: Callable[[Rationals], fmpq] = lambda point: ZERO
 
 
 CERTAIN = Doubt()
 
 
 def enclose_minimiser(
-    program: Program, sphere: Sphere | None, guess: Vector, doubt: Doubt = CERTAIN
+    program: Program, sphere: Sphere | None, guess: Rationals, modulus: fmpq, doubt: Doubt = CERTAIN
 ) -> Enclosure:
-    modulus = program.modulus() - doubt.curvature
-    if modulus <= 0:
-        raise UncertifiedError
+    """`modulus` is positive, and the true program is at least that strongly convex."""
     found = simplified(program, fit(program, guess))
     if sphere and program.dimension > 1 and sphere.room(found.point) < 0:
         return enclose_on_sphere(program, sphere, found.point, modulus, doubt)
@@ -197,7 +194,7 @@ def clamped(free: Enclosure, sphere: Sphere) -> Enclosure:
 
 
 def enclose_on_sphere(
-    program: Program, sphere: Sphere, guess: Vector, modulus: fmpq, doubt: Doubt = CERTAIN
+    program: Program, sphere: Sphere, guess: Rationals, modulus: fmpq, doubt: Doubt = CERTAIN
 ) -> Enclosure:
     """Enclose every minimiser over the ball, for a convex program whose free minimisers are outside it.
 
@@ -217,7 +214,7 @@ def enclose_on_sphere(
     return Enclosure(found.point, 2 * tilt / firmness + upper(arb(strength * room / firmness).sqrt()))
 
 
-def _pull_onto(program: Program, sphere: Sphere, point: Vector) -> tuple[fmpq, Fit]:
+def _pull_onto(program: Program, sphere: Sphere, point: Rationals) -> tuple[fmpq, Fit]:
     """A pull that leaves the point barely inside, by the secant method on 1 / distance within a bracket."""
     allowed = _resolution() * sphere.radius**2
     aim = 1 / arb(sphere.radius**2 - allowed / 2).sqrt()
@@ -231,7 +228,7 @@ def _pull_onto(program: Program, sphere: Sphere, point: Vector) -> tuple[fmpq, F
             low = strength
         else:
             high, inside = strength, (strength, found)
-            if room <= allowed or strength < _negligible():
+            if room <= allowed or strength < negligible():
                 break
         if point != sphere.center:
             tried.append((strength, rounded(1 / arb(sphere.radius**2 - room).sqrt() - aim)))

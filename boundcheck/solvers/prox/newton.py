@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boundcheck.oracle.batch import Batch
-from boundcheck.oracle.line import minimise_on_line, smooth_derivatives
 from boundcheck.solvers.arrays import Array
+from boundcheck.solvers.prox.batch import ProgramBatch
+from boundcheck.solvers.prox.line import minimise_on_line
 
 _ROUNDING = 1e-15
 _STIFFNESS = 1e8
@@ -38,7 +38,7 @@ class Iterate:
         return Iterate(*(each.take(problems, -1) for each in (self.point, self.share, self.hessian)))
 
 
-def starting_at(batch: Batch, x: Array, share: Array) -> Iterate:
+def starting_at(batch: ProgramBatch, x: Array, share: Array) -> Iterate:
     point = np.zeros_like(batch.linear)
     point[: batch.dimension] = x
     if len(point) > batch.dimension:
@@ -83,7 +83,7 @@ def is_positive_definite(matrix: Array) -> Array:
     return truth
 
 
-def minimise(batch: Batch, start: Iterate) -> Iterate:
+def minimise(batch: ProgramBatch, start: Iterate) -> Iterate:
     """The minimiser of each problem over the whole space, or NaN where the steps do not settle."""
     found = Iterate(np.empty_like(start.point), np.empty_like(start.share), np.empty_like(batch.quadratic))
     descent = _Descent(batch, start)
@@ -104,7 +104,7 @@ def minimise(batch: Batch, start: Iterate) -> Iterate:
 class _Descent:
     """The problems still being solved. The last axis of every array here runs over them."""
 
-    def __init__(self, batch: Batch, start: Iterate) -> None:
+    def __init__(self, batch: ProgramBatch, start: Iterate) -> None:
         self.batch, self.point, self.share = batch, start.point, start.share
         self.problems = np.arange(len(batch.ridge))
         lengths = np.sqrt(np.square(batch.ramp_a).sum(0))
@@ -144,7 +144,7 @@ class _Descent:
         self.hessian = batch.quadratic + _gram(batch.ramp_a, inside * batch.gain / width)
         if len(batch.curve_b):
             self.curve_u = _apply(batch.curve_a, point) - batch.curve_b
-            slope, curvature = smooth_derivatives(self.curve_u, batch.is_sigmoid)
+            slope, curvature = batch.curve_kinds.derivatives(self.curve_u)
             self.gradient += _combine(batch.curve_a, batch.curve_weight * slope)
             self.hessian += _gram(batch.curve_a, batch.curve_weight * curvature)
         for level in range(batch.dimension, len(point)):
@@ -195,7 +195,7 @@ class _Descent:
             self.whole &= (np.abs(curves.rate) * (curves.weight > 0)).max(0) < 1e-7
 
 
-def _widened(batch: Batch, lengths: Array, is_kink: Array) -> Array:
+def _widened(batch: ProgramBatch, lengths: Array, is_kink: Array) -> Array:
     squares = np.square(lengths)
     bends = np.where(batch.width > 0, np.abs(batch.gain) * squares / batch.width, 0).sum(0)
     curves = (batch.curve_weight * np.square(batch.curve_a).sum(0)).sum(0)
@@ -204,7 +204,7 @@ def _widened(batch: Batch, lengths: Array, is_kink: Array) -> Array:
     return np.where(is_kink, batch.gain * squares / stiffness, np.where(batch.width > 0, batch.width, 1))
 
 
-def confine(batch: Batch, free: Iterate, center: Array, radius: Array) -> Array:
+def confine(batch: ProgramBatch, free: Iterate, center: Array, radius: Array) -> Array:
     """The minimisers over the balls, from those over the whole space.
 
     A point outside is pulled toward the center, with the strength that puts it on the sphere. That is
@@ -216,6 +216,9 @@ def confine(batch: Batch, free: Iterate, center: Array, radius: Array) -> Array:
     batch, current = batch.take(problems), free.take(problems)
     center, radius = center[:, problems], radius[problems]
     steepest = batch.force() + np.abs(_apply(batch.quadratic[own], center)).sum(0)
+    if batch.curve_kinds.is_steep.any():
+        slopes = batch.curve_kinds.derivatives(_apply(batch.curve_a[own], center) - batch.curve_b)[0]
+        steepest += np.abs(_combine(batch.curve_a, batch.curve_weight * slopes)).sum(0)
     strength, low, high = np.zeros_like(radius), np.zeros_like(radius), 2 * steepest / radius
     last_miss = np.full_like(radius, np.inf)
     for _ in range(_MOST_BALL_STEPS):

@@ -8,13 +8,12 @@ from fractions import Fraction
 import cvxpy as cp
 import numpy as np
 
-from boundcheck import oracle
-from boundcheck.kernel import reals
-from boundcheck.learning.losses import build_loss
-from boundcheck.oracle.certificate import enclose_minimiser
-from boundcheck.oracle.program import loss_program
-from boundcheck.solvers.arrays import EXACT, FLOATS
-from tests.oracle.problems import FAMILIES, count_certified, term
+from boundcheck.kernel import prox, reals
+from boundcheck.kernel.arithmetic import EXACT
+from boundcheck.kernel.losses import build_loss
+from boundcheck.solvers import prox as solver
+from boundcheck.solvers.arrays import FLOATS
+from tests.kernel.prox_problems import FAMILIES, count_certified, term
 
 LOSSES, DIMENSION, POINTS = 8, 3, 32
 ROUNDS, HARD_PROBLEMS = 5, 300
@@ -39,32 +38,38 @@ def compare(kind: str) -> bool:
     def fresh(x: np.ndarray) -> np.ndarray:
         v = cp.Variable(DIMENSION)
         objective = cp.sum(ATOMS[kind](a @ v - b)) / LOSSES + cp.sum_squares(v - x) / 2
-        cp.Problem(cp.Minimize(objective)).solve(solver=cp.CLARABEL)
+        cp.ProxProblem(cp.Minimize(objective)).solve(solver=cp.CLARABEL)
         return v.value
 
     def batched() -> np.ndarray:
         with np.errstate(all="ignore"):
-            return oracle.proximal_point(losses, [one] * LOSSES, points.T[:, None, None, None], one, None)
+            return solver.proximal_point(losses, [one] * LOSSES, points.T[:, None, None, None], one, None)
 
-    guesses = [fresh(x) for x in points]
+    guesses = {tuple(x): [EXACT.point(fresh(x))] for x in points}
 
-    def certified() -> list[list[float]]:
-        program, found = loss_program(build_loss(terms, EXACT), DIMENSION), []
-        for x, guess in zip(points, guesses, strict=True):
-            posed = program.pulled(reals.ONE, tuple(map(reals.rational, x)))
-            found.append(enclose_minimiser(posed, None, tuple(map(reals.rational, guess))).point)
+    def certified(guesser: prox.Guesser) -> list[list[float]]:
+        mixture = [(build_loss(terms, EXACT), reals.ONE)]
+        found = [prox.proximal_point(mixture, EXACT.point(x), reals.ONE, None, guesser) for x in points]
         return [list(map(float, point)) for point in found]
 
+    def guided() -> list[list[float]]:
+        return certified(lambda question: guesses[tuple(map(float, question.anchor))])
+
     rounds = [
-        (timed(lambda: [fresh(x) for x in points]), timed(batched, 10), timed(certified))
+        (
+            timed(lambda: [fresh(x) for x in points]),
+            timed(batched, 10),
+            timed(guided),
+            timed(lambda: certified(prox.free_guesses)),
+        )
         for _ in range(ROUNDS)
     ]
-    slow, fast, certifying = np.median(rounds, axis=0) / POINTS * 1e6
-    error = np.abs(batched().reshape(DIMENSION, -1).T - certified()).max()
+    slow, fast, certifying, unaided = np.median(rounds, axis=0) / POINTS * 1e6
+    error = np.abs(batched().reshape(DIMENSION, -1).T - guided()).max()
     print(
         f"{kind:9} microseconds a point: fresh cvxpy {slow:.0f}, batched {fast:.1f} "
         f"({slow / fast:.0f} times as fast, error {error:.0e}), "
-        f"certifying {certifying:.0f} ({certifying / slow:.2f} of cvxpy)"
+        f"certifying {certifying:.0f} ({certifying / slow:.2f} of cvxpy), with no solver {unaided:.0f}"
     )
     return bool(slow >= 100 * fast and certifying < slow)
 

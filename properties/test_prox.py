@@ -9,21 +9,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from boundcheck.kernel import reals
-from boundcheck.oracle.api import prox
-from boundcheck.solvers import arrays as ops
-from boundcheck.solvers.arrays import EXACT, FLOATS
-from tests.oracle.problems import (
+from boundcheck.checks.prox import prox
+from boundcheck.kernel.arithmetic import EXACT
+from tests.kernel.prox_problems import (
     CONVEX_KINDS,
     FAMILIES,
     PLANTING_ERROR,
-    Problem,
+    ProxProblem,
     count_certified,
     encloses,
+    has_no_minimiser,
     middle,
     planted,
     random_problem,
     term,
+    to_floats,
     width,
 )
 
@@ -41,7 +41,7 @@ def test_cvxpy_and_the_fast_path_agree_within_their_radii(rng):
     by_cvxpy, by_numpy = problem.prox(reference=True), problem.prox(reference=False)
     assert max(width(by_cvxpy), width(by_numpy)) < 1e-15
     assert encloses(by_cvxpy, middle(by_numpy), width(by_numpy))
-    assert problem.fast() == pytest.approx(ops.to_float(by_cvxpy), abs=1e-10)
+    assert problem.fast() == pytest.approx(to_floats(by_cvxpy), abs=1e-10)
 
 
 @seeded
@@ -85,7 +85,7 @@ def test_ridge_regression_meets_its_closed_form(columns, b, ridge, lam):
 def envelope(problem):
     point = middle(problem.prox())
     losses, _, _ = problem.arguments(EXACT)
-    risk = sum(middle(loss.value(EXACT.point(point)).ravel())[0] for loss in losses)
+    risk = sum(middle([loss.value(EXACT.point(point))])[0] for loss in losses)
     offset = np.array(problem.x) - point
     return risk + offset @ offset / (2 * problem.lam), offset / problem.lam
 
@@ -104,21 +104,23 @@ def test_the_envelope_has_the_gradient_that_the_prox_gives(rng):
 @given(generators, st.sampled_from([None, 0]))
 def test_the_least_norm_minimiser_is_the_limit_of_ever_longer_proximal_steps(rng, skew):
     problem = random_problem(rng, kinds=CONVEX_KINDS, most_terms=5, skew=skew)
-    point, exists = problem.argmin()
+    point = problem.argmin()
     origin = (Fraction(0),) * len(problem.x)
     far, farther = (
-        ops.to_float(replace(problem, x=origin, lam=Fraction(10**digits)).prox(precision=256))
+        to_floats(replace(problem, x=origin, lam=Fraction(10**digits)).prox(precision=256))
         for digits in (25, 30)
     )
-    if reals.is_false(exists):
+    if has_no_minimiser(point):
         assert np.abs(farther - far).max() > 0.1
         return
     assert width(point) < 1e-15
-    assert ops.to_float(point) == pytest.approx(farther, abs=1e-9)
-    assert problem.argmin(FLOATS)[0] == pytest.approx(farther, abs=1e-4)
+    assert to_floats(point) == pytest.approx(farther, abs=1e-9)
+    assert problem.fast_argmin()[0] == pytest.approx(farther, abs=1e-4)
 
 
 def test_the_planted_check_sees_a_wrong_loss():
-    right, wrong = (Problem((term("absolute", scale=scale),), (3,)) for scale in (1, 1 + Fraction(1, 10**30)))
+    right, wrong = (
+        ProxProblem((term("absolute", scale=scale),), (3,)) for scale in (1, 1 + Fraction(1, 10**30))
+    )
     assert encloses(right.prox(), [2], PLANTING_ERROR)
     assert not encloses(wrong.prox(), [2], PLANTING_ERROR)

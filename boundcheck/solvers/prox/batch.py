@@ -9,7 +9,7 @@ import numpy as np
 from boundcheck.kernel.kinds import Curve, PiecewiseQuadratic
 from boundcheck.kernel.losses import Loss
 from boundcheck.solvers.arrays import Array
-from boundcheck.solvers.prox.line import CurveKinds, Curves
+from boundcheck.solvers.prox.line import CurveKinds, Curves, curve_kinds
 
 FloatLoss = Loss[Array, Array]
 
@@ -100,7 +100,7 @@ def build_batch(
             builder.add_piecewise(h, a, b, weight * scale)
         for curve, a, b, scale in loss.parts.curves:
             builder.curves.append((a, b, weight * scale))
-            builder.curve_kinds.append(curve)
+            builder.curve_kinds.append(type(curve))
         for slopes, offsets, scale in loss.parts.maxima:
             (builder.add_lines if dimension == 1 else builder.add_planes)(slopes, offsets, weight * scale)
     return builder.finish()
@@ -115,7 +115,7 @@ class _Builder:
         self.linear = np.zeros((self.size, *shape))
         self.ramps: list[tuple[Any, ...]] = []
         self.curves: list[tuple[Any, ...]] = []
-        self.curve_kinds: list[Curve[Array, Array]] = []
+        self.curve_kinds: list[type[Curve[Array, Array]]] = []
 
     def add_piecewise(
         self, profile: PiecewiseQuadratic[Array, Array], a: Array, b: Array, weight: Array
@@ -169,7 +169,7 @@ class _Builder:
             self.quadratic[axis, axis] += self.ridge
         return ProgramBatch(
             self.dimension,
-            CurveKinds(self.curve_kinds),
+            curve_kinds(tuple(self.curve_kinds)),
             self.ridge.reshape(-1),
             self.quadratic.reshape(self.size, self.size, -1),
             self.linear.reshape(self.size, -1),

@@ -4,13 +4,13 @@ This is the whole solver in one dimension, and the line search in more. The last
 runs over the problems.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from boundcheck.kernel.kinds import Curve
-from boundcheck.solvers.arrays import Array
+from boundcheck.solvers.arrays import FLOATS, Array
 
 _STEEPEST, _FAR = 1e300, 1e150
 _LOWEST, _HIGHEST = np.array([-np.inf]), np.array([np.inf])
@@ -22,12 +22,11 @@ _MOST_NEWTON_STEPS = 80
 class CurveKinds:
     """The h of each row of an array whose last two axes are the row and the problem."""
 
-    def __init__(self, curves: Sequence[Curve[Array, Array]]) -> None:
-        names = np.array([curve.NAME for curve in curves])
-        self._rows = [(curve, names == name) for name, curve in {each.NAME: each for each in curves}.items()]
-        slopes = np.array([[end.item() for end in curve.slope_range(None)] for curve in curves]).reshape(
-            -1, 2
-        )
+    def __init__(self, kinds: tuple[type[Curve[Array, Array]], ...]) -> None:
+        self._rows = [
+            (kind(FLOATS), np.array([each is kind for each in kinds])) for kind in dict.fromkeys(kinds)
+        ]
+        slopes = np.array([kind(FLOATS).slope_range(None) for kind in kinds]).reshape(-1, 2)
         self.is_steep = np.isinf(slopes).any(1, keepdims=True)
         """Its slope has no bound, and so it is convex."""
         self.slope_ends = np.where(self.is_steep, 0, slopes).T[..., None]
@@ -39,6 +38,9 @@ class CurveKinds:
         for curve, rows in self._rows:
             slope[..., rows, :], curvature[..., rows, :] = curve.derivatives(u[..., rows, :])
         return slope, curvature
+
+
+curve_kinds = lru_cache(maxsize=256)(CurveKinds)
 
 
 @dataclass(frozen=True)

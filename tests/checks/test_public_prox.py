@@ -6,10 +6,10 @@ from fractions import Fraction
 import mpmath
 import pytest
 
+from boundcheck.checks.prox import Prox, prox
 from boundcheck.errors import InputError
-from boundcheck.oracle import certificate
-from boundcheck.oracle.api import Prox, prox
-from boundcheck.oracle.polish import UncertifiedError
+from boundcheck.kernel.prox import enclosure
+from boundcheck.kernel.prox.program import UncertifiedError
 
 ABSOLUTE = {"kind": "absolute"}
 
@@ -72,6 +72,6 @@ def test_an_uncertified_answer_is_never_returned(monkeypatch):
     def fail(*_):
         raise UncertifiedError
 
-    monkeypatch.setattr(certificate, "polish", fail)
+    monkeypatch.setattr(enclosure, "polish", fail)
     with pytest.raises(InputError, match="could be certified"):
         prox(ABSOLUTE, [3], 1)

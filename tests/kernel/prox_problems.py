@@ -8,13 +8,14 @@ import mpmath
 import numpy as np
 from flint import ctx
 
-from boundcheck import oracle
+from boundcheck.kernel import prox as checked
 from boundcheck.kernel import reals
+from boundcheck.kernel.arithmetic import EXACT
+from boundcheck.kernel.kinds import KIND_NAMES
+from boundcheck.kernel.losses import build_domain, build_loss
 from boundcheck.kernel.terms import Region, Term
-from boundcheck.learning.domain import build_ball
-from boundcheck.learning.kinds import KIND_NAMES
-from boundcheck.learning.losses import build_loss
-from boundcheck.solvers.arrays import EXACT, FLOATS
+from boundcheck.solvers import prox as solver
+from boundcheck.solvers.arrays import FLOATS
 
 CONVEX_KINDS = ("absolute", "square", "linear", "huber", "hinge", "logistic", "max_affine")
 CONCAVITY = {"cap": 1, "mcp": 1, "phase": 2, "sigmoid": Fraction(1, 10), "spline": 1}
@@ -22,30 +23,50 @@ SPLINE = {"knots": tuple(map(Fraction, (-1, 0, 0, 2))), "slopes": tuple(map(Frac
 
 
 @dataclass(frozen=True)
-class Problem:
+class ProxProblem:
     terms: tuple
     x: tuple
     lam: Fraction = Fraction(1)
     region: Region | None = None
 
-    def arguments(self, backend):
-        losses = [build_loss((term,), backend) for term in self.terms]
-        return losses, [backend.number(1)] * len(losses), self.region and build_ball(self.region, backend)
+    def arguments(self, ops):
+        losses = [build_loss((term,), ops) for term in self.terms]
+        return losses, [ops.number(1)] * len(losses), self.region and build_domain(self.region, ops)
 
-    def prox(self, backend=EXACT, reference=False, precision=128):
-        losses, weights, ball = self.arguments(backend)
-        x, lam = backend.point(self.x), backend.number(self.lam)
-        with ctx.workprec(precision), np.errstate(all="ignore"):
-            return oracle.proximal_point(losses, weights, x, lam, ball, reference).ravel()
+    def prox(self, reference=False, precision=128):
+        losses, weights, domain = self.arguments(EXACT)
+        mixture, x = list(zip(losses, weights, strict=True)), EXACT.point(self.x)
+        with ctx.workprec(precision):
+            return checked.proximal_point(
+                mixture, x, EXACT.number(self.lam), domain, solver.guesser(reference)
+            )
+
+    def argmin(self, reference=False, precision=128):
+        losses, weights, domain = self.arguments(EXACT)
+        mixture = list(zip(losses, weights, strict=True))
+        with ctx.workprec(precision):
+            return checked.minimiser(mixture, len(self.x), domain, solver.guesser(reference))
 
     def fast(self):
-        return self.prox(FLOATS)
+        losses, weights, domain = self.arguments(FLOATS)
+        with np.errstate(all="ignore"):
+            return solver.proximal_point(
+                losses, weights, FLOATS.point(self.x), FLOATS.number(self.lam), domain
+            ).ravel()
 
-    def argmin(self, backend=EXACT, reference=False, precision=128):
-        losses, weights, ball = self.arguments(backend)
-        with ctx.workprec(precision), np.errstate(all="ignore"):
-            point, exists = oracle.minimiser(losses, weights, len(self.x), ball, reference)
+    def fast_argmin(self):
+        losses, weights, domain = self.arguments(FLOATS)
+        with np.errstate(all="ignore"):
+            point, exists = solver.minimiser(losses, weights, len(self.x), domain)
         return point.ravel(), exists.item()
+
+
+def has_no_minimiser(point):
+    return all(isinstance(each, reals.Missing) and each.kind == "outside" for each in point)
+
+
+def to_floats(point):
+    return np.array([reals.to_float(each) for each in point])
 
 
 def term(kind, a=(1,), b=0, scale=1, ridge=0):
@@ -119,7 +140,7 @@ def random_problem(rng, most_dimensions=3, most_terms=6, kinds=KIND_NAMES, decad
     if rho := concavity(terms):
         lam = min(lam, Fraction(rng.randint(1, 3), 4) / rho)
     ball = Region(point(), (abs(number()) + Fraction(1, 4)) * scale()) if rng.random() < 0.3 else None
-    return Problem(tuple(terms), point(scale()), lam, ball)
+    return ProxProblem(tuple(terms), point(scale()), lam, ball)
 
 
 def _sigmoid(u):
@@ -177,7 +198,7 @@ def planted(rng, **options):
     if problem.region and (outward := np.array(answer) - problem.region.center).any():
         ball = Region(problem.region.center, _digits(mpmath.sqrt, outward @ outward))
         gradient += rng.randint(0, 3) * outward / problem.lam
-    return Problem(tuple(terms), tuple(answer + problem.lam * gradient), problem.lam, ball), answer
+    return ProxProblem(tuple(terms), tuple(answer + problem.lam * gradient), problem.lam, ball), answer
 
 
 FAMILIES = {

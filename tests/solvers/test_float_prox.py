@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from boundcheck import oracle
-from boundcheck.learning.domain import Ball
-from boundcheck.learning.kinds import KIND_NAMES
-from boundcheck.learning.losses import build_loss
+from boundcheck.kernel.kinds import KIND_NAMES
+from boundcheck.kernel.losses import Domain, build_loss
+from boundcheck.solvers import prox
 from boundcheck.solvers.arrays import FLOATS
-from tests.oracle.problems import planted, term
+from tests.kernel.prox_problems import planted, term
 
 
 @pytest.fixture(autouse=True)
@@ -52,14 +51,14 @@ def test_a_large_batch_gives_what_its_problems_give_alone(dimension, confined):
     losses, lam = batch_of_losses(rng, dimension, 150), FLOATS.number(1) / 16
     weights = [rng.integers(0, 3, (6, 1, 1, 1)) * 1.0 for _ in losses]
     x = rng.integers(-8, 9, (dimension, 1, 1, 5, 150)) / 4
-    ball = Ball(FLOATS.point([0] * dimension), FLOATS.number(1)) if confined else None
-    together = oracle.proximal_point(losses, weights, x, lam, ball)
+    ball = Domain(FLOATS.point([0] * dimension), FLOATS.number(1), FLOATS) if confined else None
+    together = prox.proximal_point(losses, weights, x, lam, ball)
     assert together.shape == (dimension, 6, 1, 5, 150)
     assert np.isfinite(together).all()
     for dataset, path, case in rng.integers(0, [6, 5, 150], (15, 3)):
         start = x[..., [path], :][..., [case]]
         own = [one_case(loss, case) for loss in losses], [weight[[dataset]] for weight in weights]
-        alone = oracle.proximal_point(*own, start, lam, ball)
+        alone = prox.proximal_point(*own, start, lam, ball)
         assert together[:, dataset, 0, path, case] == pytest.approx(alone.ravel(), abs=1e-11)
 
 
@@ -68,17 +67,17 @@ def test_bad_rows_leave_the_good_ones_alone(dimension):
     rng = np.random.default_rng(1)
     losses, weights = batch_of_losses(rng, dimension, 8), [FLOATS.number(1)] * 4
     x, lam = rng.normal(size=(dimension, 1, 1, 1, 8)), np.full((1, 1, 1, 8), 1 / 8)
-    ball = Ball(FLOATS.point([0] * dimension), FLOATS.number(1))
-    clean = oracle.proximal_point(losses, weights, x, lam, ball)
+    ball = Domain(FLOATS.point([0] * dimension), FLOATS.number(1), FLOATS)
+    clean = prox.proximal_point(losses, weights, x, lam, ball)
     x[0, ..., :2], lam[..., 2:6] = [np.nan, np.inf], [0, -1, np.nan, 1e9]
-    spoilt = oracle.proximal_point(losses, weights, x, lam, ball)
+    spoilt = prox.proximal_point(losses, weights, x, lam, ball)
     assert np.isnan(spoilt[..., [0, 2, 3, 4]]).all()
     assert spoilt[..., 6:] == pytest.approx(clean[..., 6:], abs=1e-12)
 
 
 def test_the_cost_grows_with_the_work():
     losses = [build_loss((term("absolute"),), FLOATS)] * 2
-    ball = Ball(FLOATS.point([0, 0]), FLOATS.number(1))
+    ball = Domain(FLOATS.point([0, 0]), FLOATS.number(1), FLOATS)
     sizes = [(1, None, 10), (1, None, 1000), (2, None, 1000), (2, ball, 1000)]
-    costs = [oracle.cost(losses, *size) for size in sizes]
+    costs = [prox.cost(losses, *size) for size in sizes]
     assert costs == sorted(set(costs))

@@ -1,4 +1,4 @@
-"""The exact backend: rationals where they exist, enclosures that shrink, and no guesses."""
+"""The kernel's prox: rationals where they exist, enclosures that shrink, and no guesses."""
 
 import random
 import subprocess
@@ -10,25 +10,26 @@ import numpy as np
 import pytest
 from flint import arb, ctx, fmpq
 
-from boundcheck import oracle
 from boundcheck.kernel import reals
-from boundcheck.learning.kinds import KIND_NAMES
-from boundcheck.learning.losses import build_loss
-from boundcheck.oracle import floats, reference
-from boundcheck.oracle.certificate import Sphere
-from boundcheck.oracle.polish import polish
-from boundcheck.oracle.program import loss_program
-from boundcheck.solvers import arrays as ops
-from boundcheck.solvers.arrays import EXACT, FLOATS
-from tests.oracle.problems import (
+from boundcheck.kernel.arithmetic import EXACT
+from boundcheck.kernel.kinds import KIND_NAMES
+from boundcheck.kernel.losses import build_loss
+from boundcheck.kernel.prox import answers, free_guesses, proximal_point
+from boundcheck.kernel.prox.enclosure import Sphere
+from boundcheck.kernel.prox.polish import polish
+from boundcheck.kernel.prox.program import UncertifiedError, loss_program
+from boundcheck.solvers.prox import floats, guesser, reference
+from tests.kernel.prox_problems import (
     PLANTING_ERROR,
-    Problem,
+    ProxProblem,
     encloses,
+    has_no_minimiser,
     middle,
     planted,
     random_problem,
     region,
     term,
+    to_floats,
     width,
 )
 
@@ -47,8 +48,8 @@ def test_cvxpy_is_given_the_right_problem(kind):
         problem, answer = planted(random.Random(seed), kinds=[kind])
         ball = problem.region
         sphere = ball and Sphere(tuple(map(reals.rational, ball.center)), reals.rational(ball.radius))
-        guesses = reference.solve([program_of(problem)] * 2, sphere)
-        assert guesses == pytest.approx(np.array([answer] * 2, dtype=float), abs=1e-2)
+        guess = reference.solve(program_of(problem), sphere)
+        assert guess == pytest.approx(np.array(answer, dtype=float), abs=1e-2)
 
 
 def test_polishing_reaches_the_exact_point_from_any_guess():
@@ -61,32 +62,34 @@ def test_polishing_reaches_the_exact_point_from_any_guess():
             assert polish(program_of(problem), guess).point == tuple(map(reals.rational, answer))
 
 
-@pytest.mark.parametrize("use_reference", [True, False])
-def test_each_solver_backs_up_the_other(monkeypatch, use_reference):
-    calls = []
+@pytest.mark.parametrize(
+    ("use_reference", "order"),
+    [(True, ["cvxpy", 3, 0, "numpy", 2]), (False, [3, 0, "numpy", 2, "cvxpy"])],
+)
+def test_each_guess_backs_up_the_one_before(monkeypatch, use_reference, order):
+    seen, by_numpy = [], floats.proximal_point
 
-    def record(module, name, fails):
-        original = getattr(module, name)
+    def refuse(program, sphere, guess, *_):
+        seen.append(guess[0])
+        raise UncertifiedError
 
-        def solver(*arguments):
-            calls.append(module)
-            return original(*arguments) * (np.nan if fails else 1)
-
-        monkeypatch.setattr(module, name, solver)
-
-    record(reference, "solve", use_reference)
-    record(floats, "proximal_point", not use_reference)
-    assert list(Problem((term("absolute"),), (3,)).prox(reference=use_reference)) == [2]
-    assert calls == ([reference, floats] if use_reference else [floats, reference])
+    monkeypatch.setattr(answers, "enclose_minimiser", refuse)
+    monkeypatch.setattr(reference, "solve", lambda *_: seen.append("cvxpy") or np.full(1, np.nan))
+    monkeypatch.setattr(floats, "proximal_point", lambda *given: seen.append("numpy") or by_numpy(*given))
+    assert ProxProblem((term("absolute"),), (3,)).prox(reference=use_reference) == (reals.UNKNOWN,)
+    assert seen == order
 
 
 def test_cvxpy_is_not_imported_until_it_is_needed():
     script = (
-        "import sys; from boundcheck import oracle; from boundcheck.solvers.arrays import EXACT, FLOATS\n"
-        "from boundcheck.learning.losses import build_loss; from boundcheck.kernel.terms import Term\n"
-        "for b in EXACT, FLOATS:\n"
-        "    f, one = build_loss((Term('logistic'),), b), b.number(1)\n"
-        "    oracle.proximal_point([f], [one], b.point([1]), one, None, reference=False)\n"
+        "import sys; from boundcheck.kernel import prox; from boundcheck.kernel.arithmetic import EXACT\n"
+        "from boundcheck.kernel.losses import build_loss; from boundcheck.kernel.terms import Term\n"
+        "assert 'numpy' not in sys.modules\n"
+        "from boundcheck.solvers import prox as solver; from boundcheck.solvers.arrays import FLOATS\n"
+        "f, one = build_loss((Term('logistic'),), EXACT), EXACT.number(1)\n"
+        "prox.proximal_point([(f, one)], (one,), one, None, solver.guesser(reference=False))\n"
+        "f, one = build_loss((Term('logistic'),), FLOATS), FLOATS.number(1)\n"
+        "solver.proximal_point([f], [one], one[None], one, None)\n"
         "sys.exit('cvxpy' in sys.modules or 'scipy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
@@ -103,12 +106,12 @@ def test_enclosures_are_narrow_at_top_precision(seed):
 @pytest.mark.parametrize(
     ("problem", "expected"),
     [
-        (Problem((term("linear", (1, 0)),), (7, 8), region=region((0, 0), 5)), [3, 4]),
-        (Problem((term("logistic"),), (9,), region=region((0,), 1)), [1]),
-        (Problem((term("logistic"),), (Fraction(1, 2),)), [0]),
-        (Problem((term("logistic"), term("absolute", b=1, scale=2)), (1,)), [1]),
-        (Problem((term("absolute"),), (Fraction(10**400),)), [10**400 - 1]),
-        (Problem((term("absolute"),), (1 + Fraction(1, 10**400),)), [Fraction(1, 10**400)]),
+        (ProxProblem((term("linear", (1, 0)),), (7, 8), region=region((0, 0), 5)), [3, 4]),
+        (ProxProblem((term("logistic"),), (9,), region=region((0,), 1)), [1]),
+        (ProxProblem((term("logistic"),), (Fraction(1, 2),)), [0]),
+        (ProxProblem((term("logistic"), term("absolute", b=1, scale=2)), (1,)), [1]),
+        (ProxProblem((term("absolute"),), (Fraction(10**400),)), [10**400 - 1]),
+        (ProxProblem((term("absolute"),), (1 + Fraction(1, 10**400),)), [Fraction(1, 10**400)]),
     ],
 )
 def test_a_rational_point_is_exact(problem, expected):
@@ -118,44 +121,52 @@ def test_a_rational_point_is_exact(problem, expected):
 
 def test_terms_that_offset_each_other_on_a_line_are_convex():
     loss = build_loss((term("mcp"), term("huber")), EXACT)
-    x = EXACT.array([-150, 50, 101.5, 150]).reshape(1, 1, 1, 1, -1)
+    starts = [EXACT.point([x]) for x in (-150, 50, 101.5, 150)]
     # The sum is abs(v), so this is the soft threshold.
-    point = oracle.proximal_point([loss], [ONE], x, EXACT.number(100), None, reference=False)
-    assert list(point.ravel()) == [-50, 0, fmpq(3, 2), 50]
+    points = [proximal_point([(loss, ONE)], x, fmpq(100), None, free_guesses)[0] for x in starts]
+    assert points == [-50, 0, fmpq(3, 2), 50]
 
 
 def test_an_ill_posed_problem_is_unknown():
-    assert Problem((term("cap"),), (0,), lam=Fraction(2)).prox()[0] is reals.UNKNOWN
+    assert ProxProblem((term("cap"),), (0,), lam=Fraction(2)).prox()[0] is reals.UNKNOWN
 
 
 def test_interval_inputs_give_an_enclosure_of_every_answer():
     def around(value):
-        return EXACT.real(reals.enclose(arb(reals.rational(value)) * arb(1, 1e-4)))
+        return reals.enclose(arb(reals.rational(value)) * arb(1, 1e-4))
 
     for seed in range(40):
         rng = random.Random(seed)
         problem = random_problem(rng)
         losses, weights, ball = problem.arguments(EXACT)
         x, lam = EXACT.point(problem.x), EXACT.number(problem.lam)
-        wide = [[around(1)] * len(losses), np.stack(list(map(around, problem.x))), around(problem.lam)]
+        wide = [[around(1)] * len(losses), tuple(map(around, problem.x)), around(problem.lam)]
         nudge = EXACT.number(1 + Fraction(rng.choice([-99, 99]), 10**6))
-        nudged = [[weight * nudge for weight in weights], x * nudge, lam * nudge]
+        nudged = [[weight * nudge for weight in weights], EXACT.times(nudge, x), lam * nudge]
         for which in range(3):
             loose, sharp = [weights, x, lam], [weights, x, lam]
             loose[which], sharp[which] = wide[which], nudged[which]
             with ctx.workprec(128):
-                outer, inner = (oracle.proximal_point(losses, *each, ball, False) for each in (loose, sharp))
-            assert encloses(outer.ravel(), middle(inner.ravel()), width(inner.ravel()))
-            assert width(outer.ravel()) < 0.5
+                outer, inner = (
+                    proximal_point([*zip(losses, shares, strict=True)], *rest, ball, guesser(False))
+                    for shares, *rest in (loose, sharp)
+                )
+            assert encloses(outer, middle(inner), width(inner))
+            assert width(outer) < 0.5
 
 
-def test_arguments_broadcast_and_missing_values_stay_in_their_rows():
-    missing = reals.undefined("division by zero")
-    x = np.array([fmpq(3), missing, fmpq(3), fmpq(-5)], dtype=object).reshape(1, 1, 1, 4, 1)
-    weight = EXACT.array([0, 2]).reshape(2, 1, 1, 1)
-    point = oracle.proximal_point([build_loss((term("absolute"),), EXACT)], [weight], x, ONE, None)
-    assert point.shape == (1, 2, 1, 4, 1)
-    assert list(point.ravel()) == [3, missing, 3, -5, 1, missing, 1, -3]
+def test_a_missing_input_gives_a_missing_point():
+    missing, loss = reals.undefined("division by zero"), build_loss((term("absolute"),), EXACT)
+    for weight, x, lam in [(missing, ONE, ONE), (ONE, missing, ONE), (ONE, ONE, missing)]:
+        assert proximal_point([(loss, weight)], (x,), lam, None, free_guesses) == (missing,)
+
+
+def test_a_weight_may_be_zero_but_not_negative():
+    loss = build_loss((term("absolute"),), EXACT)
+    points = [
+        proximal_point([(loss, fmpq(each))], (fmpq(-5),), ONE, None, free_guesses) for each in (0, 2, -1)
+    ]
+    assert points == [(-5,), (-3,), (reals.UNKNOWN,)]
 
 
 BOWL = (term("logistic", (1, 0), -1, 2), term("logistic", (-1, 0), 1))
@@ -186,16 +197,15 @@ MINIMISERS = {
 @pytest.mark.parametrize("name", MINIMISERS)
 def test_the_minimiser_of_least_norm(name):
     terms, ball, expected = MINIMISERS[name]
-    problem, expected = Problem(tuple(terms), tuple(expected), region=ball), list(map(Fraction, expected))
+    problem, expected = ProxProblem(tuple(terms), tuple(expected), region=ball), list(map(Fraction, expected))
     for use_reference in (True, False):
-        point, exists = problem.argmin(reference=use_reference, precision=512)
-        assert reals.is_true(exists)
+        point = problem.argmin(reference=use_reference, precision=512)
         assert encloses(point, expected, Fraction(1, 10**55))
         assert width(point) < 1e-60 if any(each.kind in CURVED for each in terms) else width(point) == 0
     if "tail in an interval" not in name:
-        point, exists = problem.argmin(FLOATS)
+        point, exists = problem.fast_argmin()
         assert exists == 1
-        assert point == pytest.approx(ops.to_float(EXACT.point(expected)).ravel(), abs=1e-4)
+        assert point == pytest.approx(to_floats(EXACT.point(expected)), abs=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -209,6 +219,6 @@ def test_the_minimiser_of_least_norm(name):
     ],
 )
 def test_a_loss_without_a_minimiser(terms):
-    problem = Problem(tuple(terms), terms[0].a[0])
-    assert reals.is_false(problem.argmin(reference=True)[1])
-    assert problem.argmin(FLOATS)[1] == 0
+    problem = ProxProblem(tuple(terms), terms[0].a[0])
+    assert has_no_minimiser(problem.argmin(reference=True))
+    assert problem.fast_argmin()[1] == 0

@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 from flint import ctx
 
+from boundcheck.kernel import reals
+from boundcheck.kernel.arithmetic import EXACT
+from boundcheck.kernel.bounds import TermwiseBounds
+from boundcheck.kernel.kinds import KIND_NAMES
+from boundcheck.kernel.line_bounds import line_bounds
+from boundcheck.kernel.losses import build_domain, build_loss
 from boundcheck.kernel.terms import Region
 from boundcheck.language.values import read_loss, write_loss
-from boundcheck.learning.classes import TermwiseBounds
-from boundcheck.learning.domain import build_ball
-from boundcheck.learning.kinds import KIND_NAMES
-from boundcheck.learning.line import line_bounds
-from boundcheck.learning.losses import build_loss
-from boundcheck.solvers import arrays as ops
-from boundcheck.solvers.arrays import EXACT, FLOATS
+from boundcheck.solvers.arrays import FLOATS
 
 DEFINITIONS = {
     "linear": lambda u: u,
@@ -90,8 +90,10 @@ def test_values_and_gradients_follow_the_definitions(kind):
         np.testing.assert_allclose(values, defined_value(tables, w), atol=1e-6)
         ahead, behind = (on_floats(loss.value, w + step * direction) for step in (1e-6, -1e-6))
         np.testing.assert_allclose((gradients * direction).sum(axis=0), (ahead - behind) / 2e-6, atol=1e-4)
-        for compute, expected in ((exact.value, values), (exact.gradient, gradients)):
-            np.testing.assert_allclose(ops.to_float(on_floats(compute, EXACT.array(w))), expected, atol=1e-10)
+        for point, value, gradient in zip(map(EXACT.point, w.T), values, gradients.T, strict=True):
+            found = [exact.value(point), *exact.gradient(point)]
+            np.testing.assert_allclose(list(map(reals.to_float, found)), [value, *gradient], atol=1e-10)
+            assert reals.to_float(build_loss(exact.record(), EXACT).value(point)) == reals.to_float(found[0])
 
 
 @pytest.mark.parametrize(
@@ -107,7 +109,7 @@ def test_values_and_gradients_follow_the_definitions(kind):
 )
 def test_the_gradient_at_a_kink(term, at, slope):
     gradient = build_loss(read_loss(term, "f"), EXACT).gradient(EXACT.point([at]))
-    assert gradient.item() == EXACT.number(slope).item()
+    assert gradient == EXACT.point([slope])
 
 
 def numbers_of(bounds):
@@ -118,7 +120,7 @@ def numbers_of(bounds):
         bounds.infimum,
         *bounds.values,
     )
-    return [ops.to_float(value).item() for value in shown]
+    return [value.item() if isinstance(value, np.ndarray) else reals.to_float(value) for value in shown]
 
 
 def observed(loss, region, dimension, points):
@@ -151,8 +153,7 @@ def test_no_point_breaks_a_class_bound(kind):
         region = rng.choice([None, Region((Fraction(1, 2),) * dimension, Fraction(rng.randint(1, 9), 4))])
         with ctx.workprec(128), np.errstate(all="ignore"):
             floats, exact = (
-                (build_loss(terms, backend), region and build_ball(region, backend))
-                for backend in (FLOATS, EXACT)
+                (build_loss(terms, ops), region and build_domain(region, ops)) for ops in (FLOATS, EXACT)
             )
             seen, termwise = (
                 observed(floats[0], region, dimension, points),

@@ -8,7 +8,7 @@ import time
 import psutil
 import pytest
 
-from boundcheck.checks import workers
+from boundcheck.checks.running import workers
 
 LOOPBACK = "127.0.0.1"
 

@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
 
 from boundcheck import catalog, report
-from boundcheck.checks import batch, workers
+from boundcheck.checks.running import batch, workers
 from boundcheck.checks.running.saving import save_counterexample
 from boundcheck.cli.outputs import Outputs
 from boundcheck.errors import InputError

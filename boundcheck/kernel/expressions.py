@@ -33,6 +33,7 @@ class SequenceOf:
 
 
 Type: TypeAlias = Basic | SequenceOf
+Reduction: TypeAlias = Literal["sum", "prod", "mean", "min", "max", "all", "any"]
 Sampling: TypeAlias = Literal["iid", "shuffle", "cyclic"]
 
 
@@ -136,9 +137,7 @@ class _Node:
                 return self.schedule.sampling != "cyclic" or self.schedule.data.random
             case Expectation() | Worst() | OverPairs() | Differing():
                 return False
-            case Variable():
-                return self.varies
-            case Trajectory():
+            case Variable() | Trajectory():
                 return self.varies
         return any(arg.random for arg in self.args)
 
@@ -186,7 +185,7 @@ class Variable(_Node):
     level: int
     name: str
     varies: bool = False
-    """Whether it is random. The evaluator does not rely on this."""
+    """Whether it is random."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -249,7 +248,7 @@ class Loop(_Node):
 class Reduce(_Node):
     """On points, `sum` and `mean` are vector operations, and the others act on each coordinate."""
 
-    how: Literal["sum", "prod", "mean", "min", "max", "all", "any"]
+    how: Reduction
     sequence: Expr
     empty: Expr | None = None
     """The value of a sum or a product of no entries."""
@@ -301,7 +300,7 @@ class Trajectory(_Node):
     run: Run
     name: str
     varies: bool
-    """Whether it is random. The evaluator does not rely on this."""
+    """Whether it is random."""
 
 
 @dataclass(frozen=True, eq=False)

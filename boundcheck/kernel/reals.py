@@ -175,6 +175,8 @@ def settle(value: Real) -> Real:
 
 
 def less(left: Real | int, right: Real | int) -> Real:
+    if type(left) is fmpq and type(right) is fmpq:
+        return ONE if left < right else ZERO
     if isinstance(left, Missing) or isinstance(right, Missing):
         return _missing(left, right)
     if not isinstance(left, Interval) and not isinstance(right, Interval):
@@ -220,6 +222,8 @@ def where(truth: Real, if_true: Real | int, if_false: Real | int) -> Real:
 
 
 def maximum(first: Real | int, second: Real | int) -> Real:
+    if type(first) is fmpq and type(second) is fmpq:
+        return second if first < second else first
     if isinstance(first, Missing) or isinstance(second, Missing):
         return _missing(first, second)
     second_wins = less(first, second)
@@ -230,6 +234,8 @@ def maximum(first: Real | int, second: Real | int) -> Real:
 
 
 def minimum(first: Real | int, second: Real | int) -> Real:
+    if type(first) is fmpq and type(second) is fmpq:
+        return first if first < second else second
     return -maximum(-first, -second)
 
 
@@ -274,7 +280,7 @@ def _require(truth: Real, reason: str) -> Missing | None:
     return truth if isinstance(truth, Missing) else UNKNOWN
 
 
-def _exact_root(value: Real, degree: int) -> fmpq | None:
+def exact_root(value: Real, degree: int) -> fmpq | None:
     if not isinstance(value, fmpq):
         return None
     root = fmpq(value.p.root(degree), value.q.root(degree))
@@ -284,7 +290,7 @@ def _exact_root(value: Real, degree: int) -> fmpq | None:
 def sqrt(value: Real) -> Real:
     if missing := _require(less_equal(ZERO, value), "the square root of a negative number"):
         return missing
-    root = _exact_root(value, 2)
+    root = exact_root(value, 2)
     return root if root is not None else _increasing(arb.sqrt, value, arb(0), arb.pos_inf())
 
 
@@ -333,7 +339,7 @@ def power(base: Real, exponent: Real | int) -> Real:
     if missing := _require(less_equal(ZERO, base), "a fractional power of a negative number"):
         return missing
     if isinstance(exponent, fmpq) and exponent.q <= _LARGEST_EXACT_ROOT:
-        root = _exact_root(base, int(exponent.q))
+        root = exact_root(base, int(exponent.q))
         if root is not None:
             return _integer_power(root, int(exponent.p))
     low, high = ends(base)

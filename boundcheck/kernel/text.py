@@ -1,11 +1,12 @@
 """Exact numbers as text."""
 
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from decimal import Context, Decimal
 from fractions import Fraction
 
 from flint import arb, fmpq
 
 from boundcheck.kernel import reals
+from boundcheck.kernel.rounding import directed
 
 MAX_CHARACTERS = 100
 _DIGITS = 30
@@ -37,9 +38,7 @@ def _end(end: arb, upward: bool) -> str:
         return "inf" if upward else _HUGE
     if end < arb(_TINY):
         return _TINY if upward else "0"
-    exact = reals.fraction(end)
-    context = Context(prec=_DIGITS, rounding=ROUND_CEILING if upward else ROUND_FLOOR)
-    return str(context.divide(Decimal(exact.numerator), Decimal(exact.denominator))).lower()
+    return str(directed(reals.fraction(end), _DIGITS, upward)).lower()
 
 
 def in_full(number: Fraction) -> str:

@@ -8,12 +8,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from boundcheck.errors import InputError, suggestion
-from boundcheck.language import limits, loops, names
-from boundcheck.language.functions import FUNCTIONS, LATER_SPELLINGS, Function
+from boundcheck.kernel.classes import CONVEX_WORDS
+from boundcheck.kernel.limits import RANGE_LENGTH
+from boundcheck.language import loops, names
+from boundcheck.language.functions import FUNCTIONS, LATER_SPELLINGS, Signature
 from boundcheck.language.nodes import (
-    COINS,
-    EXTERNAL,
-    NOISE,
     NUMBERS,
     NUMBERS_AND_POINTS,
     PAIRS,
@@ -22,7 +21,6 @@ from boundcheck.language.nodes import (
 )
 from boundcheck.language.scope import Scope
 from boundcheck.language.syntax import name_of
-from boundcheck.learning.classes import CONVEX_WORDS
 
 if TYPE_CHECKING:
     from boundcheck.language.checker import Checker
@@ -87,7 +85,7 @@ def _point_of_a_loss(checker: Checker, tree: ast.expr, scope: Scope) -> Node:
     return checker.widen(checker.expect(tree, scope, Type.POINT, *NUMBERS), Type.POINT)
 
 
-def _function(checker: Checker, name: str, function: Function, tree: ast.Call, scope: Scope) -> Node:
+def _function(checker: Checker, name: str, function: Signature, tree: ast.Call, scope: Scope) -> Node:
     given = _arguments(name, tree, scope, list(function.parameters), function.optional)
     nodes: dict[str, Node] = {}
     for key, argument in given.items():
@@ -120,9 +118,7 @@ def _external(checker: Checker, name: str, tree: ast.Call, scope: Scope) -> Node
         raise scope.error(tree, f"the keywords of `{name}` are not distinct names", "Give each one once.")
     trees = [*tree.args, *(keyword.value for keyword in tree.keywords)]
     arguments = [checker.expect(argument, scope, *NUMBERS) for argument in trees]
-    return checker.graph.node(
-        "external", Type.NUMBER, *arguments, value=(name, keys), reads=frozenset({EXTERNAL})
-    )
+    return checker.graph.node("external", Type.NUMBER, *arguments, value=(name, keys))
 
 
 def _reduction(checker: Checker, name: str, tree: ast.Call, scope: Scope) -> Node:
@@ -152,16 +148,19 @@ def _range(checker: Checker, tree: ast.Call, scope: Scope) -> Node:
                 "Use a filter: sum(... for t in range(T) if t < random_t).",
             )
     node = checker.graph.node("range", Type.SEQUENCE, *nodes.values(), element=Type.NUMBER)
-    if loops.known_length(node) > limits.RANGE_LENGTH:
+    if loops.known_length(node) > RANGE_LENGTH:
         raise scope.error(
             tree,
-            f"the range is over the limit of {limits.RANGE_LENGTH:,} entries",
+            f"the range is over the limit of {RANGE_LENGTH:,} entries",
             "Shorten it, or use a closed form.",
         )
     return node
 
 
 def _chance(checker: Checker, name: str, tree: ast.Call, scope: Scope) -> Node:
+    if name == "Pr" and len(tree.args) > 1:
+        joint = ast.copy_location(ast.BoolOp(ast.And(), tree.args), tree.args[0])
+        tree = ast.copy_location(ast.Call(tree.func, [joint], tree.keywords), tree)
     given = _arguments(name, tree, scope, ["x", "given"], ["given"])
     loose = len(checker.loose_chance)
     types = {"E": NUMBERS_AND_POINTS, "Pr": (Type.TRUTH,), "worst": NUMBERS}[name]
@@ -242,8 +241,7 @@ def _draw(checker: Checker, name: str, tree: ast.Call, scope: Scope) -> Node:
         name,
         Type.POINT,
         *rates,
-        value=checker.draw_sites,
+        value=(checker.draw_sites, scope.depth),
         random=True,
-        reads=frozenset({COINS if rates else NOISE}),
         level=scope.depth or None,
     )

@@ -7,11 +7,13 @@ from typing import Any, Literal
 
 from boundcheck.errors import InputError
 from boundcheck.files import read_text
+from boundcheck.kernel.problem import Problem
+from boundcheck.kernel.sorts import Case
 from boundcheck.language import limits
-from boundcheck.language.case import Case, write_case
 from boundcheck.language.compiler import compile_claim, unused_names
-from boundcheck.language.examples import read_case
+from boundcheck.language.examples import read_case, write_case
 from boundcheck.language.fields import read_spec
+from boundcheck.language.lowering import Formulation, formulate
 from boundcheck.language.source import Source
 from boundcheck.language.spelling import plain_name
 from boundcheck.language.toml_text import read_toml
@@ -42,7 +44,9 @@ class Claim:
     def _build(self, fields: Mapping[str, Any], source: Source, functions: Functions) -> None:
         self.fields = fields
         self.spec = read_spec(fields, source, functions)
-        self.programs = compile_claim(self.spec)
+        checked = compile_claim(self.spec)
+        self._formulations = {name: formulate(self.spec, each) for name, each in checked.items()}
+        self.problems = {name: each.problem for name, each in self._formulations.items()}
         tables = fields.get("example", [])
         self.examples = tuple(
             self.read_case(table, index)
@@ -68,8 +72,19 @@ class Claim:
         return self.spec.expect
 
     def read_case(self, table: object, index: int = 0) -> Case:
-        others = (program for name, program in self.programs.items() if name != "adagrad_norm")
-        return read_case(table, self.spec, index, reads_b0=any("b0" in program.reads for program in others))
+        return read_case(table, self.spec, self.problems, index)
+
+    def write_case(self, case: Case) -> dict[str, Any]:
+        return write_case(case, self.spec, self._algorithm(case), self.problem_of(case))
+
+    def _algorithm(self, case: Case) -> str | None:
+        return str(case["algorithm"]) if len(self.problems) > 1 else next(iter(self.problems))
+
+    def problem_of(self, case: Case) -> Problem:
+        return self.problems[self._algorithm(case)]
+
+    def formulation_of(self, case: Case) -> Formulation:
+        return self._formulations[self._algorithm(case)]
 
     def changed(self, **fields: Any) -> "Claim":
         """This claim with other fields, and without its examples or the names that it no longer uses."""
@@ -87,7 +102,7 @@ class Claim:
         head = self.spec.source.without("example")
         if not _says_the_same(head, self.fields):
             head = claim_text(self.fields)
-        return head + "".join(table_text("[[example]]", write_case(case, self.spec)) for case in cases)
+        return head + "".join(table_text("[[example]]", self.write_case(case)) for case in cases)
 
 
 def _says_the_same(text: str, fields: Mapping[str, Any]) -> bool:

@@ -4,11 +4,12 @@ import ast
 from collections.abc import Iterator
 
 from boundcheck.language import limits, names
+from boundcheck.language.algorithms import TABLE, Algorithm
 from boundcheck.language.checker import COMPARISONS
-from boundcheck.language.fields import TABLE, Algorithm, Spec
+from boundcheck.language.fields import Spec
 from boundcheck.language.nodes import NUMBERS, Node, Type
 from boundcheck.language.predefined import ClaimChecker
-from boundcheck.language.program import Condition, Program
+from boundcheck.language.program import CheckedClaim, Condition
 from boundcheck.language.runs import Runs
 from boundcheck.language.scope import Scope
 from boundcheck.language.syntax import Formula
@@ -17,7 +18,7 @@ _POSITIVE_STEPS = "all(step > 0 for step in eta)"
 _DEPTH_OF_A_USUAL_RUN = 20
 
 
-def compile_claim(spec: Spec) -> dict[str | None, Program]:
+def compile_claim(spec: Spec) -> dict[str | None, CheckedClaim]:
     """One program for each algorithm that the claim lists."""
     programs, used = _compile(spec)
     for table, what, declared in (("vars", "variable", spec.variables), ("let", "let", spec.lets)):
@@ -33,7 +34,7 @@ def unused_names(spec: Spec) -> set[str]:
     return {*spec.variables, *spec.lets} - _compile(spec)[1]
 
 
-def _compile(spec: Spec) -> tuple[dict[str | None, Program], set[str]]:
+def _compile(spec: Spec) -> tuple[dict[str | None, CheckedClaim], set[str]]:
     _check_own_names(spec)
     checkers = {algorithm: ClaimChecker(spec, algorithm) for algorithm in spec.algorithms or (None,)}
     programs = [_program(checker, algorithm) for algorithm, checker in checkers.items()]
@@ -61,7 +62,7 @@ def _check_own_names(spec: Spec) -> None:
                 raise line.error(None, f"`{line.target}` is {taken[line.target]}", "Assign to another name.")
 
 
-def _program(checker: ClaimChecker, algorithm: Algorithm | None) -> Program:
+def _program(checker: ClaimChecker, algorithm: Algorithm | None) -> CheckedClaim:
     runs = checker.runs
     if runs:
         runs.check()
@@ -71,7 +72,7 @@ def _program(checker: ClaimChecker, algorithm: Algorithm | None) -> Program:
         # A step size may be undefined on cases that an earlier assumption excludes.
         first = next((i for i, each in enumerate(conditions) if "eta" in each.node.reads), len(conditions))
         conditions[first:first] = _own_conditions(checker, runs)
-    program = Program(
+    program = CheckedClaim(
         algorithm.name if algorithm else None,
         relation,
         lhs,

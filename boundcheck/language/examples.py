@@ -1,141 +1,187 @@
-"""Reading an `[[example]]` table."""
+"""Reading and writing an `[[example]]` table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import Any, assert_never, cast
 
 from boundcheck.errors import InputError, suggestion
-from boundcheck.kernel.terms import Point, Terms
-from boundcheck.language import limits, names
-from boundcheck.language import values as tables
-from boundcheck.language.case import OTHER_COUNTS, Case, Counts, case_fault
+from boundcheck.kernel import sorts
+from boundcheck.kernel.problem import Problem
+from boundcheck.kernel.sorts import Case, OutputTable, Root, Sort, Value
+from boundcheck.kernel.terms import Region, Terms
+from boundcheck.language import limits, names, values
 from boundcheck.language.fields import FIELDS, MOVE_UP, Spec, located
-from boundcheck.language.ranges import Range
 from boundcheck.language.spelling import plain_name
+from boundcheck.language.unknowns import COINS, LOSSES
+
+_OTHER_COUNTS, _ROOT = "*", "~"
+Problems = Mapping[str | None, Problem]
 
 
-def read_case(table: object, spec: Spec, index: int, reads_b0: bool) -> Case:
-    """The case of an example table, if it has the claim's keys and sizes. `certify` checks the rest."""
+def read_case(table: object, spec: Spec, problems: Problems, index: int) -> Case:
+    """The case of an example table, if each value is of its sort. The judge checks the rest."""
+
+    def error(key: str, message: str) -> InputError:
+        return spec.source.error(("example", index, key), f"example {index + 1}: {message}")
+
+    def read(key: str, sort: Sort) -> Value:
+        try:
+            return _read(sort, plain[key], key, [str(name) for name in problems])
+        except InputError as cause:
+            raise error(key, str(cause)) from None
+
+    def require(keys: list[str]) -> None:
+        if missing := [f"`{key}`" for key in keys if key not in plain]:
+            raise error("", f"the claim needs {', '.join(missing)}. Add what is missing.")
+
     with located(spec.source, "example", index):
         if not isinstance(table, Mapping):
             raise InputError(
-                f"example {index + 1} is {tables.shown(table)}. Write it as a table, [[example]]."
+                f"example {index + 1} is {values.shown(table)}. Write it as a table, [[example]]."
             )
         plain = {plain_name(str(key)): value for key, value in table.items()}
         if len(plain) < len(table):
             raise InputError(f"example {index + 1} spells one key in two ways. Remove one.")
-        return _Reader(plain, spec, index).case(reads_b0)
+    algorithm = next(iter(problems))
+    if len(problems) > 1:
+        require(["algorithm"])
+        algorithm = cast(str, read("algorithm", sorts.Label("")))
+    unknowns = problems[algorithm].unknowns
+    keys = _keys(spec, algorithm)
+    for key in plain:
+        if key not in keys:
+            remedy = MOVE_UP if key in FIELDS else suggestion(key, keys) if keys else "Remove it."
+            raise error(key, f"unknown key `{key}`. {remedy}")
+    require([key for key in keys if key in unknowns and key not in spec.constants])
+    # A parameter of another of the claim's algorithms may be given too.
+    case = {key: read(key, unknowns.get(key, sorts.Scalar(positive=True))) for key in keys if key in plain}
+    case |= _sizes(case, spec)
+    if fault := _limit_fault(case, unknowns) or sorts.sort_fault(unknowns, case):
+        name, message = fault
+        raise error(name if name in case else "", message)
+    return case
 
 
-@dataclass
-class _Reader:
-    table: Mapping[str, Any]
-    spec: Spec
-    index: int
-
-    def case(self, reads_b0: bool) -> Case:
-        spec = self.spec
-        algorithm = spec.algorithms[0].name if spec.algorithms else None
-        if len(spec.algorithms) > 1:
-            self._require(["algorithm"])
-            listed = [each.name for each in spec.algorithms]
-            algorithm = self._read("algorithm", lambda value, where: tables.read_word(value, where, listed))
-        keys = [*names.example_keys(spec, spec.algorithm(algorithm)), *spec.variables]
-        self._refuse_unknown([*keys, *spec.constants])
-        self._require([key for key in keys if key != "b0" or reads_b0 or algorithm == "adagrad_norm"])
-        found = {
-            key: self._read(key, reader)
-            for key, reader in _READERS.items()
-            if key in keys and key not in spec.variables and key in self.table
-        }
-        case = Case(
-            algorithm,
-            found.get("f") or found.get("Z", ()),
-            found.get("counts", ()),
-            found.get("counts2", ()),
-            found.get("probs", ()),
-            found.get("n", 0),
-            found.get("T") or len(found.get("eta", ())),
-            found.get("eta", ()),
-            found.get("W"),
-            found.get("b0"),
-            found.get("outputs", {}),
-            {name: self._read(name, _positive) for name in spec.constants if name in self.table},
-            {name: self._variable(name, bounds) for name, bounds in spec.variables.items()},
-        )
-        for key, what, size, most in (
-            ("Z" if spec.has_dataset else "f", "the dimension", case.dimension, limits.EXAMPLE_DIMENSION),
-            ("eta", "the number of steps", case.steps, limits.STEPS),
-        ):
-            if size > most:
-                raise self._error(key, f"{what} is over the limit of {most:,}. Make it smaller.")
-        if fault := case_fault(case, spec):
-            raise self._error(*fault)
-        return case
-
-    def _error(self, key: str, message: str) -> InputError:
-        return self.spec.source.error(("example", self.index, key), f"example {self.index + 1}: {message}")
-
-    def _refuse_unknown(self, known: list[str]) -> None:
-        for key in self.table:
-            if key not in known:
-                remedy = MOVE_UP if key in FIELDS else suggestion(key, known) if known else "Remove it."
-                raise self._error(key, f"unknown key `{key}`. {remedy}")
-
-    def _require(self, keys: list[str]) -> None:
-        if missing := [f"`{key}`" for key in keys if key not in self.table]:
-            raise self._error("", f"the claim needs {', '.join(missing)}. Add what is missing.")
-
-    def _read(self, key: str, reader: Any) -> Any:
-        try:
-            return reader(self.table[key], key)
-        except InputError as error:
-            raise self._error(key, str(error)) from None
-
-    def _variable(self, name: str, bounds: Range | None) -> Any:
-        return self._read(name, tables.read_point if bounds is None or bounds.length else tables.read_number)
+def _keys(spec: Spec, algorithm: str | None) -> list[str]:
+    return [*names.example_keys(spec, spec.algorithm(algorithm)), *spec.constants, *spec.variables]
 
 
-def _positive(value: object, where: str) -> Fraction:
-    number = tables.read_number(value, where)
-    if number <= 0:
-        raise InputError(f"`{where}` is {number}. Make it positive.")
-    return number
+def _sizes(case: Case, spec: Spec) -> dict[str, Value]:
+    """Those that an example gives only by the length of something."""
+    if spec.setting == "numbers":
+        return {}
+    given = {key: cast(Any, value) for key, value in case.items() if key not in spec.variables}
+    losses = given["Z"] if spec.has_dataset else (given["f"],)
+    sizes: dict[str, Value] = {"d": losses[0][0].dimension}
+    if spec.has_dataset:
+        sizes |= {LOSSES: len(losses), "n": given.get("n") or sum(given["counts"])}
+    if "eta" in given:
+        sizes["T"] = len(given["eta"])
+    if "outputs" in given:
+        sizes[COINS] = len(next(iter(given["outputs"].values())))
+    return sizes
 
 
-def _counts(value: object, where: str) -> Counts:
-    entries = tables.read_list(value, where, "[2, 0]")
-    return tuple(tables.read_whole(entry, f"a count in {where}", 0, limits.DATASET_SIZE) for entry in entries)
+def _limit_fault(case: Case, unknowns: Mapping[str, Sort]) -> sorts.Fault | None:
+    for name, sort in unknowns.items():
+        size = case.get(name)
+        if isinstance(sort, sorts.Size) and isinstance(size, int):
+            if sort.of == "examples" and not 0 < size <= limits.DATASET_SIZE:
+                return (
+                    "counts",
+                    f"`counts` must add up to between 1 and the limit of {limits.DATASET_SIZE:,}.",
+                )
+            if sort.of == "dimension" and size > limits.EXAMPLE_DIMENSION:
+                key = "Z" if LOSSES in unknowns else "f"
+                return (
+                    key,
+                    f"the dimension is over the limit of {limits.EXAMPLE_DIMENSION:,}. Make it smaller.",
+                )
+            if sort.of == "steps" and size > limits.STEPS:
+                return "eta", f"the number of steps is over the limit of {limits.STEPS:,}. Make it smaller."
+    return None
 
 
-def _losses(value: object, where: str) -> tuple[Terms, ...]:
-    entries = tables.read_list(value, where, '[{ kind = "huber" }]')
-    return tuple(tables.read_loss(entry, f"{where}[{index}]") for index, entry in enumerate(entries))
+def _read(sort: Sort, value: object, where: str, algorithms: list[str]) -> Value:
+    match sort:
+        case sorts.Size():
+            return values.read_whole(
+                value, where, 1, limits.STEPS if sort.of == "steps" else limits.DATASET_SIZE
+            )
+        case sorts.Scalar():
+            return _number(value, where)
+        case sorts.Point() | sorts.Several():
+            entry = sort.entry if isinstance(sort, sorts.Several) else sorts.Scalar()
+            example = '[{ kind = "huber" }]' if isinstance(entry, sorts.Function) else "[1]"
+            entries = enumerate(values.read_list(value, where, example))
+            return tuple(_read(entry, each, f"{where}[{index}]", algorithms) for index, each in entries)
+        case sorts.Law():
+            return values.read_point(value, where)
+        case sorts.Multiset():
+            return _counts(value, where)
+        case sorts.Function():
+            return values.read_loss(value, where)
+        case sorts.Ball():
+            return values.read_region(value, where)
+        case sorts.Outputs():
+            return _outputs(value, where)
+        case sorts.Label():
+            return values.read_word(value, where, algorithms)
+        case _:
+            assert_never(sort)
 
 
-def _outputs(value: object, where: str) -> dict[Counts | None, tuple[Point, ...]]:
+def _number(value: object, where: str) -> Fraction | Root:
+    if isinstance(value, str) and value.strip().startswith(_ROOT):
+        return Root(values.read_number(value.strip().removeprefix(_ROOT), where))
+    return values.read_number(value, where)
+
+
+def _counts(value: object, where: str) -> tuple[int, ...]:
+    entries = values.read_list(value, where, "[2, 0]")
+    return tuple(values.read_whole(entry, f"a count in {where}", 0, limits.DATASET_SIZE) for entry in entries)
+
+
+def _outputs(value: object, where: str) -> OutputTable:
     if not isinstance(value, Mapping) or not value:
-        raise InputError(f'{where} is {tables.shown(value)}. Write a table such as {{ "*" = [[0]] }}.')
+        raise InputError(f'{where} is {values.shown(value)}. Write a table such as {{ "*" = [[0]] }}.')
     return {
-        None if key == OTHER_COUNTS else _counts(str(key).split(","), f"the key {key!r} of {where}"): tuple(
-            tables.read_point(point, f"a point of {where}")
-            for point in tables.read_list(points, where, "[[0]]")
+        None if key == _OTHER_COUNTS else _counts(str(key).split(","), f"the key {key!r} of {where}"): tuple(
+            values.read_point(point, f"a point of {where}")
+            for point in values.read_list(points, where, "[[0]]")
         )
         for key, points in value.items()
     }
 
 
-_READERS = {
-    "f": lambda value, where: (tables.read_loss(value, where),),
-    "Z": _losses,
-    "counts": _counts,
-    "counts2": _counts,
-    "probs": tables.read_point,
-    "n": lambda value, where: tables.read_whole(value, where, 1, limits.DATASET_SIZE),
-    "T": lambda value, where: tables.read_whole(value, where, 1, limits.STEPS),
-    "eta": tables.read_point,
-    "W": tables.read_region,
-    "b0": _positive,
-    "outputs": _outputs,
-}
+def write_case(case: Case, spec: Spec, algorithm: str | None, problem: Problem) -> dict[str, Any]:
+    keys = (key for key in _keys(spec, algorithm) if key in case)
+    return {key: _write(problem.unknowns.get(key, sorts.Scalar()), case[key]) for key in keys}
+
+
+def _write(sort: Sort, value: Any) -> object:
+    match sort:
+        case sorts.Size() | sorts.Label():
+            return value
+        case sorts.Scalar():
+            return f"{_ROOT}{float(value.near)!r}" if isinstance(value, Root) else values.write_number(value)
+        case sorts.Several():
+            return [_write(sort.entry, entry) for entry in value]
+        case sorts.Point() | sorts.Law():
+            return [_write(sorts.Scalar(), entry) for entry in value]
+        case sorts.Multiset():
+            return list(value)
+        case sorts.Function():
+            return values.write_loss(cast(Terms, value))
+        case sorts.Ball():
+            ball = cast(Region, value)
+            return {"center": values.write_point(ball.center), "radius": values.write_number(ball.radius)}
+        case sorts.Outputs():
+            return {
+                _OTHER_COUNTS if counts is None else ",".join(map(str, counts)): list(
+                    map(values.write_point, points)
+                )
+                for counts, points in value.items()
+            }
+        case _:
+            assert_never(sort)

@@ -6,18 +6,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, Literal
+from typing import Any, Literal, cast, get_args
 
 from boundcheck.errors import InputError, suggestion
+from boundcheck.kernel.classes import CLASSES, CONVEX_WORDS
+from boundcheck.kernel.expressions import Sampling
+from boundcheck.kernel.sorts import Point, Range, Sort
 from boundcheck.language import limits
-from boundcheck.language.ranges import Range as Range
-from boundcheck.language.ranges import read_bound, read_range
+from boundcheck.language.algorithms import BUILT_IN, TABLE, Algorithm, built_in
+from boundcheck.language.ranges import read_bound, read_variable
 from boundcheck.language.source import KeyPath, Source
 from boundcheck.language.spelling import plain_name
 from boundcheck.language.syntax import Formula
 from boundcheck.language.values import read_number, read_table, read_whole, read_word, shown
-from boundcheck.learning.classes import CONVEX_WORDS, WORDS
-from boundcheck.learning.draws import SAMPLINGS
 
 FORMAT = 1
 FIELDS = (
@@ -26,28 +27,8 @@ FIELDS = (
     "vars", "let", "example",
 )  # fmt: skip
 SETTINGS = ("numbers", "function", "dataset", "neighbors", "population")
-ARBITRARY, TABLE = "arbitrary", "table"
-_BUILT_IN = {
-    "sgd": ([], ["w = w - eta[t] * grad(f, w)"]),
-    "gd": ([], ["w = w - eta[t] * grad(F_S, w)"]),
-    "adagrad_norm": (
-        ["squares = b0^2"],
-        ["g = grad(f, w)", "squares = squares + dot(g, g)", "w = w - eta[t] * g / sqrt(squares)"],
-    ),
-}
-ALGORITHMS = (*_BUILT_IN, ARBITRARY)
+SAMPLINGS = get_args(Sampling)
 MOVE_UP = "TOML puts a line into the table above it, so move it above the first [table]."
-
-
-@dataclass(frozen=True)
-class Algorithm:
-    name: str
-    init: tuple[Formula, ...] = ()
-    step: tuple[Formula, ...] = ()
-
-    @property
-    def is_iterative(self) -> bool:
-        return self.name != ARBITRARY
 
 
 @dataclass(frozen=True)
@@ -61,14 +42,13 @@ class Spec:
     has_ball: bool
     algorithms: tuple[Algorithm, ...]
     step_size: Formula | None
-    sampling: str
+    sampling: Sampling
     batch: int
     start: Formula | None
     output: Formula | None
     assume: tuple[Formula, ...]
     expect: Literal["holds", "refuted"]
-    variables: Mapping[str, Range | None]
-    """None is a point of the domain."""
+    variables: Mapping[str, Sort]
     bounds: Mapping[str, Range]
     """The sizes and class constants that are listed."""
     lets: Mapping[str, Formula]
@@ -79,6 +59,14 @@ class Spec:
         return _constants(self.words)
 
     @property
+    def parameters(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for algorithm in self.algorithms for name in algorithm.parameters))
+
+    @property
+    def domain(self) -> str | None:
+        return "W" if self.has_ball else None
+
+    @property
     def has_dataset(self) -> bool:
         return self.setting not in ("numbers", "function")
 
@@ -87,7 +75,7 @@ class Spec:
 
 
 def _constants(words: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(constant for word in words if (constant := WORDS[word].constant))
+    return tuple(constant for word in words if (constant := CLASSES[word].constant))
 
 
 @contextmanager
@@ -115,16 +103,16 @@ class _Reader:
     def spec(self, functions: Mapping[str, Callable[..., float]]) -> Spec:
         self._check_keys()
         setting = self._word("setting", SETTINGS)
-        words = tuple(dict.fromkeys(self._words("losses", tuple(WORDS))))
+        words = tuple(dict.fromkeys(self._words("losses", tuple(CLASSES))))
         has_ball = self._word("domain", ("free", "ball")) == "ball"
         algorithms = self._algorithms(setting)
-        sampling = self._word("sampling", SAMPLINGS)
-        self._check_combination(setting, words, has_ball, algorithms, sampling)
+        sampling = cast(Sampling, self._word("sampling", SAMPLINGS))
+        self._check_combination(setting, words, has_ball, algorithms)
         with located(self.source, "batch"):
             batch = read_whole(self.fields.get("batch", 1), "batch", 1, limits.BATCH)
         sizes = ["d"] * (setting != "numbers") + ["n"] * (setting in SETTINGS[2:])
         sizes += ["T"] * any(algorithm.is_iterative for algorithm in algorithms)
-        variables, bounds = self._variables(setting, sizes, _constants(words))
+        variables, bounds = self._variables(setting, has_ball, sizes, _constants(words))
         step_size, start, output = (
             self._formula((key,), self.fields[key]) if key in self.fields else None
             for key in ("step_size", "start", "output")
@@ -205,9 +193,8 @@ class _Reader:
     def _algorithms(self, setting: str) -> tuple[Algorithm, ...]:
         table = self.fields.get("algorithm")
         if not isinstance(table, Mapping):
-            return tuple(
-                _built_in(name, setting) for name in dict.fromkeys(self._words("algorithm", ALGORITHMS))
-            )
+            listed = dict.fromkeys(self._words("algorithm", tuple(BUILT_IN)))
+            return tuple(built_in(name, has_dataset=setting != "function") for name in listed)
         with located(self.source, "algorithm"):
             read_table(table, "[algorithm]", ("init", "step"), ["step"])
         init, step = (
@@ -219,7 +206,7 @@ class _Reader:
                 ("algorithm", "step"),
                 '`step` never assigns w. Add a line such as "w = w - eta[t] * grad(f, w)".',
             )
-        return (Algorithm(TABLE, init, step),)
+        return (Algorithm(TABLE, init=init, step=step),)
 
     def _check_combination(
         self,
@@ -227,7 +214,6 @@ class _Reader:
         words: tuple[str, ...],
         has_ball: bool,
         algorithms: tuple[Algorithm, ...],
-        sampling: str,
     ) -> None:
         error = self.source.error
         for key, used in (("losses", words), ("domain", has_ball), ("algorithm", algorithms)):
@@ -240,11 +226,6 @@ class _Reader:
                 raise error(
                     (key,), f'`{key}` needs an iterative algorithm. Add algorithm = "sgd", or remove it.'
                 )
-        if sampling == "cyclic" and setting != "dataset":
-            raise error(
-                ("sampling",),
-                '`cyclic` follows the order of S, which only the setting dataset fixes. Use "shuffle" here.',
-            )
         if has_ball:
             return
         remedy = 'Add domain = "ball", or drop a word.'
@@ -278,16 +259,16 @@ class _Reader:
             yield key, name, value
 
     def _variables(
-        self, setting: str, sizes: list[str], constants: tuple[str, ...]
-    ) -> tuple[dict[str, Range | None], dict[str, Range]]:
-        variables: dict[str, Range | None] = {}
+        self, setting: str, has_ball: bool, sizes: list[str], constants: tuple[str, ...]
+    ) -> tuple[dict[str, Sort], dict[str, Range]]:
+        variables: dict[str, Sort] = {}
         bounds: dict[str, Range] = {}
         for key, name, value in self._named("vars"):
             with located(self.source, "vars", key):
                 if name in sizes or name in constants:
                     bounds[name] = read_bound(name, value, name in sizes)
                 elif isinstance(value, Mapping):
-                    variables[name] = read_range(name, value)
+                    variables[name] = read_variable(name, value)
                 elif not isinstance(value, str) or value.strip().lower() != "point":
                     raise InputError(
                         f'the variable `{name}` is {shown(value)}. Write {{ min = 0, max = 1 }} or "point"; '
@@ -296,15 +277,9 @@ class _Reader:
                 elif setting == "numbers":
                     raise InputError(f'the point `{name}` needs a dimension. Add setting = "function".')
                 else:
-                    variables[name] = None
+                    variables[name] = Point("d", "W" if has_ball else None)
         return variables, bounds
 
 
 def _as_list(value: object) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
-
-
-def _built_in(name: str, setting: str) -> Algorithm:
-    lines = _BUILT_IN.get("sgd" if (name, setting) == ("gd", "function") else name, ([], []))
-    init, step = (tuple(Formula(line, name, is_assignment=True) for line in part) for part in lines)
-    return Algorithm(name, init, step)

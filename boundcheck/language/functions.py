@@ -1,4 +1,4 @@
-"""The functions of the language. Each is one entry of `FUNCTIONS`: its signature, value and typesetting.
+"""The functions of the language. Each is one entry of `FUNCTIONS`: its signature, meaning and typesetting.
 
 The forms that bind a variable or average over chance (`sum`, `range`, `E`...) are in `calls`.
 """
@@ -6,37 +6,24 @@ The forms that bind a variable or average over chance (`sum`, `range`, `E`...) a
 import dataclasses
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Protocol
 
-from boundcheck import privacy
-from boundcheck.language.nodes import PRIVACY, PROX, Type
-from boundcheck.learning.domain import Ball, clip
-from boundcheck.solvers import arrays as ops
-from boundcheck.solvers.arrays import Array
+from boundcheck.kernel import expressions as e
+from boundcheck.kernel import privacy
+from boundcheck.kernel.expressions import Basic, Expr, Op
+from boundcheck.language.builder import Builder
+from boundcheck.language.nodes import PRIVACY, Type
 
 NUMBER, POINT, LOSS, BALL = Type.NUMBER, Type.POINT, Type.LOSS, Type.BALL
 
 
-class Context(Protocol):
-    """What a function may ask of the interpreter. Its array arguments arrive aligned."""
-
-    def align(self, *values: Array) -> Any: ...
-    def undefined_unless(self, condition: Array, value: Array, reason: str) -> Array: ...
-    def project(self, point: Array) -> Array: ...
-    def loss_value(self, risk: Any, point: Array) -> Array: ...
-    def loss_gradient(self, risk: Any, point: Array) -> Array: ...
-    def prox(self, risk: Any, point: Array, step: Array, ball: Ball | None) -> Array: ...
-    def argmin(self, risk: Any) -> Array: ...
-    def measure(self, name: str, mechanism: "Release", argument: Array) -> Array: ...
-
-
 @dataclass(frozen=True)
-class Function:
+class Signature:
     parameters: Mapping[str, Type | None]
     """None takes a number or a point."""
     returns: Type | None
     """None is the type of the first argument."""
-    compute: Callable[..., Any]
+    meaning: Callable[..., Expr]
+    """From a builder and the arguments that were given, by name."""
     latex: str = ""
     """A template with <0>, <1>... for the arguments."""
     optional: frozenset[str] = frozenset()
@@ -48,98 +35,97 @@ class Function:
         return any(type_ in (POINT, LOSS, BALL) for type_ in self.parameters.values())
 
 
-@dataclass(frozen=True)
-class Release:
-    """A mechanism whose numeric fields are arrays."""
-
-    kind: type
-    fields: Mapping[str, Any]
+def _coordinatewise(op: Op, latex: str = "") -> Signature:
+    return Signature({"x": None}, None, lambda build, x: build.on_coordinates(op, x), latex)
 
 
-def _coordinatewise(compute: Callable[[Array], Array], latex: str = "") -> Function:
-    return Function({"x": None}, None, lambda _, x: compute(x), latex)
+def _operation(op: Op, parameters: Mapping[str, Type], returns: Type, latex: str = "") -> Signature:
+    type_ = Basic.POINT if returns is POINT else Basic.NUMBER
+    return Signature(
+        parameters, returns, lambda build, **given: build.apply(op, type_, *given.values()), latex
+    )
 
 
-def _clip(context: Context, x: Array, c: Array) -> Array:
-    clipped = ops.where(ops.less(c, ops.backend_of(c).infinity()), clip(x, c), x)
-    return context.undefined_unless(ops.less_equal(-c, 0), clipped, "clipping to a negative norm")
+def _ceil(build: Builder, x: Expr) -> Expr:
+    return build.negated(build.on_coordinates(Op.FLOOR, build.negated(x)))
 
 
-def _env_grad(context: Context, f: Any, x: Array, lam: Array, within: Ball | None = None) -> Array:
-    nearest, x, lam = context.align(context.prox(f, x, lam, within), x, lam)
-    return ops.divide(x - nearest, lam)
+def _prox(build: Builder, f: Expr, x: Expr, lam: Expr, within: Expr | None = None) -> Expr:
+    return build.make(e.Prox, Basic.POINT, f, x, lam, within, build.concavity)
 
 
-def _env(context: Context, f: Any, x: Array, lam: Array, within: Ball | None = None) -> Array:
-    nearest = context.prox(f, x, lam, within)
-    value, nearest, x, lam = context.align(context.loss_value(f, nearest), nearest, x, lam)
-    result: Array = value + ops.divide(ops.squared_norm(x - nearest), 2 * lam)
-    return result
+def _env_grad(build: Builder, f: Expr, x: Expr, lam: Expr, within: Expr | None = None) -> Expr:
+    return build.arithmetic("/", build.arithmetic("-", x, _prox(build, f, x, lam, within)), lam)
 
 
-def _envelope(returns: Type, compute: Callable[..., Array], latex: str) -> Function:
+def envelope(build: Builder, f: Expr, x: Expr, lam: Expr, within: Expr | None = None) -> Expr:
+    nearest = _prox(build, f, x, lam, within)
+    move = build.arithmetic("-", x, nearest)
+    squared, twice = (
+        build.apply(Op.DOT, Basic.NUMBER, move, move),
+        build.arithmetic("*", build.number(2), lam),
+    )
+    return build.arithmetic(
+        "+", build.apply(Op.VALUE, Basic.NUMBER, f, nearest), build.arithmetic("/", squared, twice)
+    )
+
+
+def _of_the_prox(returns: Type, meaning: Callable[..., Expr], latex: str) -> Signature:
     parameters = {"f": LOSS, "x": POINT, "lam": NUMBER, "within": BALL}
-    return Function(parameters, returns, compute, latex, frozenset({"within"}), PROX)
+    return Signature(parameters, returns, meaning, latex, frozenset({"within"}))
 
 
-def _mechanism(kind: Any) -> Function:
+def _mechanism(name: str, kind: type[privacy.Mechanism]) -> Signature:
     types = {"str": Type.TEXT, "Mechanism": Type.MECHANISM}
     parameters = {
         entry.name: types.get(str(getattr(entry.type, "__name__", entry.type)), NUMBER)
         for entry in dataclasses.fields(kind)
     }
-    return Function(
+    return Signature(
         parameters,
         Type.MECHANISM,
-        lambda _, *values: Release(kind, dict(zip(parameters, values, strict=True))),
+        lambda build, **given: build.make(e.Release, Basic.MECHANISM, name, tuple(given.items())),
         check_words=kind.check_words,
     )
 
 
-def _measure(name: str, argument: str) -> Function:
-    return Function(
+def _measure(name: str, argument: str) -> Signature:
+    return Signature(
         {"m": Type.MECHANISM, argument: NUMBER},
         NUMBER,
-        lambda context, mechanism, value: context.measure(name, mechanism, value),
+        lambda build, m, **given: build.make(e.Measure, Basic.NUMBER, name, m, given[argument]),
         feature=PRIVACY,
     )
 
 
-FUNCTIONS: dict[str, Function] = {
-    "sqrt": _coordinatewise(ops.sqrt, r"\sqrt{<0>}"),
-    "exp": _coordinatewise(ops.exp),
-    "log": _coordinatewise(ops.log),
-    "abs": _coordinatewise(ops.absolute, r"\left|<0>\right|"),
-    "sign": _coordinatewise(ops.sign),
-    "floor": _coordinatewise(ops.floor, r"\left\lfloor <0>\right\rfloor"),
-    "ceil": _coordinatewise(lambda x: -ops.floor(-x), r"\left\lceil <0>\right\rceil"),
-    "Phi": _coordinatewise(ops.normal_cdf, r"\Phi\left(<0>\right)"),
-    "norm": Function({"x": POINT}, NUMBER, lambda _, x: ops.norm(x), r"\left\|<0>\right\|"),
-    "dot": Function(
-        {"x": POINT, "y": POINT}, NUMBER, lambda _, x, y: ops.dot(x, y), r"\left\langle <0>, <1>\right\rangle"
-    ),
-    "project": Function({"x": POINT}, POINT, lambda context, x: context.project(x), r"\Pi_W\left(<0>\right)"),
-    "clip": Function({"x": POINT, "c": NUMBER}, POINT, _clip),
-    "radius": Function({"W": BALL}, NUMBER, lambda _, ball: ball.radius),
-    "max_norm": Function({"W": BALL}, NUMBER, lambda _, ball: ball.max_norm()),
-    "grad": Function(
-        {"f": LOSS, "x": POINT},
+FUNCTIONS: dict[str, Signature] = {
+    "sqrt": _coordinatewise(Op.SQRT, r"\sqrt{<0>}"),
+    "exp": _coordinatewise(Op.EXP),
+    "log": _coordinatewise(Op.LOG),
+    "abs": _coordinatewise(Op.ABS, r"\left|<0>\right|"),
+    "sign": _coordinatewise(Op.SIGN),
+    "floor": _coordinatewise(Op.FLOOR, r"\left\lfloor <0>\right\rfloor"),
+    "ceil": Signature({"x": None}, None, _ceil, r"\left\lceil <0>\right\rceil"),
+    "Phi": _coordinatewise(Op.PHI, r"\Phi\left(<0>\right)"),
+    "norm": _operation(Op.NORM, {"x": POINT}, NUMBER, r"\left\|<0>\right\|"),
+    "dot": _operation(Op.DOT, {"x": POINT, "y": POINT}, NUMBER, r"\left\langle <0>, <1>\right\rangle"),
+    "project": Signature({"x": POINT}, POINT, lambda build, x: build.project(x), r"\Pi_W\left(<0>\right)"),
+    "clip": _operation(Op.CLIP, {"x": POINT, "c": NUMBER}, POINT),
+    "radius": _operation(Op.RADIUS, {"W": BALL}, NUMBER),
+    "max_norm": _operation(Op.MAX_NORM, {"W": BALL}, NUMBER),
+    "grad": _operation(Op.GRADIENT, {"f": LOSS, "x": POINT}, POINT, r"\nabla <0>\left(<1>\right)"),
+    "argmin": Signature(
+        {"f": LOSS},
         POINT,
-        lambda context, f, x: context.loss_gradient(f, x),
-        r"\nabla <0>\left(<1>\right)",
+        lambda build, f: build.make(e.Argmin, Basic.POINT, f, build.dimension, build.domain),
     ),
-    "argmin": Function({"f": LOSS}, POINT, lambda context, f: context.argmin(f), feature=PROX),
-    "prox": _envelope(
-        POINT,
-        lambda context, f, x, lam, within=None: context.prox(f, x, lam, within),
-        r"\mathrm{prox}_{<2>,\, <0>}\left(<1>\right)",
-    ),
-    "env": _envelope(NUMBER, _env, r"\mathrm{env}_{<2>,\, <0>}\left(<1>\right)"),
-    "env_grad": _envelope(POINT, _env_grad, r"\nabla\mathrm{env}_{<2>,\, <0>}\left(<1>\right)"),
+    "prox": _of_the_prox(POINT, _prox, r"\mathrm{prox}_{<2>,\, <0>}\left(<1>\right)"),
+    "env": _of_the_prox(NUMBER, envelope, r"\mathrm{env}_{<2>,\, <0>}\left(<1>\right)"),
+    "env_grad": _of_the_prox(POINT, _env_grad, r"\nabla\mathrm{env}_{<2>,\, <0>}\left(<1>\right)"),
     "dp_epsilon": _measure("dp_epsilon", "delta"),
     "dp_delta": _measure("dp_delta", "eps"),
     "renyi": _measure("renyi", "order"),
-    **{name: _mechanism(kind) for name, kind in privacy.MECHANISMS.items()},
+    **{name: _mechanism(name, kind) for name, kind in privacy.MECHANISMS.items()},
 }
 
 LATER_SPELLINGS = {"ln": "log"}

@@ -14,7 +14,7 @@ _GREEK = frozenset({
 })  # fmt: skip
 _NAMES = {
     "eps": r"\varepsilon", "lam": r"\lambda", "inf": r"\infty", "zero": r"\mathbf{0}", "w2": "w'", "S2": "S'",
-    "F_S": "F_S", "F_S2": "F_{S'}", "Z": r"\mathcal{Z}", "random_t": "r", "b0": "b_0",
+    "F_S": "F_S", "F_S2": "F_{S'}", "Z": r"\mathcal{Z}", "random_t": "r",
 }  # fmt: skip
 _INDEXED = {"path": "w", "path2": "w'", "drawn": "f", "drawn2": "f'"}
 _RELATIONS = {ast.LtE: r"\le", ast.GtE: r"\ge", ast.Lt: "<", ast.Gt: ">", ast.Eq: "=", ast.NotEq: r"\ne"}
@@ -55,6 +55,10 @@ class _Writer:
     def _list(self, trees: list[ast.expr]) -> str:
         return ", ".join(map(self.write, trees))
 
+    def _chance(self, name: str, arguments: list[ast.expr], given: list[str]) -> tuple[str, int]:
+        parts = [self._list(arguments)] if name == "Pr" else map(self.write, arguments)
+        return rf"{_CHANCE[name]}\left[" + r" \mid ".join([*parts, *given]) + r"\right]", _ATOM
+
     def _bound(self, tree: ast.expr) -> tuple[str, int]:
         """The LaTeX, and how tightly it binds."""
         match tree:
@@ -84,7 +88,7 @@ class _Writer:
                 first, second = self.write(if_true, _SUM), self.write(if_false, _SUM)
                 return rf"{first} \text{{ if }} {self.write(test)} \text{{, else }} {second}", _LOGIC
             case ast.Subscript(ast.Name(name), index) if name in _CHANCE:
-                return rf"{_CHANCE[name]}\left[{self.write(index)}\right]", _ATOM
+                return self._chance(name, index.elts if isinstance(index, ast.Tuple) else [index], [])
             case ast.Subscript(sequence, index):
                 stem = _INDEXED.get(getattr(sequence, "id", "")) or self.write(sequence, _ATOM)
                 return f"{{{stem}}}_{{{self.write(index)}}}", _ATOM
@@ -155,9 +159,7 @@ class _Writer:
         ):
             return rf"{_LOOPS[name]}_{{j}} {{{self.write(tree.args[0])}}}_{{j}}", _PRODUCT
         if name in _CHANCE:
-            return rf"{_CHANCE[name]}\left[" + r" \mid ".join(
-                [*map(self.write, tree.args), *named.values()]
-            ) + r"\right]", _ATOM
+            return self._chance(name, tree.args, list(named.values()))
         function = FUNCTIONS.get(name)
         if (
             function

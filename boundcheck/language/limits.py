@@ -8,11 +8,7 @@ FORMULA_PARTS = 30_000
 """With every let written out."""
 ENTRIES = 1_000
 """Of `assume`, [vars], [let], `init` or `step`."""
-RANGE_LENGTH = 100_000
 EXPONENT = 10**9
-OUTCOMES = 2**18
-OPERATIONS = 600_000
-"""To evaluate one case. An operation on many outcomes at once counts for more than one."""
 STEPS = 100_000
 DATASET_SIZE = 10**15
 DIMENSION = 100

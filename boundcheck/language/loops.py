@@ -6,6 +6,7 @@ import ast
 from typing import TYPE_CHECKING
 
 from boundcheck.kernel import reals
+from boundcheck.kernel.limits import OPERATIONS
 from boundcheck.language import limits
 from boundcheck.language.nodes import DATASET, ELEMENTS, NUMBERS, RUN, Node, Type
 from boundcheck.language.scope import Scope
@@ -43,38 +44,17 @@ def check_generator(
         body = check_generator(checker, entry, inner_clauses, inner)
     else:
         body = checker.expect(entry, inner, *ELEMENTS)
-    if checker.draw_sites > sites:
-        # Equal examples of S share a turn of the loop, but each needs a draw of its own.
-        over = _one_by_one(checker, over, "positions" if _is_dataset(over) else "one_by_one")
     test = [checker.graph.node("and", Type.TRUTH, *filters)] if filters else []
-    loop = _loop(checker, (level, name), over, body, *test)
+    value, element = (level, name, checker.draw_sites > sites), body.element or body.type
+    loop = checker.graph.node(
+        "for", Type.SEQUENCE, over, body, *test, value=value, element=element, binds=level
+    )
     _require_few_turns(checker, loop, clause.iter, scope)
     return loop
 
 
-def _loop(checker: Checker, variable: tuple[int, str], over: Node, body: Node, *test: Node) -> Node:
-    element = body.element or body.type
-    return checker.graph.node(
-        "for", Type.SEQUENCE, over, body, *test, value=variable, element=element, binds=variable[0]
-    )
-
-
 def _is_dataset(sequence: Node) -> bool:
     return sequence.op == "name" and sequence.value in ("S", "S2") and sequence.element is Type.LOSS
-
-
-def _one_by_one(checker: Checker, sequence: Node, op: str) -> Node:
-    return checker.graph.node(op, Type.SEQUENCE, sequence, element=sequence.element)
-
-
-def _in_order(checker: Checker, sequence: Node) -> Node:
-    """With two `for`s, the turns for equal examples of S come out grouped. Only a subscript can tell."""
-    if sequence.op != "for":
-        return sequence
-    over, body, *test = (_in_order(checker, arg) for arg in sequence.args)
-    if body.type is Type.SEQUENCE:
-        over = _one_by_one(checker, over, "one_by_one")
-    return _loop(checker, sequence.value, over, body, *test)
 
 
 def known_length(sequence: Node) -> float:
@@ -96,16 +76,16 @@ def _require_few_turns(checker: Checker, loop: Node, tree: ast.expr, scope: Scop
         repeated.append(body)
     inner = max((checker.turns.get(part, 1) for part in repeated), default=1)
     checker.turns[loop] = known_length(over) * inner
-    if checker.turns[loop] > limits.OPERATIONS:
+    if checker.turns[loop] > OPERATIONS:
         raise scope.error(
             tree,
-            f"these nested ranges are over the limit of {limits.OPERATIONS:,} operations",
+            f"these nested ranges are over the limit of {OPERATIONS:,} operations",
             "Shorten them, or use a closed form.",
         )
 
 
 def check_subscript(checker: Checker, tree: ast.Subscript, scope: Scope) -> Node:
-    sequence, part = _in_order(checker, checker.sequence(tree.value, scope)), tree.slice
+    sequence, part = checker.sequence(tree.value, scope), tree.slice
     assert sequence.element is not None
     if not isinstance(part, ast.Slice):
         return checker.graph.node("index", sequence.element, sequence, _position(checker, part, scope))
@@ -146,7 +126,7 @@ def length(checker: Checker, sequence: Node) -> Node:
 
 def _has_random_length(sequence: Node) -> bool:
     """Only a filter can make it so: even a random S always has n entries."""
-    if sequence.op in ("slice", "one_by_one", "positions"):
+    if sequence.op == "slice":
         return _has_random_length(sequence.args[0])
     if sequence.op == "variable":
         return sequence.random and sequence.value[1] != "path"

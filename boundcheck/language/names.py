@@ -1,11 +1,12 @@
 """The names that a claim's setting, class and algorithm define."""
 
-from boundcheck.language.fields import TABLE, Algorithm, Spec
+from boundcheck.kernel.classes import CLASSES
+from boundcheck.language.algorithms import BUILT_IN, TABLE, Algorithm
+from boundcheck.language.fields import Spec
 from boundcheck.language.functions import FUNCTIONS
 from boundcheck.language.nodes import Type
-from boundcheck.learning.classes import WORDS
 
-Signature = tuple[Type, Type | None]
+Typing = tuple[Type, Type | None]
 _NUMBER, _POINT, _LOSS = (Type.NUMBER, None), (Type.POINT, None), (Type.LOSS, None)
 _NUMBERS, _POINTS, _LOSSES = ((Type.SEQUENCE, entry) for entry in (Type.NUMBER, Type.POINT, Type.LOSS))
 
@@ -21,8 +22,8 @@ DRAW_FORMS = ("bernoulli", "normal")
 FORMS = (*REDUCTIONS, "len", "range", *CHANCE_FORMS, *PAIR_FORMS, *DRAW_FORMS)
 
 
-def defined_names(spec: Spec, algorithm: Algorithm | None, paired: bool) -> dict[str, Signature]:
-    names: dict[str, Signature] = dict.fromkeys(("pi", "inf", *spec.constants), _NUMBER)
+def defined_names(spec: Spec, algorithm: Algorithm | None, paired: bool) -> dict[str, Typing]:
+    names: dict[str, Typing] = dict.fromkeys(("pi", "inf", *spec.constants, *spec.parameters), _NUMBER)
     if spec.setting != "numbers":
         names |= {"d": _NUMBER, "zero": _POINT}
     if spec.has_ball:
@@ -39,8 +40,6 @@ def defined_names(spec: Spec, algorithm: Algorithm | None, paired: bool) -> dict
         names |= {"T": _NUMBER, "eta": _NUMBERS, "path": _POINTS, "drawn": _LOSSES, "random_t": _NUMBER}
         if paired:
             names["hit"] = (Type.TRUTH, None)
-    if spec.algorithm("adagrad_norm"):
-        names["b0"] = _NUMBER
     if paired:
         names |= {second: names[first] for first, second in SECOND_RUN.items() if first in names}
         names |= {"removed": _LOSS, "added": _LOSS}
@@ -59,7 +58,7 @@ def example_keys(spec: Spec, algorithm: Algorithm | None) -> list[str]:
     }[spec.setting]
     if algorithm:
         keys.append(("T" if spec.step_size else "eta") if algorithm.is_iterative else "outputs")
-    return keys + ["W"] * spec.has_ball + ["b0"] * bool(spec.algorithm("adagrad_norm"))
+    return keys + ["W"] * spec.has_ball + list(spec.parameters)
 
 
 def reserved_names(spec: Spec) -> set[str]:
@@ -91,7 +90,7 @@ def how_to_define(name: str, spec: Spec) -> str | None:
         return "Write e^x as exp(x). For a variable, declare e under [vars]."
     if name in ("log2", "log10"):
         return f"Write log(x) / log({name[3:]})."
-    for word, entry in WORDS.items():
+    for word, entry in CLASSES.items():
         if entry.constant == name and spec.setting != "numbers":
             return f'Add "{word}" to `losses`, or declare {name} under [vars].'
     if name in OF_THE_PAIR and spec.setting != "neighbors":
@@ -106,7 +105,11 @@ def how_to_define(name: str, spec: Spec) -> str | None:
         return 'It needs an iterative algorithm, such as algorithm = "sgd".'
     return {
         "W": 'It needs domain = "ball".',
-        "b0": 'It needs algorithm = "adagrad_norm".',
+        **{
+            own: f'It needs algorithm = "{word}".'
+            for word, each in BUILT_IN.items()
+            for own in each.parameters
+        },
         "f": "Say which loss is meant, as in max(f(w) for f in Z), or use F_S.",
         "t": "Say which step is meant, as in sum(eta[t] for t in range(T)).",
         **dict.fromkeys(("n", "Z", "S", "counts", "F_S"), 'It needs setting = "dataset".'),

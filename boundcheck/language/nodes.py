@@ -56,8 +56,7 @@ class Node:
 
 
 # These cannot clash with a name.
-PAIRS, PROX, PRIVACY, EXTERNAL = ("<pairs>", "<prox>", "<privacy>", "<external>")
-COINS, NOISE, RUN, DATASET = "<bernoulli>", "<normal>", "<run>", "<dataset>"
+PAIRS, PRIVACY, RUN, DATASET = "<pairs>", "<privacy>", "<run>", "<dataset>"
 
 
 class Graph:

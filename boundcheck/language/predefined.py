@@ -4,14 +4,17 @@ import ast
 import re
 from difflib import get_close_matches
 
+from boundcheck.kernel import sorts
 from boundcheck.language import names
+from boundcheck.language.algorithms import TABLE, Algorithm
 from boundcheck.language.checker import Checker
-from boundcheck.language.fields import TABLE, Algorithm, Spec
+from boundcheck.language.fields import Spec
 from boundcheck.language.functions import FUNCTIONS
 from boundcheck.language.nodes import DATASET, ELEMENTS, RUN, Node, Type
 from boundcheck.language.runs import Runs, step_size_error
 from boundcheck.language.scope import Scope
 
+_TYPES_OF_SORTS = {sorts.Scalar: Type.NUMBER, sorts.Point: Type.POINT, sorts.Several: Type.SEQUENCE}
 _TRUTHS = {"true": True, "false": False}
 
 
@@ -43,8 +46,7 @@ class ClaimChecker(Checker):
         spec = self.spec
         if scope.own_names and name in spec.variables:
             self.used.add(name)
-            found = spec.variables[name]
-            type_ = Type.POINT if found is None else Type.SEQUENCE if found.length else Type.NUMBER
+            type_ = _TYPES_OF_SORTS[type(spec.variables[name])]
             element = Type.NUMBER if type_ is Type.SEQUENCE else None
             return self.graph.node("name", type_, value=name, element=element, reads=frozenset({name}))
         if scope.in_algorithm and spec.has_dataset and name in names.OF_THE_PAIR | names.OF_THE_POPULATION:
@@ -89,14 +91,14 @@ class ClaimChecker(Checker):
             )
             raise scope.error(tree, f"`{scope.part}` cannot read `{name}`", remedy)
         if name == "drawn" and scope.part == "step":
-            return runs.draws_are_random, frozenset({RUN, "drawn"})
+            return runs.draws_are_random(scope.paired), frozenset({RUN, "drawn"})
         run = runs.in_view(scope, second=name.endswith("2"))
         if name.startswith("w") and run.output:
             return run.output.random, run.reads | run.output.reads
         if name.startswith(("w", "path")):
             return run.state["w"].random, run.reads
         if run.draws_examples:
-            return runs.draws_are_random, frozenset({RUN, "drawn"})
+            return runs.draws_are_random(scope.paired), frozenset({RUN, "drawn"})
         # With no draw, `drawn[t]` is the empirical risk and `hit` is false.
         return name != "hit" and self._dataset_is_random(scope), frozenset({RUN, DATASET})
 

@@ -1,4 +1,4 @@
-"""A claim under one of its algorithms, checked and ready for the interpreter."""
+"""A claim under one of its algorithms, checked and ready to be written out as a problem."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,7 +8,7 @@ from boundcheck.language.nodes import Node
 
 
 @dataclass(frozen=True)
-class Run:
+class CheckedRun:
     """An iterative algorithm, as one of the runs sees it."""
 
     start: Node
@@ -32,7 +32,7 @@ class Condition:
 
 
 @dataclass(frozen=True)
-class Program:
+class CheckedClaim:
     algorithm: str | None
     relation: str
     """`<=`, `<` or `==`, with `lhs` the side claimed to be smaller."""
@@ -41,14 +41,10 @@ class Program:
     conditions: tuple[Condition, ...]
     """The assumptions in order, with the language's own conditions among them."""
     step_size: Node | None = None
-    runs: Mapping[tuple[bool, bool], Run] = field(default_factory=dict)
+    runs: Mapping[tuple[bool, bool], CheckedRun] = field(default_factory=dict)
     """By whether the run is one of a pair, and whether it is the second."""
     lets: Mapping[str, Node] = field(default_factory=dict)
     """Those that are one number or point for the whole case, to show beside it."""
-
-    @cached_property
-    def reads(self) -> frozenset[str]:
-        return self.lhs.reads.union(self.rhs.reads, *(condition.node.reads for condition in self.conditions))
 
     @cached_property
     def parts(self) -> list[Node]:

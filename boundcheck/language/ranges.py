@@ -1,26 +1,15 @@
 """The ranges under [vars]."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
 from fractions import Fraction
 
 from boundcheck.errors import InputError
+from boundcheck.kernel.sorts import Range, Scalar, Several, Sort
 from boundcheck.language import limits
 from boundcheck.language.values import read_number, read_table, read_whole, shown
 
 _SIZE_LIMITS = {"n": limits.DATASET_SIZE, "T": limits.STEPS, "d": limits.DIMENSION}
-
-
-@dataclass(frozen=True)
-class Range:
-    low: Fraction
-    high: Fraction
-    integer: bool = False
-    log: bool = False
-    length: int | None = None
-
-    def __contains__(self, number: Fraction | int) -> bool:
-        return self.low <= number <= self.high and not (self.integer and number.denominator != 1)
 
 
 def read_range(name: str, value: object, integer: bool = False) -> Range:
@@ -43,18 +32,20 @@ def read_range(name: str, value: object, integer: bool = False) -> Range:
         raise InputError(f"{where} has an end beyond the limits of 1e-300 and 1e300 in size. Narrow it.")
     if table.get("log") and low <= 0:
         raise InputError(f"{where} has log = true but reaches 0 or below. Make min positive.")
-    length = (
-        read_whole(table["length"], f"length of {name}", 1, limits.SEQUENCE_LENGTH)
-        if "length" in table
-        else None
-    )
-    return Range(low, high, integer, table.get("log", False), length)
+    return Range(low, high, integer, table.get("log", False))
+
+
+def read_variable(name: str, table: Mapping[str, object]) -> Sort:
+    number = Scalar(read_range(name, table))
+    if "length" not in table:
+        return number
+    return Several(number, read_whole(table["length"], f"length of {name}", 1, limits.SEQUENCE_LENGTH))
 
 
 def read_bound(name: str, value: object, is_size: bool) -> Range:
     """The range of a size or of a class constant."""
     found = read_range(name, value, is_size)
-    if found.length is not None:
+    if isinstance(value, Mapping) and "length" in value:
         raise InputError(f"`{name}` is one number in this claim. Remove its length, or rename the variable.")
     if found.high <= 0:
         raise InputError(f"`{name}` is positive, but its range is not. Raise max.")

@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from boundcheck.errors import InputError
-from boundcheck.language.fields import TABLE, Algorithm
+from boundcheck.language.algorithms import TABLE, Algorithm
 from boundcheck.language.nodes import DATASET, NUMBERS, NUMBERS_AND_POINTS, PAIRS, RUN, Node, Type
-from boundcheck.language.program import Run
+from boundcheck.language.program import CheckedRun
 from boundcheck.language.scope import Part, Scope
 from boundcheck.language.syntax import Formula
 
@@ -23,10 +23,15 @@ class Runs:
     def __init__(self, checker: Checker, algorithm: Algorithm) -> None:
         self._checker, self._spec, self._algorithm = checker, checker.spec, algorithm
         self._time = checker.graph.node("variable", Type.NUMBER, value=(1, "t"), level=1)
-        self._unfinished: Run | None = None
-        self.checked: dict[tuple[bool, bool], Run] = {}
+        self._unfinished: CheckedRun | None = None
+        self.checked: dict[tuple[bool, bool], CheckedRun] = {}
         self.step_size: Node | None = None
-        self.draws_are_random = self._spec.has_dataset and self._spec.sampling != "cyclic"
+
+    def draws_are_random(self, paired: bool) -> bool:
+        spec = self._spec
+        return spec.has_dataset and (
+            spec.sampling != "cyclic" or (spec.setting == "population" and not paired)
+        )
 
     def check(self) -> None:
         """The step size and the claim's own runs. Those inside a pair form wait until they are read."""
@@ -42,13 +47,13 @@ class Runs:
         if paired:
             self._run(paired, second=True)
 
-    def in_view(self, scope: Scope, second: bool) -> Run:
+    def in_view(self, scope: Scope, second: bool) -> CheckedRun:
         if scope.in_algorithm:
             assert self._unfinished is not None
             return self._unfinished
         return self._run(scope.paired, second)
 
-    def _run(self, paired: bool, second: bool) -> Run:
+    def _run(self, paired: bool, second: bool) -> CheckedRun:
         if (paired, second) not in self.checked:
             with self._checker.apart():
                 state: dict[str, Node] = {}
@@ -58,7 +63,7 @@ class Runs:
             self.checked[paired, second] = run
         return self.checked[paired, second]
 
-    def _one_pass(self, paired: bool, second: bool, assumed: dict[str, Node]) -> Run:
+    def _one_pass(self, paired: bool, second: bool, assumed: dict[str, Node]) -> CheckedRun:
         checker, spec, algorithm = self._checker, self._spec, self._algorithm
         # Both runs number their draws alike, which is how they come to share them.
         checker.draw_sites = 0
@@ -83,22 +88,22 @@ class Runs:
         state = {"w": self._local("w", Type.POINT, None, start.random, of_the_run=True)}
         init = lines("init", algorithm.init, state)
         state |= assumed
-        self._unfinished = Run(start, (), (), None, state, frozenset({RUN}))
-        variables = {**state, "t": self._time, "f": self._drawn_loss(second)}
+        self._unfinished = CheckedRun(start, (), (), None, state, frozenset({RUN}))
+        variables = {**state, "t": self._time, "f": self._drawn_loss(paired, second)}
         step = lines("step", algorithm.step, variables)
         reads = frozenset({RUN, "eta"}).union(start.reads, *(node.reads for _, node in (*init, *step)))
-        self._unfinished = run = Run(
+        self._unfinished = run = CheckedRun(
             start, init, step, None, {name: variables[name] for name in state}, reads
         )
         return replace(run, output=point(spec.output, "output")) if spec.output else run
 
-    def _drawn_loss(self, second: bool) -> Node:
+    def _drawn_loss(self, paired: bool, second: bool) -> Node:
         drawn = self._checker.graph.node(
             "name",
             Type.SEQUENCE,
             value="drawn2" if second else "drawn",
             element=Type.LOSS,
-            random=self.draws_are_random,
+            random=self.draws_are_random(paired),
             reads=frozenset({RUN, "drawn"} if self._spec.has_dataset else {"f"}),
         )
         return self._checker.graph.node("index", Type.LOSS, drawn, self._time, level=1, by_chance=True)

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 LAMBDA = "lambda__"
 """Stands for the name `lambda`, which Python's parser would not accept."""
 
+SUPERSCRIPT = "superscript__"
+"""A superscript binds more tightly than `^`, as a method call does, and is parsed as one."""
+
 _SYMBOLS = {
     "^": "**", "≤": "<=", "⩽": "<=", "≦": "<=", "≥": ">=", "⩾": ">=", "≧": ">=", "≠": "!=",
     "−": "-", "–": "-", "‐": "-", "‑": "-", "×": "*", "·": "*", "⋅": "*", "∙": "*", "∗": "*", "÷": "/",
@@ -106,7 +109,7 @@ def _rewrite(token: re.Match[str], text: str) -> str:
                 )
             return LAMBDA if name == "lambda" else name
         case "power":
-            return f"**({unicodedata.normalize('NFKC', written).replace('−', '-')})"
+            return f" .{SUPERSCRIPT}({unicodedata.normalize('NFKC', written).replace('−', '-')})"
         case "root":
             if token["radicand"]:
                 return f"sqrt({respell(token['radicand']).python})"

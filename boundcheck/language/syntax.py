@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from boundcheck.errors import InputError
 from boundcheck.language import limits
-from boundcheck.language.spelling import LAMBDA, Respelled, SpellingError, respell
+from boundcheck.language.spelling import LAMBDA, SUPERSCRIPT, Respelled, SpellingError, respell
 from boundcheck.language.values import read_number
 
 _SHOWN_WIDTH = 160
@@ -35,6 +35,7 @@ class Formula:
             raise self._error_at(error.column, error.problem, error.remedy) from None
         self.tree = self._parse(self._respelled)
         self._require_shallow()
+        self.tree = _Superscripts().visit(self.tree)
 
     def _parse(self, respelled: Respelled) -> ast.expr:
         python = respelled.python.lstrip()
@@ -100,6 +101,14 @@ class Formula:
         excerpt = self.text[start : start + _SHOWN_WIDTH]
         caret = " " * (column - start) + "^"
         return InputError(f"{self.place}: {problem}\n    {excerpt}\n    {caret}\n{remedy}".rstrip())
+
+
+class _Superscripts(ast.NodeTransformer):
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self.generic_visit(node)
+        if isinstance(node.func, ast.Attribute) and node.func.attr == SUPERSCRIPT:
+            return ast.copy_location(ast.BinOp(node.func.value, ast.Pow(), node.args[0]), node)
+        return node
 
 
 def name_of(node: ast.Name) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from boundcheck.checks import batch
+from boundcheck.checks.running import batch
 from boundcheck.checks.running.batch import check_task
 
 PATIENCE = 60

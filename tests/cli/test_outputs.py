@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from boundcheck.checks import batch
+from boundcheck.checks.running import batch
 from boundcheck.errors import InputError
 from boundcheck.files import write_text
 

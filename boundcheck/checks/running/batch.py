@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
-from boundcheck.checks import workers
+from boundcheck.checks.running import workers
 from boundcheck.checks.check import run_check
 from boundcheck.checks.explain.statement import statement_of
 from boundcheck.checks.running.cache import CaseCache
@@ -27,7 +27,9 @@ class Finished:
     is_bad_input: bool = False
 
 
-def check_task(claim: Claim, seed: int, *, effort: Effort, examples: bool, memory: CaseCache | None) -> Result:
+def check_task(
+    claim: Claim, seed: int, *, effort: Effort, examples: bool, memory: CaseCache | None
+) -> Result:
     return run_check(Laboratory(claim, seed), effort, examples, memory)
 
 

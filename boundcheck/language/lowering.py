@@ -1,0 +1,346 @@
+"""From a checked claim to the kernel's `Problem`: every shorthand of the language is written out here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, cast
+
+from flint import fmpq
+
+from boundcheck.kernel import expressions as e
+from boundcheck.kernel import reals
+from boundcheck.kernel.classes import CONVEX_WORDS
+from boundcheck.kernel.expressions import Basic, Expr, Op, SequenceOf
+from boundcheck.kernel.problem import Assumption, Comparison, Problem
+from boundcheck.language import names
+from boundcheck.language.builder import FUNCTION, NUMBER, POINT, TRUTH, Builder
+from boundcheck.language.fields import Spec
+from boundcheck.language.functions import FUNCTIONS
+from boundcheck.language.nodes import NUMBERS_AND_POINTS, PRIVACY, Node, Type
+from boundcheck.language.program import CheckedClaim, CheckedRun
+from boundcheck.language.unknowns import COINS, unknowns_of
+
+_TYPES = {
+    Type.NUMBER: NUMBER,
+    Type.TRUTH: TRUTH,
+    Type.POINT: POINT,
+    Type.LOSS: FUNCTION,
+    Type.BALL: Basic.SET,
+    Type.TEXT: Basic.WORD,
+    Type.MECHANISM: Basic.MECHANISM,
+}
+_FIRST_RUN = {second: first for first, second in names.SECOND_RUN.items()}
+_NUMBERS, _POINTS, _FUNCTIONS = SequenceOf(NUMBER), SequenceOf(POINT), SequenceOf(FUNCTION)
+
+
+@dataclass(frozen=True)
+class Formulation:
+    """A problem, and the parts of it that a reader of a case wants to see, by the claim's own names."""
+
+    problem: Problem
+    values: Mapping[str, Expr]
+    """Those that are not random: the steps that a formula gives, and the lets."""
+    draws: Mapping[str, Expr]
+    """For each run, the losses drawn."""
+    paths: Mapping[str, Expr]
+    states: Mapping[str, Expr]
+    """The other sequences of a run that the claim reads."""
+    outputs: Mapping[str, Expr]
+    """Unless they are the last iterates."""
+    random_counts: Expr | None
+    risk: tuple[str, Expr] | None
+
+
+def formulate(spec: Spec, claim: CheckedClaim) -> Formulation:
+    concavity = 0 if CONVEX_WORDS & set(spec.words) else "rho" if "weakly_convex" in spec.words else None
+    lowering = _Lowering(spec, claim, Builder(spec.has_ball, concavity), in_pair=False)
+    relation = cast(Literal["<=", "<", "=="], claim.relation)
+    comparison = Comparison(relation, lowering.lower(claim.lhs), lowering.lower(claim.rhs))
+    assumptions = tuple(Assumption(each.text, lowering.lower(each.node)) for each in claim.conditions)
+    reads = Problem({}, assumptions, comparison).reads
+    problem = Problem(unknowns_of(spec, spec.algorithm(claim.algorithm), reads), assumptions, comparison)
+    suffixes = ("", "2")[: 1 + lowering.paired] if claim.algorithm else ()
+
+    def named(name: str, is_shown: object) -> dict[str, Expr]:
+        return {name + suffix: lowering.name(name + suffix) for suffix in suffixes if is_shown}
+
+    lets = {name: lowering.lower(let) for name, let in claim.lets.items() if PRIVACY not in let.reads}
+    states = (part for part in claim.parts if part.op == "state" and part.element in NUMBERS_AND_POINTS)
+    risk = {"function": "f", "population": "F"}.get(spec.setting, "F_S")
+    return Formulation(
+        problem,
+        {"eta": lowering.name("eta"), **lets} if claim.step_size else lets,
+        named("drawn", claim.draws_examples and spec.has_dataset),
+        named("path", claim.runs),
+        {s.value[0] + "2" * s.value[1]: lowering.lower(s) for s in states if s.value[1] <= lowering.paired},
+        named("w", spec.output or not claim.runs),
+        lowering.name("counts") if spec.setting == "population" else None,
+        None if spec.setting == "numbers" else (risk, lowering.name(risk)),
+    )
+
+
+def _type(node: Node) -> e.Type:
+    return SequenceOf(_TYPES[node.element]) if node.element else _TYPES[node.type]
+
+
+class _Lowering:
+    """Inside a pair form the same names mean other things, so that has a lowering of its own."""
+
+    def __init__(self, spec: Spec, claim: CheckedClaim, build: Builder, in_pair: bool) -> None:
+        self._spec, self._claim, self._build, self._in_pair = spec, claim, build, in_pair
+        self.paired = in_pair or spec.setting == "neighbors"
+        self._lowered: dict[tuple[Node, bool], Expr] = {}
+        self._runs: dict[bool, e.Run] = {}
+
+    def lower(self, node: Node, in_order: bool = False) -> Expr:
+        """`in_order` says that whatever reads this sequence can tell the order of its entries."""
+        key = (node, in_order and node.type is Type.SEQUENCE)
+        if key not in self._lowered:
+            self._lowered[key] = self._sequence(*key) if node.type is Type.SEQUENCE else self._single(node)
+        return self._lowered[key]
+
+    def _arguments(self, node: Node) -> tuple[Expr, ...]:
+        return tuple(map(self.lower, node.args))
+
+    def _single(self, node: Node) -> Expr:
+        build, type_ = self._build, _type(node)
+        if isinstance(node.constant, fmpq):
+            return build.number(reals.fraction(node.constant))
+        match node.op:
+            case "number":
+                return build.number(node.value, _TYPES[node.type])
+            case "text":
+                return build.make(e.Word, type_, node.value)
+            case "name":
+                return self._name(node)
+            case "variable":
+                return build.make(e.Variable, type_, *node.value, node.random)
+            case "widen":
+                (value,) = self._arguments(node)
+                return build.point(value) if type_ is POINT else value
+            case "+" | "-" | "*" | "/" | "^" | "%" | "//":
+                return build.arithmetic(node.op, *self._arguments(node))
+            case "<" | "<=" | "==":
+                return build.compare(node.op, *self._arguments(node))
+            case "and" | "or":
+                return build.make(e.Logic, TRUTH, node.op, self._arguments(node))
+            case "not":
+                return build.apply(Op.NOT, TRUTH, *self._arguments(node))
+            case "if":
+                return build.make(e.If, type_, *self._arguments(node))
+            case "log1p":
+                return build.on_coordinates(Op.LOG1P, *self._arguments(node))
+            case "apply":
+                return build.apply(Op.VALUE, NUMBER, *self._arguments(node))
+            case "function":
+                function = FUNCTIONS[node.value]
+                given = dict(zip(function.parameters, self._arguments(node), strict=False))
+                return function.meaning(build, **given)
+            case "external":
+                name, keywords = node.value
+                return build.make(
+                    e.External, NUMBER, name, self._spec.functions[name], keywords, self._arguments(node)
+                )
+            case "outside":
+                assert build.domain is not None
+                inside = build.apply(Op.CONTAINS, TRUTH, build.domain, *self._arguments(node))
+                return build.apply(Op.NOT, TRUTH, inside)
+            case "index":
+                return self._index(*node.args)
+            case "len":
+                return self._length(node)
+            case "reduce":
+                return self._reduce(node)
+        return self._of_chance(node)
+
+    def _of_chance(self, node: Node) -> Expr:
+        build, type_ = self._build, _type(node)
+        match node.op:
+            case "E" | "worst":
+                return build.make(e.Expectation if node.op == "E" else e.Worst, type_, *self._arguments(node))
+            case "worst_pair" | "mean_pair":
+                how: Literal["worst", "mean"] = "worst" if node.op == "worst_pair" else "mean"
+                return build.make(e.OverPairs, type_, how, self._population, self._pairs.lower(node.args[0]))
+        site, depth = node.value
+        turns = tuple(build.make(e.Turn, NUMBER, level) for level in range(1, depth + 1))
+        if node.op == "normal":
+            return build.make(e.Normal, POINT, site, turns, build.dimension)
+        assert node.op == "bernoulli"
+        return build.make(e.Bernoulli, POINT, site, turns, self.lower(node.args[0]), build.dimension)
+
+    def _sequence(self, node: Node, in_order: bool) -> Expr:
+        build, type_ = self._build, _type(node)
+        match node.op:
+            case "name":
+                return self._name(node, in_order)
+            case "variable":
+                return build.make(e.Variable, type_, *node.value, node.random)
+            case "state":
+                name, second = node.value
+                return build.make(e.Trajectory, type_, self._run(second), name, node.random)
+            case "list":
+                return build.make(e.Listed, type_, self._arguments(node))
+            case "coordinates":
+                return build.apply(Op.COORDINATES, type_, *self._arguments(node))
+            case "range":
+                return build.apply(Op.RANGE, type_, *self._arguments(node))
+            case "slice":
+                return build.apply(Op.SLICE, type_, *(self.lower(arg, in_order=True) for arg in node.args))
+        assert node.op == "for"
+        (level, name, draws), (over, body, *test) = node.value, node.args
+        flatten = body.type is Type.SEQUENCE
+        return build.make(
+            e.Loop,
+            type_,
+            level,
+            name,
+            self.lower(over, in_order or draws),
+            self.lower(body, in_order),
+            self.lower(test[0]) if test else None,
+            flatten,
+            draws or (flatten and in_order),
+        )
+
+    def _index(self, sequence: Node, position: Node) -> Expr:
+        # Only a table's own `f`, where there is no dataset, is an entry of this sequence.
+        if sequence.op == "name" and sequence.value == "drawn" and sequence.reads == {"f"}:
+            return self.name("f")
+        return self._build.index(self.lower(sequence, in_order=True), self.lower(position))
+
+    def _length(self, node: Node) -> Expr:
+        """A random sequence may have the same length on every outcome, which the expression must show."""
+        length = self._build.apply(Op.LENGTH, NUMBER, self.lower(node.args[0]))
+        return length if node.random or not length.random else self._build.make(e.Worst, NUMBER, length)
+
+    def _reduce(self, node: Node) -> Expr:
+        build, how = self._build, node.value
+        sequence = self.lower(node.args[0])
+        if (
+            how not in ("all", "any")
+            or e.Examples not in sequence.forms
+            or sequence is self.lower(node.args[0], True)
+        ):
+            return build.reduce(how, _type(node), sequence)
+        if self._spec.setting != "population":
+            return build.reduce(how, TRUTH, self.lower(node.args[0], in_order=True))
+        # These stop at the first entry that settles them. In a random order any entry may come first.
+        met = build.reduce("sum", NUMBER, sequence)
+        if how == "any":
+            return build.compare("<", build.number(0), met)
+        return build.compare("==", met, build.apply(Op.LENGTH, NUMBER, sequence))
+
+    def _name(self, node: Node, in_order: bool = False) -> Expr:
+        if node.value in self._spec.variables or node.value in (
+            *self._spec.constants,
+            *self._spec.parameters,
+        ):
+            return self._build.unknown(node.value, _type(node))
+        return self.name(node.value, in_order)
+
+    def name(self, name: str, in_order: bool = False) -> Expr:
+        """The meaning of a predefined name."""
+        build, second = self._build, name in _FIRST_RUN
+        match _FIRST_RUN.get(name, name):
+            case "pi" | "inf":
+                return build.apply(Op.PI if name == "pi" else Op.INFINITY, NUMBER)
+            case "d" | "n" | "T":
+                return build.unknown(name)
+            case "zero":
+                return build.point(build.number(0))
+            case "W" | "f" | "Z" | "probs":
+                return build.unknown(
+                    name, {"W": Basic.SET, "f": FUNCTION, "Z": _FUNCTIONS}.get(name, _NUMBERS)
+                )
+            case "counts":
+                return build.make(e.Counts, _NUMBERS, self._data, second)
+            case "S":
+                return build.make(e.Examples, _FUNCTIONS, self._data, second, in_order)
+            case "F_S" | "F":
+                weights = "probs" if name == "F" else "counts2" if second else "counts"
+                return build.apply(Op.AVERAGE, FUNCTION, self.name("Z"), self.name(weights))
+            case "removed" | "added":
+                return build.make(e.Differing, FUNCTION, self._data, name == "added")
+        return self._of_the_algorithm(_FIRST_RUN.get(name, name), second)
+
+    def _of_the_algorithm(self, name: str, second: bool) -> Expr:
+        build, spec, steps = self._build, self._spec, self._build.unknown("T")
+        if not self._claim.runs:
+            none = build.make(e.Listed, _NUMBERS, (build.number(0),))
+            counts = build.make(e.Counts, _NUMBERS, self._data, second) if spec.has_dataset else none
+            points = build.apply(Op.LOOKUP, _POINTS, build.unknown("outputs", Basic.TABLE), counts)
+            return build.index(points, build.make(e.Uniform, NUMBER, "coin", build.unknown(COINS)))
+        run = self._claim.runs[self.paired, second] if name in ("w", "path", "drawn", "hit") else None
+        match name:
+            case "eta" if self._claim.step_size:
+                return build.make(
+                    e.Loop, _NUMBERS, 1, "t", build.range(steps), self.lower(self._claim.step_size)
+                )
+            case "eta":
+                return build.unknown(name, _NUMBERS)
+            case "random_t":
+                return build.make(e.Uniform, NUMBER, name, steps)
+        assert run is not None
+        draws = spec.has_dataset and run.draws_examples
+        schedule = build.make(e.Schedule, self._data, spec.sampling, spec.batch, steps) if draws else None
+        match name:
+            case "hit":
+                return build.make(e.Hit, TRUTH, schedule) if schedule else build.number(0, TRUTH)
+            case "drawn" if schedule:
+                return build.make(e.Drawn, _FUNCTIONS, schedule, second)
+            case "drawn":
+                risk = self.name("f" if not spec.has_dataset else "F_S2" if second else "F_S")
+                return build.make(e.Loop, _FUNCTIONS, 1, "t", build.range(steps), risk)
+            case "w" if run.output:
+                return self.lower(run.output)
+        path = build.make(e.Trajectory, _POINTS, self._run(second), "w", run.state["w"].random)
+        return path if name == "path" else build.index(path, steps)
+
+    def _run(self, second: bool) -> e.Run:
+        if second not in self._runs:
+            build, run = self._build, self._claim.runs[self.paired, second]
+            in_order = _reads_a_local_in_order(run)
+            init, step = (
+                tuple((name, self.lower(line, in_order)) for name, line in lines)
+                for lines in ((("w", run.start), *run.init), run.step)
+            )
+            if build.domain:
+                step += (("w", build.project(build.make(e.Variable, POINT, 1, "w", run.state["w"].random))),)
+            self._runs[second] = build.make(e.Run, init, step, build.unknown("T"))
+        return self._runs[second]
+
+    @cached_property
+    def _pairs(self) -> "_Lowering":
+        return self if self._in_pair else _Lowering(self._spec, self._claim, self._build, in_pair=True)
+
+    @property
+    def _population(self) -> e.Independent:
+        return self._build.make(
+            e.Independent, Basic.DATASET, self.name("Z"), self.name("probs"), self.name("n")
+        )
+
+    @property
+    def _data(self) -> e.Data:
+        build = self._build
+        if self._in_pair:
+            return build.make(e.ThePair, Basic.DATASET, self.name("Z"))
+        if self._spec.setting == "population":
+            return self._population
+        second = build.unknown("counts2", _NUMBERS) if self.paired else None
+        return build.make(e.Given, Basic.DATASET, self.name("Z"), build.unknown("counts", _NUMBERS), second)
+
+
+def _reads_a_local_in_order(run: CheckedRun) -> bool:
+    """Whether any line can tell the order of a sequence that the table keeps under a name."""
+    parts = [part for _, line in (*run.init, *run.step) for part in line.parts()]
+    tellers = (
+        part
+        for part in parts
+        if part.op in ("index", "slice")
+        or (part.op == "for" and part.value[2])
+        or part.value in ("all", "any")
+    )
+    return any(
+        inner.op == "variable" and inner.type is Type.SEQUENCE and inner.value[1] != "path"
+        for teller in tellers
+        for inner in teller.args[0].parts()
+    )

@@ -1,0 +1,57 @@
+"""What a setting, a class and an algorithm leave free, as the kernel's unknowns."""
+
+from boundcheck.kernel import sorts
+from boundcheck.kernel.classes import CLASSES
+from boundcheck.kernel.sorts import Sort
+from boundcheck.language.algorithms import Algorithm
+from boundcheck.language.fields import Spec
+
+LOSSES, COINS = "len(Z)", "len(coin)"
+"""Two sizes that formulas do not name."""
+
+
+def unknowns_of(spec: Spec, algorithm: Algorithm | None, reads: frozenset[str]) -> dict[str, Sort]:
+    found: dict[str, Sort] = {}
+    if algorithm and len(spec.algorithms) > 1:
+        found["algorithm"] = sorts.Label(algorithm.name)
+    if spec.setting != "numbers":
+        found |= _data(spec)
+    if algorithm and algorithm.is_iterative:
+        found["T"] = sorts.Size("steps", spec.bounds.get("T"))
+        if spec.step_size is None:
+            found["eta"] = sorts.Several(sorts.Scalar(positive=True), "T")
+    elif algorithm:
+        found |= {COINS: sorts.Size("coins"), "outputs": _outputs(spec)}
+    for name in spec.parameters:
+        if name in reads or (algorithm and name in algorithm.parameters):
+            found[name] = sorts.Scalar(positive=True)
+    return {**found, **spec.variables}
+
+
+def _data(spec: Spec) -> dict[str, Sort]:
+    found: dict[str, Sort] = {"d": sorts.Size("dimension", spec.bounds.get("d"))}
+    if spec.has_ball:
+        found["W"] = sorts.Ball("d", holds_origin=spec.start is None)
+    found |= {name: sorts.Scalar(spec.bounds.get(name), positive=True) for name in spec.constants}
+    loss = sorts.Function("d", {word: CLASSES[word].constant for word in spec.words}, spec.domain)
+    if not spec.has_dataset:
+        return {**found, "f": loss}
+    found |= {
+        LOSSES: sorts.Size("losses"),
+        "n": sorts.Size("examples", spec.bounds.get("n")),
+        "Z": sorts.Several(loss, LOSSES),
+    }
+    if spec.setting == "population":
+        return {**found, "probs": sorts.Law(LOSSES)}
+    found["counts"] = sorts.Multiset(LOSSES, "n")
+    if spec.setting == "neighbors":
+        found["counts2"] = sorts.Multiset(LOSSES, "n", neighbour_of="counts")
+    return found
+
+
+def _outputs(spec: Spec) -> sorts.Outputs:
+    point = sorts.Point("d", spec.domain)
+    if not spec.has_dataset:
+        return sorts.Outputs(point, COINS)
+    needed = {"dataset": ("counts",), "neighbors": ("counts", "counts2")}.get(spec.setting)
+    return sorts.Outputs(point, COINS, LOSSES, "n", needed)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial, reduce
 from typing import TypeAlias, assert_never, cast
@@ -10,8 +10,8 @@ from typing import TypeAlias, assert_never, cast
 from flint import fmpq
 
 from boundcheck.errors import TooMuchWorkError
+from boundcheck.kernel import chains, external, limits, privacy, prox, reals
 from boundcheck.kernel import expressions as e
-from boundcheck.kernel import external, limits, privacy, prox, reals
 from boundcheck.kernel.arithmetic import Vector
 from boundcheck.kernel.bounds import curvature_floor
 from boundcheck.kernel.expressions import Expr, Op
@@ -38,7 +38,7 @@ SampleValue: TypeAlias = Exact
 Sampler: TypeAlias = Callable[
     [e.Expectation | e.Worst, Sequence[Mapping[str, SampleValue]], Pair | None, int], Real | Vector
 ]
-"""A confidence interval, from the form, the variables of levels 1 and up, the pair and the level of effort."""
+"""A confidence interval, from the form, the variables of levels 1 and up, the pair and the level."""
 State: TypeAlias = Mapping[str, Exact]
 
 _OPERATIONS_OF_AN_OUTCOME = 64
@@ -69,6 +69,9 @@ class Attempt:
     brackets: list[privacy.Bracket] = field(default_factory=list)
     calls: dict[str, str] = field(default_factory=dict)
 
+    def allow_an_outcome(self) -> None:
+        self.allowed = min(self.allowed + _OPERATIONS_OF_AN_OUTCOME, 40 * limits.OPERATIONS)
+
     def spend(self, operations: int) -> None:
         self.operations += operations
         if self.operations > self.allowed:
@@ -94,6 +97,7 @@ class Evaluator:
         self._unknowns, self._attempt, self._pair = unknowns, attempt, pair
         self.outcomes, self.root = Outcomes(), Frame({})
         self._samples: dict[e.Data, Sample] = {}
+        self._merged: dict[tuple[e.Run, ...], list[Branch]] = {}
         self._states: dict[e.Run, list[tuple[State, Branch]]] = {}
 
     def value(self, expr: Expr, stack: Stack = ()) -> Exact:
@@ -248,6 +252,9 @@ class Evaluator:
         """The run's names after this many updates."""
         states, outcomes = self._states.setdefault(run, []), self.outcomes
         before = outcomes.deepest
+        if len(outcomes.path) > 1 and (run, time) in outcomes.path[1].states:
+            outcomes.deepest = max(before, 1)
+            return outcomes.path[1].states[run, time]
         while states and not outcomes.reaches(states[-1][1]):
             states.pop()
         while len(states) <= time:
@@ -268,6 +275,27 @@ class Evaluator:
         for name, line in run.step if time else run.init:
             variables[name] = self.value(line, (self.root, Frame(variables, max(time - 1, 0))))
         return {name: variables[name] for name, _ in run.init}
+
+    def _last_states(self, runs: tuple[e.Run, ...]) -> list[Branch]:
+        """One branch for each distinct way in which the runs can end."""
+        if runs not in self._merged:
+            branches = [Branch(1, ONE, {})]
+            for time in range(self._size(runs[0].steps) + 1):
+                merged: dict[Hashable, Branch] = {}
+                for start in branches:
+                    self._attempt.allow_an_outcome()
+                    update = partial(self._update_all, runs, time)
+                    for states, end in self.outcomes.each(update, start):
+                        new = Branch(1, ZERO, end.urns, states=states)
+                        branch = merged.setdefault(chains.identity(states.values(), end.urns), new)
+                        branch.weight = reals.settle(branch.weight + end.weight)
+                    limits.require_few_outcomes(len(merged))
+                branches = list(merged.values())
+            self._merged[runs] = branches
+        return self._merged[runs]
+
+    def _update_all(self, runs: tuple[e.Run, ...], time: int) -> dict[Hashable, State]:
+        return {(run, time): self._update(run, time) for run in runs}
 
     def _sample(self, data: e.Data) -> Sample:
         if data not in self._samples:
@@ -343,7 +371,7 @@ class Evaluator:
         attempt = self._attempt
 
         def outcome() -> tuple[Real, Exact]:
-            attempt.allowed += _OPERATIONS_OF_AN_OUTCOME * (attempt.allowed < 40 * limits.OPERATIONS)
+            attempt.allow_an_outcome()
             given = self.number(expr.given, stack) if expr.given else ONE
             return given, ZERO if reals.is_false(given) else self.value(expr.value, stack)
 
@@ -354,7 +382,10 @@ class Evaluator:
             return attempt.sampler(expr, [each.variables for each in stack[1:]], self._pair, attempt.level)
         else:
             around, self._states = self._states, {}
-            outcomes, self._states = self.outcomes.each(outcome), around
+            runs = chains.merged_runs(expr.args)
+            starts = self._last_states(runs) if runs else [None]
+            outcomes = [(x, end.weight) for start in starts for x, end in self.outcomes.each(outcome, start)]
+            self._states = around
         weighted = [(value, weight * given) for (given, value), weight in outcomes]
         total = _largest(weighted) if isinstance(expr, e.Worst) else _mean(weighted)
         if expr.given is None:
@@ -369,7 +400,7 @@ class Evaluator:
         """Pairs are listed in as little detail as the formula allows."""
 
         def on(pair: Pair) -> Exact:
-            self._attempt.allowed += _OPERATIONS_OF_AN_OUTCOME
+            self._attempt.allow_an_outcome()
             inside = type(self)(self._unknowns, self._attempt, pair)
             return inside.value(expr.value, (inside.root, *(Frame(f.variables, f.turn) for f in stack[1:])))
 

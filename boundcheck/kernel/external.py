@@ -12,7 +12,7 @@ Returns: TypeAlias = dict[tuple[str, tuple[str, ...], tuple[float, ...]], float 
 
 
 def returned(external: External, arguments: tuple[float, ...], returns: Returns) -> float | str:
-    """The float that the function gave, or what went wrong. One call decides for floats and for the kernel."""
+    """The float that the function gave, or what went wrong. The search shares each call."""
     key = (external.name, external.keywords, arguments)
     if key not in returns:
         returns[key] = _call(external, arguments)

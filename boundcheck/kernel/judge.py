@@ -102,7 +102,7 @@ def estimate(
 
 
 def evaluate(problem: Problem, case: Case, expr: Expr, oracles: Oracles) -> Exact | list[Exact]:
-    """The value of a closed expression that is not random. It says nothing on whether the case is admitted."""
+    """The value of a closed expression that is not random. The case may be outside the claim."""
     with ctx.workprec(PRECISIONS[0]):
         value = evaluator_of(problem, case, Attempt(oracles))[0].value(expr)
         return entries_of(value) if isinstance(value, Grouped | Indexed) else value

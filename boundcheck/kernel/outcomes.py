@@ -71,20 +71,24 @@ class Outcomes:
         self.deepest = max(self.deepest, branch.depth)
         return branch.result
 
-    def each(self, compute: Callable[[], Found]) -> list[tuple[Found, Real]]:
-        """The value on every outcome, with its probability."""
-        around = self.path, self._made, self.deepest
-        self.path, self._made = self.path[:1], {}
-        found = list(self._visit(compute))
+    def each(self, compute: Callable[[], Found], start: Branch | None = None) -> list[tuple[Found, Branch]]:
+        """The value on every outcome, with the branch that it stands for.
+
+        `start` is a branch of depth 1 from outside the tree, for a set of outcomes that were merged.
+        """
+        around, leaves = (self.path, self._made, self.deepest), self.leaves
+        self.path, self._made = [self.path[0], start] if start else self.path[:1], {}
+        found = list(self._visit(compute, len(self.path) - 1))
         self.path, self._made, self.deepest = around
+        self.leaves = leaves if start else self.leaves
         return found
 
-    def _visit(self, compute: Callable[[], Found]) -> Iterator[tuple[Found, Real]]:
+    def _visit(self, compute: Callable[[], Found], top: int) -> Iterator[tuple[Found, Branch]]:
         while True:
             self._descend()
             value, branch = self.traced(compute)
-            yield value, branch.weight
-            while len(self.path) > 1:
+            yield value, self.path[max(branch.depth, top)]
+            while len(self.path) > top + 1:
                 left = self.path.pop()
                 del self._made[left.draw]
                 if left.depth <= branch.depth and left.next_sibling:

@@ -9,7 +9,7 @@ import math
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Self, TypeAlias
+from typing import TypeAlias
 
 from flint import fmpq, fmpq_poly
 
@@ -70,12 +70,16 @@ class Urn:
     probs: tuple[fmpq, ...] = ()
     piles: Mapping[Hashable, Tally] = field(default_factory=dict)
 
-    def pick(self, pile: Hashable, picks: int) -> Iterator[tuple[Tally, Real, Self]]:
+    def pick(self, pile: Hashable, picks: int) -> Iterator[tuple[Tally, Real, "Urn"]]:
         """Each tally that the picks can have, its chance, and what is known after it."""
         allowed = tuple(map(bool, self.counts or self.probs))
         used = self.piles.get(pile, (0,) * len(allowed))
         for tally in splits(picks, allowed):
-            after = replace(self, piles={**self.piles, pile: tuple(map(sum, zip(used, tally, strict=True)))})
+            piles = {**self.piles, pile: tuple(map(sum, zip(used, tally, strict=True)))}
+            if self.counts and (pile == REPLACED or sum(piles[pile]) == self.size):
+                # Such picks say nothing more about any later one.
+                del piles[pile]
+            after = Urn(self.size, self.counts, self.probs, piles)
             if self.counts is None:
                 ways = after._mean_ways() / self._mean_ways()
             else:
@@ -84,8 +88,11 @@ class Urn:
             if ways:
                 yield tally, orders * ways / _ways(self.size, sum(used), picks, pile), after
 
-    def count(self) -> Iterator[tuple[Tally, Real, Self]]:
+    def count(self) -> Iterator[tuple[Tally, Real, "Urn"]]:
         """The counts that agree with the picks so far, each with its chance given them."""
+        if self.counts:
+            yield self.counts, ONE, self
+            return
         for counts, chance in multinomial(self.size, self.probs):
             ways = math.prod(
                 _ways(count, 0, picks, pile)

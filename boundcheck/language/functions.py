@@ -6,6 +6,7 @@ The forms that bind a variable or average over chance (`sum`, `range`, `E`...) a
 import dataclasses
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any, cast
 
 from boundcheck.kernel import expressions as e
 from boundcheck.kernel import privacy
@@ -79,7 +80,7 @@ def _mechanism(name: str, kind: type[privacy.Mechanism]) -> Signature:
     types = {"str": Type.TEXT, "Mechanism": Type.MECHANISM}
     parameters = {
         entry.name: types.get(str(getattr(entry.type, "__name__", entry.type)), NUMBER)
-        for entry in dataclasses.fields(kind)
+        for entry in dataclasses.fields(cast(Any, kind))
     }
     return Signature(
         parameters,

@@ -31,6 +31,7 @@ _TYPES = {
 }
 _FIRST_RUN = {second: first for first, second in names.SECOND_RUN.items()}
 _NUMBERS, _POINTS, _FUNCTIONS = SequenceOf(NUMBER), SequenceOf(POINT), SequenceOf(FUNCTION)
+_TYPES_OF_UNKNOWNS: dict[str, e.Type] = {"W": Basic.SET, "f": FUNCTION, "Z": _FUNCTIONS, "probs": _NUMBERS}
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ class _Lowering:
             case "name":
                 return self._name(node)
             case "variable":
-                return build.make(e.Variable, type_, *node.value, node.random)
+                return self._variable(node)
             case "widen":
                 (value,) = self._arguments(node)
                 return build.point(value) if type_ is POINT else value
@@ -153,11 +154,17 @@ class _Lowering:
                 return self._reduce(node)
         return self._of_chance(node)
 
+    def _variable(self, node: Node) -> Expr:
+        level, name = node.value
+        return self._build.make(e.Variable, _type(node), level, name, node.random)
+
     def _of_chance(self, node: Node) -> Expr:
         build, type_ = self._build, _type(node)
         match node.op:
-            case "E" | "worst":
-                return build.make(e.Expectation if node.op == "E" else e.Worst, type_, *self._arguments(node))
+            case "E":
+                return build.make(e.Expectation, type_, *self._arguments(node))
+            case "worst":
+                return build.make(e.Worst, type_, *self._arguments(node))
             case "worst_pair" | "mean_pair":
                 how: Literal["worst", "mean"] = "worst" if node.op == "worst_pair" else "mean"
                 return build.make(e.OverPairs, type_, how, self._population, self._pairs.lower(node.args[0]))
@@ -174,7 +181,7 @@ class _Lowering:
             case "name":
                 return self._name(node, in_order)
             case "variable":
-                return build.make(e.Variable, type_, *node.value, node.random)
+                return self._variable(node)
             case "state":
                 name, second = node.value
                 return build.make(e.Trajectory, type_, self._run(second), name, node.random)
@@ -248,9 +255,7 @@ class _Lowering:
             case "zero":
                 return build.point(build.number(0))
             case "W" | "f" | "Z" | "probs":
-                return build.unknown(
-                    name, {"W": Basic.SET, "f": FUNCTION, "Z": _FUNCTIONS}.get(name, _NUMBERS)
-                )
+                return build.unknown(name, _TYPES_OF_UNKNOWNS[name])
             case "counts":
                 return build.make(e.Counts, _NUMBERS, self._data, second)
             case "S":

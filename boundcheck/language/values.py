@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from boundcheck.errors import InputError, suggestion
-from boundcheck.kernel.terms import Point, Region, Term, Terms, spline_fault
 from boundcheck.kernel.kinds import KIND_NAMES, MAX_AFFINE, SPLINE
+from boundcheck.kernel.terms import Point, Region, Term, Terms, spline_fault
 
 MAX_DIGITS = 1000
 MAX_PIECES = 200

@@ -1,7 +1,6 @@
 """The claims that search power is measured on, and errors planted in them."""
 
 import ast
-import random
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
@@ -14,7 +13,30 @@ from boundcheck.search.engine import Effort, Search
 from boundcheck.search.lab import Laboratory
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-SAMPLE_SIZE = 20
+# Drawn at random from the claims that can be planted, and listed so that a new claim does not move the
+# published figures or the gate in properties/test_power.py.
+SAMPLE = (
+    "hrs-dropout-upper",
+    "hrs-expansive-smooth",
+    "hrs-strongly-convex-decaying",
+    "hrs-weight-decay",
+    "hrs-weight-decay-any",
+    "lei-cor-4.15a",
+    "lei-env-smooth",
+    "lei-eq-A.11",
+    "lei-eq-A.11-squared",
+    "lei-eq-F.8",
+    "lei-lem-D.1a",
+    "lei-lem-F.5",
+    "lei-lem-F.7",
+    "lei-prop-5.7",
+    "lei-prop-5.7-rate",
+    "momentum-buffer",
+    "nesterov-rate",
+    "notes-eq-14.9",
+    "notes-erm-argument",
+    "notes-strongly-convex-finite",
+)
 
 
 @cache
@@ -39,10 +61,7 @@ def can_be_planted(claim):
 
 def sample():
     """The fixed sample for planted errors and the baseline."""
-    ids = sorted(claims())
-    random.Random(0).shuffle(ids)
-    chosen = (claim_id for claim_id in ids if can_be_planted(claims()[claim_id]))
-    return sorted(next(chosen) for _ in range(SAMPLE_SIZE))
+    return list(SAMPLE)
 
 
 def planted(claim_id, scale):

@@ -3,7 +3,12 @@
 import pytest
 
 import boundcheck
-from benchmarks.power_claims import is_refuted_from_nothing, planted, sample
+from benchmarks.power_claims import can_be_planted, claims, is_refuted_from_nothing, planted, sample
+
+
+def test_the_sample_is_twenty_claims_that_can_be_planted():
+    assert len(set(sample())) == 20
+    assert [name for name in sample() if not can_be_planted(claims()[name])] == []
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -30,6 +30,19 @@ _GROUPS = {
         "False without a condition that the source leaves unstated. "
         "Where the tag is “derived”, the constant checked is not the source's own.",
     ),
+    "gap": (
+        "Gaps in a proof",
+        "The proof does not give the statement. What is refuted is a step, and the statement may be true.",
+    ),
+    "ambiguous": (
+        "One reading of an ambiguous source",
+        "False on this reading of the source. Another reading has no known counterexample.",
+    ),
+    "hidden-constant": (
+        "Constants hidden in a rate",
+        "The source's rate stands, with a constant that depends on something it does not show. "
+        "What is refuted is a constant that leaves this out.",
+    ),
     "mistake": ("Known mistakes", "Mistakes that are made in practice, kept to show that they are caught."),
     "variant": (
         "Variants altered on purpose",
@@ -55,6 +68,6 @@ def _key(result: Result) -> str:
         return "unexpected"
     if result.verdict == "holds":
         return "holds"
-    # `variant` is first: a claim that was altered is never laid at its source's door.
-    causes = ("variant", "misprint", "missing-assumption", "mistake")
+    # The mildest cause is first: a claim that was altered is never laid at its source's door.
+    causes = ("variant", "ambiguous", "hidden-constant", "gap", "misprint", "missing-assumption", "mistake")
     return next((tag for tag in causes if tag in result.statement.tags), "refuted")

@@ -5,7 +5,7 @@ from collections import Counter
 
 from boundcheck.report import numbers
 from boundcheck.report.numbers import counted
-from boundcheck.results import Growth, Probe, Result, Run, Witness
+from boundcheck.results import Growth, Probe, Result, Run, Statement, Witness
 
 EVIDENCE = {
     "exact": "exact arithmetic",
@@ -54,6 +54,20 @@ def outcome(result: Result, with_reason: bool = True) -> str:
 
 
 _NO_VALUE = ("-inf", "inf")
+
+
+def stated_heading(statement: Statement) -> str:
+    """Over the field `stated`. Only a quotation is put into its source's mouth."""
+    if "own-formula" in statement.tags:
+        return "Our own formula, not a quotation"
+    if "paraphrase" in statement.tags:
+        return "Paraphrased from the source"
+    return "As the source states it"
+
+
+def checked_heading(statement: Statement) -> str:
+    """A variant stands beside the true statement, which a reader must not take to be the one refuted."""
+    return "As checked, altered on purpose" if "variant" in statement.tags else "As checked"
 
 
 def featured_cases(result: Result) -> list[tuple[str, Witness]]:

@@ -26,6 +26,27 @@ def test_groups_put_surprises_first_and_faults_apart_from_variants():
     ]
 
 
+@pytest.mark.parametrize("milder", ["variant", "ambiguous", "hidden-constant", "gap"])
+@pytest.mark.parametrize("others", [(), ("misprint", "missing-assumption")])
+def test_a_milder_cause_is_never_listed_as_an_error_of_the_source(milder, others):
+    page = to_html(Run((refuted("a", *others, milder), HOLDS)))
+    assert re.findall(r'class="group" id="(.*?)"', page) == [milder, "holds"]
+
+
+@pytest.mark.parametrize(
+    ("tags", "headings"),
+    [
+        ((), ["As the source states it", "As checked"]),
+        (("derived", "misprint"), ["As the source states it", "As checked"]),
+        (("variant",), ["As the source states it", "As checked, altered on purpose"]),
+        (("paraphrase",), ["Paraphrased from the source", "As checked"]),
+        (("variant", "own-formula"), ["Our own formula, not a quotation", "As checked, altered on purpose"]),
+    ],
+)
+def test_only_a_quotation_is_shown_as_the_words_of_the_source(tags, headings):
+    assert re.findall("<h4>(.*?)</h4>", to_html(Run((refuted("a", *tags),))))[:2] == headings
+
+
 @pytest.mark.parametrize(
     ("run", "headline"),
     [

@@ -7,6 +7,7 @@
   the exit status.
 """
 
+import itertools
 import re
 import shlex
 import shutil
@@ -14,6 +15,7 @@ import subprocess
 import sys
 import tomllib
 import types
+from collections import Counter
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -121,21 +123,113 @@ def test_relative_links_resolve(page):
     assert [link.geturl() for link in links if not link.scheme and not resolves(link)] == []
 
 
-def undocumented(words, *pages):
-    text = "".join((ROOT / "docs" / page).read_text("utf-8") for page in pages)
-    return [word for word in words if not re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", text)]
+def section(page, heading):
+    """The tokens from this heading to the next of its level or above. With none, the page's opening."""
+    found = tokens(ROOT / "docs" / page)
+    starts = [index for index, token in enumerate(found) if token.type == "heading_open"]
+    if not heading:
+        return found[: starts[1]]
+    (start,) = (index for index in starts if found[index + 1].content == heading)
+    ends = (index for index in starts if index > start and found[index].tag <= found[start].tag)
+    return found[start : next(ends, None)]
 
 
-def test_every_command_option_and_public_name_is_documented():
-    commands = typer.main.get_command(app).commands
-    options = [name for command in commands.values() for each in command.params for name in each.opts]
-    flags = [name for name in options if name.startswith("-")]
-    assert undocumented(flags, "commands.md", "audits.md", "privacy.md") == []
-    assert undocumented([*commands, *boundcheck.__all__, *boundcheck.strategies.__all__], "commands.md") == []
+def column(found, header=None):
+    """The body cells of the tables among these tokens: all of them, or those under one header."""
+    cells = []
+    for before, token in itertools.pairwise(found):
+        if token.type == "thead_open":
+            headers, place = [], 0
+        elif before.type == "th_open":
+            headers.append(token.content)
+        elif before.type == "td_open":
+            if header in (None, headers[place % len(headers)]):
+                cells.append(token)
+            place += 1
+    return cells
 
 
-def test_the_reference_has_every_word_and_limit_of_the_language():
-    words = [*fields.FIELDS, *fields.ALGORITHMS, *functions.FUNCTIONS, *names.FORMS, *WORDS, *KIND_NAMES]
+def undocumented(words, found):
+    """The words that begin no code span among these tokens. Prose and arguments do not count."""
+    spans = [part.content for token in found for part in token.children or () if part.type == "code_inline"]
+    heads = {re.match(r"(?:boundcheck |\[+)?([\w-]*)", span)[1] for span in spans}
+    spans += [token.content for token in found if token.type == "fence" and token.info == "sh"]
+    # A command's own line, as in `boundcheck new NAME --from ID`, documents its options.
+    options = {
+        word for span in spans if span.startswith("boundcheck ") for word in span.split() if word[0] == "-"
+    }
+    return [word for word in words if word not in heads | options]
+
+
+def test_a_word_counts_only_where_it_is_defined():
+    kinds = section("language.md", "Losses")
+    # These are in another section, in the section's prose, in the other column, and in no code span.
+    elsewhere = ["smooth", "ridge", "grad", "minimum"]
+    assert undocumented(["huber", *elsewhere], column(kinds, "`kind`")) == elsewhere
+    assert undocumented(["--seed", "--seeds"], section("commands.md", "probe")) == ["--seeds"]
+
+
+OPTIONS_ARE_IN = {
+    "new": ("commands.md", "new, list and show"),
+    "list": ("commands.md", "new, list and show"),
+    "show": ("commands.md", "new, list and show"),
+    "privacy": ("privacy.md", "Check a training run"),
+    "stability": ("audits.md", "Stability"),
+    "report": ("reports.md", "Rendering saved results"),
+}
+COMMANDS = typer.main.get_command(app).commands
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_option_is_documented_with_its_command(command):
+    assert undocumented([command], column(section("commands.md", ""), "command")) == []
+    own = section(*OPTIONS_ARE_IN.get(command, ("commands.md", command)))
+    # The report options are the same for every command, and have one table.
+    shared = column(section("reports.md", ""), "option")
+    flags = [name for each in COMMANDS[command].params for name in each.opts if name.startswith("-")]
+    assert undocumented([name for name in flags if name.startswith("--")], [*own, *shared]) == []
+    # A short spelling is given once, beside its long one in the table of `check`.
+    short = [name for name in flags if not name.startswith("--")]
+    assert undocumented(short, column(section("commands.md", "check"), "option")) == []
+
+
+def test_every_public_name_has_a_row():
+    assert undocumented(boundcheck.__all__, column(section("commands.md", "Python"), "name")) == []
+    assert undocumented(boundcheck.strategies.__all__, section("commands.md", "Strategies")) == []
+
+
+@pytest.mark.parametrize(
+    ("words", "heading", "header"),
+    [
+        (fields.FIELDS, "Fields", "field"),
+        (fields.SETTINGS, "Settings", "setting"),
+        (fields.ALGORITHMS, "Algorithms", "algorithm"),
+        (WORDS, "Classes of losses", "word"),
+        (KIND_NAMES, "Losses", "`kind`"),
+    ],
+    ids=["fields", "settings", "algorithms", "classes", "kinds"],
+)
+def test_every_word_of_the_language_has_a_row_in_its_table(words, heading, header):
+    assert undocumented(words, column(section("language.md", heading), header)) == []
+
+
+def test_every_function_is_in_the_tables_of_formulas():
+    formulas = section("language.md", "Formulas")
+    rest = undocumented(
+        [*functions.FUNCTIONS, *names.FORMS], column(formulas, "forms") + column(formulas, "form")
+    )
+    # These exist only in an algorithm's table, or only with a ball, and are defined there.
+    for heading, words in [
+        ("Your own algorithm", names.DRAW_FORMS),
+        ("Classes of losses", ("radius", "max_norm")),
+    ]:
+        assert undocumented(words, section("language.md", heading)) == []
+        rest = [word for word in rest if word not in words]
+    assert rest == []
+
+
+def test_every_limit_has_its_own_figure_in_the_table_of_limits():
+    cells = " ".join(cell.content for cell in column(section("language.md", "Limits"), "limit"))
     sizes = [value for name, value in vars(limits).items() if name.isupper()]
-    figures = [f"{size:,}" if size < 10**9 else f"10^{len(str(size)) - 1}" for size in sizes]
-    assert undocumented([*words, *figures], "language.md") == []
+    figures = Counter(f"{size:,}" if size < 10**9 else f"10^{len(str(size)) - 1}" for size in sizes)
+    assert figures - Counter(re.findall(r"\d+(?:[,^]\d+)*", cells)) == Counter()

@@ -1,4 +1,7 @@
-"""The search finds what it should, says little that it should not, and leaves small counterexamples."""
+"""The search finds what it should, says little that it should not, and leaves small counterexamples.
+
+What the search has to find is asserted as a rate over seeds, so that no test rests on one random stream.
+"""
 
 import subprocess
 import sys
@@ -7,7 +10,6 @@ from fractions import Fraction
 import pytest
 
 import boundcheck
-from benchmarks.power_claims import is_refuted_from_nothing
 
 STABILITY = {
     "setting": "neighbors",
@@ -20,6 +22,25 @@ UNIT = {"min": 0, "max": 1}
 
 def check(claim, seed=0, effort="quick", **fields):
     return boundcheck.check(boundcheck.Claim(claim, **fields), seed=seed, effort=effort)
+
+
+def found(claim, verdict="refuted", needed=3, seeds=4, **fields):
+    """The results with this verdict, which `needed` of `seeds` searches must reach. No more are run."""
+    hits, misses = [], {}
+    for seed in range(seeds):
+        result = check(claim, seed, **fields)
+        if result.verdict == verdict:
+            hits.append(result)
+        else:
+            misses[seed] = result.verdict
+        if len(hits) == needed:
+            return hits
+    pytest.fail(f"{verdict} on {len(hits)} of {seeds} seeds, where {needed} are needed; the others: {misses}")
+
+
+def test_a_rate_that_is_not_reached_fails():
+    with pytest.raises(pytest.fail.Exception, match="refuted on 0 of 4 seeds"):
+        found("pi <= 22 / 7")
 
 
 def numbers(value):
@@ -59,15 +80,15 @@ def test_a_mistyped_constant_gets_a_counterexample_that_can_be_checked_by_hand(s
     ],
 )
 def test_a_bound_that_one_step_attains_and_two_steps_break_is_refuted(losses, growth):
-    claim = boundcheck.Claim(
+    found(
         f"E(norm(w - w2)) <= 2 * G / n * step * sum(({growth})^k for k in range(T))",
         setting="neighbors",
         losses=losses,
         algorithm="sgd",
         step_size="step",
         vars={"step": {"min": 0.01, "max": 10}},
+        effort="normal",
     )
-    assert sum(is_refuted_from_nothing(claim, seed) for seed in range(4)) >= 3
 
 
 @pytest.mark.parametrize(
@@ -83,25 +104,23 @@ def test_a_bound_that_one_step_attains_and_two_steps_break_is_refuted(losses, gr
 )
 def test_the_search_lands_exactly_on_the_edge_of_an_assumption(assumption, edge):
     variables = {"x": {"min": 0.001, "max": 1}, "y": {"min": 0.7, "max": 0.9}}
-    result = check(f"(1 if x == {edge} else 0) <= 0", assume=[assumption], vars=variables)
-    assert result.verdict == "refuted"
+    found(f"(1 if x == {edge} else 0) <= 0", assume=[assumption], vars=variables)
 
 
 @pytest.mark.parametrize("assumption", ["sum(p) == 1", "all(p[i] <= 1 / (3 * i + 7) for i in range(3))"])
 def test_a_sequence_is_moved_onto_its_assumption(assumption):
     claim = "(sum(p) == 1 or p[2] == 1 / 13) <= 0"
-    assert check(claim, assume=[assumption], vars={"p": {**UNIT, "length": 3}}).verdict == "refuted"
+    found(claim, assume=[assumption], vars={"p": {**UNIT, "length": 3}})
 
 
 def test_an_assumption_that_cannot_be_solved_is_climbed_to():
-    result = check(
-        "x <= y", assume=["(x - 0.71)^2 + (y - 0.33)^2 <= 1e-6 * x * y"], vars={"x": UNIT, "y": UNIT}
-    )
-    assert result.verdict == "refuted"
+    # A search that gets there seven times in ten fails this on one random stream in a hundred.
+    disc = "(x - 0.71)^2 + (y - 0.33)^2 <= 1e-6 * x * y"
+    found("x <= y", needed=4, seeds=10, assume=[disc], vars={"x": UNIT, "y": UNIT})
 
 
 def test_an_excess_too_small_for_floats_is_found():
-    assert check("x + 1e-30 <= x", vars={"x": {"min": 1, "max": 2}}).verdict == "refuted"
+    found("x + 1e-30 <= x", vars={"x": {"min": 1, "max": 2}})
 
 
 @pytest.mark.parametrize(
@@ -187,35 +206,34 @@ def test_a_seed_gives_the_same_search_whatever_else_is_imported():
     ],
 )
 def test_values_that_floats_cannot_reach_are_tried_exactly(claim, bounds):
-    assert check(claim, vars={"x": bounds}, effort="normal").verdict == "refuted"
+    found(claim, needed=2, seeds=2, vars={"x": bounds})
 
 
 def test_a_pole_that_is_written_in_the_claim_is_found():
-    result = check("0 <= 1 / (x - 0.37)^2", vars={"x": UNIT})
-    assert (result.verdict, result.undefined.case) == ("inconclusive", {"x": "37/100"})
+    for result in found("0 <= 1 / (x - 0.37)^2", "inconclusive", vars={"x": UNIT}):
+        assert result.undefined.case == {"x": "37/100"}
 
 
 def test_a_narrow_strict_window_is_entered():
-    assert (
-        check("x^2 <= 2", assume=["1.4142 < x < 1.4144"], vars={"x": {"min": 0, "max": 2}}).verdict
-        == "refuted"
-    )
+    found("x^2 <= 2", assume=["1.4142 < x < 1.4144"], vars={"x": {"min": 0, "max": 2}})
 
 
 @pytest.mark.parametrize("assumption", ["norm(x) == 1", "norm(x)^2 == 1"])
 def test_a_unit_vector_is_rational(assumption):
-    result = check(
+    results = found(
         "x[0] * x[1] <= 0.499",
         setting="function",
         assume=[assumption],
         vars={"x": "point", "d": {"min": 2, "max": 2}},
     )
-    assert sum(Fraction(str(entry)) ** 2 for entry in result.counterexample.case["x"]) == 1
+    for result in results:
+        assert sum(Fraction(str(entry)) ** 2 for entry in result.counterexample.case["x"]) == 1
 
 
 def test_sizes_that_an_assumption_ties_together_are_met():
-    result = check("Pr(hit) * (T > 4) <= 0", setting="neighbors", algorithm="sgd", assume=["n == 37 * T + 1"])
-    assert sum(result.counterexample.case["counts"]) == 37 * 5 + 1
+    fields = {"setting": "neighbors", "algorithm": "sgd", "assume": ["n == 37 * T + 1"]}
+    for result in found("Pr(hit) * (T > 4) <= 0", needed=2, seeds=2, **fields):
+        assert sum(result.counterexample.case["counts"]) == 37 * 5 + 1
 
 
 def test_a_large_batch_does_not_cut_the_run_short():
@@ -224,13 +242,13 @@ def test_a_large_batch_does_not_cut_the_run_short():
 
 
 def test_a_large_population_is_sampled():
-    result = check(
+    found(
         "E((F_S(zero) - F(zero))^2) <= M^2 / (8 * n)",
+        "suspect",
         setting="population",
         losses=["bounded"],
         vars={"n": {"min": 10**5, "max": 10**6}},
     )
-    assert result.verdict == "suspect"
 
 
 @pytest.mark.parametrize(("constant", "verdict"), [("1", "holds"), ("0.9", "refuted")])

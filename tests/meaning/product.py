@@ -1,0 +1,47 @@
+"""What the package says about a claim's example. No other file of this folder imports the package."""
+
+import numpy as np
+
+from boundcheck import Claim, InputError
+from boundcheck.arithmetic.arrays import FLOATS
+from boundcheck.certify import Certifier
+from boundcheck.checks.check import evaluate_examples
+from boundcheck.evaluate.instances import instances_of
+from boundcheck.evaluate.interpreter import Interpreter
+from boundcheck.evaluate.session import Options, Session
+
+
+class RefusedError(Exception):
+    """The claim does not load."""
+
+
+def load(fields):
+    try:
+        return Claim(**fields)
+    except InputError as error:
+        raise RefusedError(str(error)) from None
+
+
+def exact_answer(claim):
+    """What `boundcheck eval` finds: a status, and [low, high] of each side as text, the smaller side first.
+
+    The status is `holds`, `refuted`, `undefined`, `undecided` or `outside`.
+    """
+    try:
+        result = evaluate_examples(claim)
+    except InputError as error:
+        if "is outside the claim" not in str(error):
+            raise
+        return "outside", None
+    status = result.verdict if result.decided else "undefined" if result.undefined else "undecided"
+    return status, (result.examples[0].lhs, result.examples[0].rhs)
+
+
+def float_sides(claim):
+    """What the search's evaluator finds on the same case, with NaN for a missing value."""
+    (case,) = claim.examples
+    program = claim.programs[case.algorithm]
+    instances = instances_of(case, Certifier(claim).points, FLOATS)
+    with np.errstate(all="ignore"):
+        interpreter = Interpreter(Session(claim.spec, program, instances, Options()))
+        return tuple(interpreter.array(side).item() for side in (program.lhs, program.rhs))

@@ -1,0 +1,223 @@
+"""The forms that generated formulas take. Adding a construct to the fuzzer is adding one row.
+
+A capital in angle brackets is a hole for a formula of that type. Holes that carry the same digit get the same
+text, which is where a cache could merge two draws.
+
+| type | is |
+|---|---|
+| N, P, C, L | a number, a point, a condition, a loss |
+| K | a whole number from 0 that is not random |
+| I | a whole number from 0 that may be random |
+| B | a draw |
+
+A hole may add how it is read: `<N:chance>` is inside E, `<N:pair>` is inside a pair form, and `<N:each>` is the
+text of a generator, from its entry to its last clause.
+"""
+
+from typing import NamedTuple
+
+
+class Production(NamedTuple):
+    construct: str
+    weight: float
+    needs: frozenset[str]
+    """What must be true of the place, in the words of `grammar.py`."""
+    text: str
+
+
+def _rows(*rows):
+    return [
+        Production(construct, weight / len(texts), frozenset(needs.split()), text)
+        for construct, weight, needs, *texts in rows
+        for text in texts
+    ]
+
+
+# fmt: off
+LEAVES = {
+    "N": _rows(
+        ("constant", 1.5, "", "1", "2", "3", "0.5", "0.1", "(1 / 3)", "(-1)"),
+        ("variable", 1, "", "h", "q", "coef[1]"),
+        ("superscript", 0.05, "", "h²^3", "q²"),
+        ("size", 0.4, "", "<K>"),
+        ("coordinate", 4, "points", "<P>[0]", "<P>[d - 1]"),
+        ("loss at a point", 5, "points", "<L>(<P>)"),
+        ("eta[t]", 0.4, "steps", "eta[<I> % T]"),
+        ("counts[i]", 1, "data", "counts[0]", "counts[<I> % len(Z)]"),
+        ("counts2[i]", 0.7, "data pair", "counts2[<I> % len(Z)]"),
+        ("probs[i]", 0.4, "population", "probs[<I> % len(Z)]"),
+        ("radius", 0.3, "ball", "radius(W)", "max_norm(W)"),
+        ("state[t]", 3, "history number_state", "s[T]", "s[<I> % (T + 1)]"),
+        ("state2[t]", 2, "history number_state pair", "s2[T]", "s2[<I> % (T + 1)]"),
+        ("draw as a number", 4, "draws", "<B>[0]", "sum(<B>)"),
+    ),
+    "P": _rows(
+        ("point variable", 1.5, "", "u"),
+        ("zero", 0.4, "", "zero", "(zero + 1)"),
+        ("w", 5, "output", "w"),
+        ("w2", 4, "output pair", "w2", "(w - w2)"),
+        ("path[t]", 2, "history", "path[T]", "path[1]", "path[<I> % (T + 1)]"),
+        ("path[random_t]", 1, "history random_t", "path[random_t]"),
+        ("path2[t]", 2, "history pair", "path2[1]", "path2[<I> % (T + 1)]"),
+        ("path in a table", 1, "step", "path[t]", "path[0]", "path[max(t - 1, 0)]", "mean(path)"),
+        ("state[t]", 3, "history point_state", "m[T]", "m[<I> % (T + 1)]"),
+        ("state2[t]", 2, "history point_state pair", "m2[T]", "m2[<I> % (T + 1)]"),
+        ("draw as a point", 5, "draws", "<B>"),
+    ),
+    "L": _rows(
+        ("f", 4, "f", "f"),
+        ("Z[i]", 1, "Z", "Z[0]", "Z[<I> % len(Z)]"),
+        ("S[i]", 4, "data", "S[0]", "S[n - 1]", "S[<I> % n]"),
+        ("S[t] in a table", 2, "data step", "S[t % n]"),
+        ("S2[i]", 4, "data pair", "S2[0]", "S2[n - 1]", "S2[<I> % n]"),
+        ("F_S", 1.5, "data", "F_S"),
+        ("F_S2", 1, "data pair", "F_S2"),
+        ("F", 1, "population", "F"),
+        ("removed and added", 1.5, "pair", "removed", "added"),
+        ("drawn[t]", 2.5, "history", "drawn[0]", "drawn[T - 1]", "drawn[<I> % T]"),
+        ("drawn2[t]", 2, "history pair", "drawn2[0]", "drawn2[<I> % T]"),
+        ("drawn in a table", 0.4, "step f", "drawn[0]", "drawn[max(t - 1, 0)]", "drawn[T - 1]"),
+    ),
+    "C": _rows(
+        ("comparison", 4, "", "(<N> < <N>)", "(<N> >= <N>)", "(<N> > 1 / 7)", "(<N> <= 3 / 7)"),
+        ("equal numbers", 1, "", "(<I> == <I>)", "(<I> % 2 != 0)", "(<N> == <N>)"),
+        ("equal points", 1, "points", "(<P> == <P>)", "(<P> != <P>)", "(<P> == 0)"),
+        ("hit", 3, "history pair", "hit", "(not hit)"),
+        ("draw as a condition", 6, "draws", "(<B>[0] == 1)", "(<B> != zero)", "(0 < <B>[0] <= 1)"),
+        ("True and False", 0.1, "", "True", "False"),
+    ),
+    "K": _rows(
+        ("constant", 2, "", "0", "1", "2"),
+        ("size", 1, "steps", "T", "(T - 1)"),
+        ("size", 1, "Z", "n", "(n - 1)"),
+        ("size", 0.3, "points", "d"),
+    ),
+    "I": _rows(
+        ("size", 4, "", "<K>"),
+        ("random_t as an index", 2, "random_t", "random_t"),
+        ("a count as an index", 1, "data", "counts[0]"),
+        ("hit as an index", 0.5, "history pair", "(1 * hit)"),
+        ("draw as an index", 2, "draws", "<B>[0]"),
+    ),
+}
+BRANCHES = {
+    "N": _rows(
+        ("arithmetic", 5, "", "(<N> + <N>)", "(<N> - <N>)", "(<N> * <N>)", "(<N> / (1 + abs(<N>)))"),
+        ("power", 2, "", "<N>^2", "<N>^2", "(-<N>^2)", "<N>^<K>", "(1 + abs(<N>))^(-1)"),
+        ("% and //", 0.4, "", "(<N> % 0.7)", "(<N> // 0.3)", "((<I> - 2) % 3)", "((<I> - 3) // 2)"),
+        ("rounding", 0.5, "", "floor(<N>)", "ceil(<N>)", "sign(<N>)"),
+        ("irrational", 0.6, "", "sqrt(abs(<N>))", "exp(-abs(<N>))", "log(1 + <N>^2)", "Phi(<N>)",
+            "abs(<N>)^(1 / 3)", "(pi * <N>)"),
+        ("min and max of several", 1, "", "max(<N>, <N>)", "min(<N>, <N>, <N>)", "min(<N>, inf)"),
+        ("the same text twice", 1.5, "", "(<N1> * <N1>)", "(<N1> + 2 * <N1>)", "(<N> + <N1> - <N1>)"),
+        ("conditional", 1.5, "", "(<N> if <C> else <N>)"),
+        ("condition as a number", 0.7, "", "(<C> * <N>)", "(<C> + <C>)", "sum(<C:each>)"),
+        ("guarded by a conditional", 0.7, "", "(1 / <K1> if <K1> > 0 else <N>)",
+            "(coef[<K1>] if <K1> < 2 else <N>)", "(1 / <N1> if <N1> != 0 else 2)"),
+        ("guarded by a filter", 0.4, "data", "sum(1 / count for count in counts if count > 0)",
+            "sum(Z[at](u) / counts[at] for at in range(len(Z)) if counts[at] != 0)"),
+        ("may be undefined", 0.25, "", "(1 / <I>)", "log(<N>)", "sqrt(<N>)", "coef[<I> + 1]"),
+        ("may be a negative index", 0.1, "", "coef[<I> - ceil(q)]"),
+        ("reduction", 5, "", "sum(<N:each>)", "sum(<N:each>)", "prod(<N:each>)", "mean(<N:whole>)",
+            "max(<N:whole>)", "min(<N:whole>)"),
+        ("reduction that may be empty", 0.15, "", "max(<N:each>)", "mean(<N:each>)"),
+        ("len", 0.5, "", "len([<N:each>])"),
+        ("entry of a generator", 1, "", "[<N:whole>][0]", "[<N1:whole>][len([<N1:whole>]) - 1]",
+            "sum([<N:each>][1:2])"),
+        ("slice", 1, "", "sum([<N:each>][<K>:])", "sum([<N:each>][:<K>])", "prod(coef[<K>:<K>])"),
+        ("list", 0.6, "", "[<N>, <N>][<I> % 2]"),
+        ("norm and dot", 2, "points", "norm(<P>)", "dot(<P>, <P>)", "dot(<P1>, <P1>)"),
+        ("reduction of a point", 0.7, "points", "sum(<P>)", "max(<P>)", "prod(<P>)", "mean(<P>)"),
+        ("loss at a point", 3, "points", "<L>(<P>)", "<L>(<P>)", "<L>(<N>)"),
+        ("S beside S2", 2, "data pair", "sum(S[at](u) != S2[at](u) for at in range(n))",
+            "sum((at + 1) * (S[at](<P1>) - S2[at](<P1>))^2 for at in range(n))"),
+        ("env", 3, "quadratic", "env(<L>, <P>, q)"),
+        ("within=W", 2, "quadratic ball", "env(<L>, <P>, 2, within=W)"),
+        ("nested form", 1.2, "forms inside", "<F>"),
+        ("draw in a loop", 6, "draws", "sum(<D:each>)"),
+    ),
+    "P": _rows(
+        ("point arithmetic", 4, "", "(<P> + <P>)", "(<P> - <N>)", "(<N> * <P>)", "(<P> / 2)"),
+        ("coordinatewise", 1.5, "", "(<P> * <P>)", "abs(<P>)", "max(<P>, <N>)", "min(<P>, <P>)", "<P>^2",
+            "sign(<P>)", "(<P> / (1 + <P>^2))", "floor(<P>)"),
+        ("the same text twice", 1.5, "", "(<P1> * <P1>)", "(<P1> + <P1>)", "(<P> + <P1> - <P1>)"),
+        ("grad", 4, "", "grad(<L>, <P>)"),
+        ("clip and project", 0.8, "", "clip(<P>, 1)", "clip(<P>, q)", "project(<P>)"),
+        ("conditional", 1.5, "", "(<P> if <C> else <P>)", "(<P> if <C> else 1)"),
+        ("reduction of points", 3, "", "sum(<P:each>)", "mean(<P:whole>)", "max(<P:whole>)"),
+        ("list", 0.4, "", "[<P>, <P>][<I> % 2]"),
+        ("slice of path", 1.5, "history", "mean(path[1:])", "mean(path[:T])", "sum(path[<K>:<K> + 1])"),
+        ("may be out of range", 0.15, "history", "path[<I> + 1]", "path[<I> - d]"),
+        ("E of a point", 0.7, "forms", "E(<P:chance>)"),
+        ("prox", 4, "quadratic", "prox(<L>, <P>, q)", "env_grad(<L>, <P>, 0.5)"),
+        ("argmin", 2, "quadratic", "argmin(<L>)"),
+        ("draw in a loop", 4, "draws", "(u * sum(<D:each>))", "(zero + sum(<D:each>))"),
+    ),
+    "L": _rows(
+        ("conditional loss", 1, "", "(<L> if <C> else <L>)"),
+        ("list of losses", 0.5, "", "[<L>, <L>][<I> % 2]", "[<L:whole>][0]"),
+        ("entry of a slice", 0.5, "data", "S[n - 1:][0]", "S[:n][<I> % n]"),
+        ("may be out of range", 0.15, "data", "S[<I>]", "S[<I> - d]", "Z[<I>]"),
+        ("", 5, "", "<L:leaf>"),
+    ),
+    "C": _rows(
+        ("and, or, not", 3, "", "(<C> and <C>)", "(<C> or <C>)", "(not <C>)"),
+        ("the same text twice", 0.7, "", "(<C1> and <C1>)", "(<C1> or not <C1>)"),
+        ("chain", 0.7, "", "(<N> < <N> <= <N>)"),
+        ("all and any", 1.2, "", "all(<C:each>)", "any(<C:each>)"),
+        ("guarded by and, or", 0.8, "", "(<I1> > 0 and 1 / <I1> < 0.7)", "(<I1> >= 2 or coef[<I1>] > 0.1)"),
+        ("", 5, "", "<C:leaf>"),
+    ),
+}
+ALWAYS_BRANCHES = {
+    # A number that is not random, whatever is inside it.
+    "F": _rows(
+        ("E", 6, "", "E(<N:chance>)", "E(<N:chance>^2)", "E[<N:chance>]"),
+        ("Pr", 1.5, "", "Pr(<C:chance>)", "Pr[<C:chance>]"),
+        ("Pr(A, B)", 0.7, "", "Pr(<C:chance>, <C:chance>)", "Pr[<C:chance>, <C:chance>]"),
+        ("worst", 1.5, "", "worst(<N:chance>)"),
+        ("given", 1.5, "", "E(<N:chance>, given=<G:chance>)", "Pr(<C:chance>, given=<G:chance>)",
+            "worst(<N:chance>, given=<G:chance>)"),
+        ("guarded by given", 0.3, "", "E(1 / <I1:chance>, given=<I1:chance> > 0)"),
+        ("form in a loop", 1.2, "outside", "sum(<F:each>)", "max(<F:whole>)"),
+        ("mean_pair", 2.5, "pair_forms", "mean_pair(<F:pair>)", "mean_pair(<F:pair> * <N:pair>)",
+            "mean_pair(<N:pair>)"),
+        ("worst_pair", 2, "pair_forms", "worst_pair(<F:pair>)", "worst_pair(<N:pair>)"),
+    ),
+    # A condition that is seldom impossible.
+    "G": _rows(
+        ("", 1, "", "<C>"),
+        ("", 2, "", "(<C> or <C>)", "(<C1> or Pr(<C1>) == 0)"),
+    ),
+    # A number that draws.
+    "D": _rows(
+        ("", 4, "", "<B>[0]", "(<B>[0] * <N:leaf>)"),
+        ("draw under a conditional", 1.5, "", "(<B>[0] if <C:leaf> else 2)", "(<N:leaf> if <B>[0] == 1 else 0)"),
+        ("draw in a loop", 1, "", "sum(<D:each>)"),
+        ("the same draw twice", 1, "", "(<B1>[0] * <B1>[0])", "(<B1>[0] - <B1>[0])"),
+    ),
+}
+# What a loop goes over: the type of its variable, and the size that bounds its turns.
+# A `whole` sequence is never empty, and a `fixed` one is never random.
+SEQUENCES = _rows(
+    ("loop over a range", 3, "", "K 2 whole fixed: range(2)", "K 1 whole fixed: range(1)",
+        "K 2 whole fixed: range(1, 4, 2)", "K 2 whole fixed: range(1, -1, -1)"),
+    ("loop over a range", 2, "steps", "K T whole fixed: range(T)"),
+    ("loop over a range", 2, "Z", "K n whole fixed: range(n)", "K Z whole fixed: range(len(Z))"),
+    ("loop over a range that varies", 1, "", "K 2 fixed: range(min(<K>, 2))", "K 2 fixed: range(<K>, 2)"),
+    ("loop over numbers", 1, "", "N 3 whole fixed: coef", "N 2 whole fixed: [1, 1]", "N 2 whole: [<N>, <N>]"),
+    ("loop over eta", 0.5, "steps", "N T whole fixed: eta"),
+    ("loop over coordinates", 0.5, "points", "N d whole: <P>"),
+    ("loop over a generator", 0.8, "", "N 3: [<N:each>]"),
+    ("loop over Z", 2, "Z", "L Z whole fixed: Z"),
+    ("loop over S", 4, "data", "L n whole: S"),
+    ("loop over S2", 2, "data pair", "L n whole: S2"),
+    ("loop over a slice of S", 1.5, "data", "L n: S[1:]", "L n whole: S[:<K> + 1]"),
+    ("loop over a filtered S", 0.8, "data", "L n: [own for own in S if own(u) > 1 / 7]"),
+    ("loop over counts", 0.7, "data", "N Z whole: counts"),
+    ("loop over path", 1.5, "history", "P T whole: path", "P T whole: path[1:]"),
+    ("loop over drawn", 1, "history", "L T whole: drawn"),
+    ("loop over path in a table", 0.5, "step", "P T whole: path"),
+    ("loop over a local list", 4, "list", "N 2 whole: entries"),
+)
+# fmt: on

@@ -1,0 +1,339 @@
+"""What a claim means on one example, by brute force. It shares no code with the package.
+
+A dataset is an ordered list, every draw is listed one by one, and no value of a formula is kept for a second
+use. It reads claims that load, and leaves the class of the losses and the ranges unchecked.
+"""
+
+import ast
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import product
+
+from tests.meaning.arithmetic import Arithmetic
+from tests.meaning.formulas import OPERATORS, RELATIONS, Formulas, Scope, parse
+from tests.meaning.losses import exact, mixture, read_loss
+from tests.meaning.outcomes import Outcome, Pair, every_outcome
+
+MOST_WORK = 60_000
+FAULTS = ("reused draw", "sorted sample")
+"""Wrong meanings that can be switched on, to show that the generated claims tell them from the right one."""
+
+_TABLES = {
+    "sgd": {"step": ["w = w - eta[t] * grad(f, w)"]},
+    "gd": {"step": ["w = w - eta[t] * grad(F_S, w)"]},
+    "adagrad_norm": {
+        "init": ["_squares = b0^2"],
+        "step": ["_g = grad(f, w)", "_squares += dot(_g, _g)", "w = w - eta[t] * _g / sqrt(_squares)"],
+    },
+}
+
+
+@dataclass(frozen=True)
+class Meaning:
+    status: str
+    """`holds`, `refuted`, `undefined` or `outside`."""
+    sides: tuple | None
+    """The side that is claimed to be smaller comes first."""
+    near_jump: bool
+    """A value came within 1e-9 of a discontinuity. The claim's own comparison does not count."""
+    inexact: bool
+    met_missing: bool
+
+
+def meaning(fields, fault=None, most_work=MOST_WORK):
+    """Of a claim file's fields, on its first example. Raises `TooLargeError` beyond `most_work`."""
+    return Reference(fields, fields["example"][0], fault, most_work).meaning()
+
+
+def _listed(value):
+    return value if isinstance(value, list) else [value]
+
+
+class Reference(Formulas):
+    def __init__(self, fields, example, fault=None, most_work=math.inf):
+        assert fault in (None, *FAULTS)
+        self._fields, self._example, self._fault = fields, example, fault
+        self._losses = [
+            read_loss(loss) for loss in example.get("Z", [example["f"]] if "f" in example else [])
+        ]
+        dimension = len(self._losses[0].parts[0][1].planes[0][0]) if self._losses else 0
+        super().__init__(Arithmetic(dimension), fields.get("let", {}), most_work)
+        self._probs = exact(example.get("probs", []))
+        self._n = example.get("n") or sum(example.get("counts", [1]))
+        self._steps = len(example.get("eta", [])) or example.get("T", 0)
+        self._batch = fields.get("batch", 1)
+        algorithm = example.get("algorithm") or _listed(fields.get("algorithm"))[0]
+        table = algorithm if isinstance(algorithm, dict) else _TABLES.get(algorithm, {})
+        self._init, self._step = ([*map(parse, _listed(table.get(key, [])))] for key in ("init", "step"))
+        self._start = parse(fields.get("start", "zero")).value
+        self._output = parse(fields.get("output", "path[T]")).value
+        self._step_size = parse(fields["step_size"]).value if "step_size" in fields else None
+        self._draws_examples = any(self._reads_the_draw(line.value, {"f", "drawn"}) for line in self._step)
+
+    def _reads_the_draw(self, tree, names):
+        """A loop's own `f` hides the table's."""
+        if isinstance(tree, ast.Name):
+            return tree.id in names or (
+                tree.id in self.lets and self._reads_the_draw(self.lets[tree.id], names)
+            )
+        if not isinstance(tree, ast.GeneratorExp | ast.ListComp):
+            return any(self._reads_the_draw(child, names) for child in ast.iter_child_nodes(tree))
+        for clause in tree.generators:
+            if self._reads_the_draw(clause.iter, names):
+                return True
+            names = names - {clause.target.id}
+            if any(self._reads_the_draw(test, names) for test in clause.ifs):
+                return True
+        return self._reads_the_draw(tree.elt, names)
+
+    def meaning(self):
+        numbers, claim = self.numbers, parse(self._fields["claim"]).value
+
+        def conclude(status, sides=None):
+            return Meaning(status, sides, numbers.near_jump, numbers.inexact, numbers.met_missing)
+
+        positive_steps = ["all(_step > 0 for _step in eta)"] if self._step_size else []
+        for assumption in (*_listed(self._fields.get("assume", [])), *positive_steps):
+            if not (truth := self.fixed_value(parse(assumption).value)):
+                return conclude("undefined" if truth is None else "outside")
+        left, right = self.fixed_value(claim.left), self.fixed_value(claim.comparators[0])
+        if left is None or right is None:
+            return conclude("undefined")
+        relation = RELATIONS[type(claim.ops[0])]
+        is_true = Arithmetic(0).compare(relation, left, right)
+        return conclude(
+            "holds" if is_true else "refuted", (right, left) if ">" in relation else (left, right)
+        )
+
+    def fixed_value(self, tree):
+        """Of a formula that is not random."""
+        return self._whatever_is_drawn(tree, Scope({}, pair=self._own_pair()))
+
+    def _whatever_is_drawn(self, tree, scope):
+        # Some outcome has to stand behind `len(S)`, or a run that draws nothing.
+        return self.value(tree, scope._replace(outcome=Outcome()))
+
+    def _own_pair(self):
+        if "counts2" not in self._example:
+            return None
+        first = self._in_the_order_of_z()
+        change = [
+            new - old for old, new in zip(self._example["counts"], self._example["counts2"], strict=True)
+        ]
+        return _replaced(first, first.index(change.index(-1)), change.index(1))
+
+    def _in_the_order_of_z(self):
+        counts = self._example.get("counts", [1])
+        return tuple(index for index, count in enumerate(counts) for _ in range(count))
+
+    def _dataset(self, scope, run):
+        if scope.pair:
+            return scope.pair.second if run else scope.pair.first
+        if not self._probs:
+            return self._in_the_order_of_z()
+        options = [(chance, index) for index, chance in enumerate(self._probs)]
+        return tuple(scope.outcome.draw(("S", position), options) for position in range(self._n))
+
+    def predefined(self, name, scope):
+        if name in self._fields.get("vars", {}) and name not in ("n", "T", "d"):
+            value = exact(self._example[name])
+            is_sequence = type(value) is tuple and self._fields["vars"][name] != "point"
+            return list(value) if is_sequence else value
+        match name:
+            case "d":
+                return self.numbers.dimension
+            case "n":
+                return self._n
+            case "T":
+                return self._steps
+            case "zero":
+                return self.numbers.point(0)
+            case "W":
+                return self._example["W"]
+            case "f":
+                return self._drawn(scope, scope.run or 0, scope.update)
+            case "Z":
+                return self._losses
+            case "probs":
+                return list(self._probs)
+            case "F":
+                return mixture(self._losses, self._probs)
+            case "removed" | "added":
+                return self._losses[self._dataset(scope, name == "added")[scope.pair.position]]
+            case "eta" if self._step_size:
+                return [self.value(self._step_size, Scope({"t": t})) for t in range(self._steps)]
+            case "eta":
+                return list(exact(self._example["eta"]))
+            case "random_t":
+                return scope.outcome.uniform(name, range(self._steps))
+            case "hit":
+                draws = range(self._steps * self._batch if self._draws_examples else 0)
+                return scope.pair.position in [self._drawn_position(scope, draw) for draw in draws]
+            case "b0" | "G" | "M" | "beta" | "mu" | "rho":
+                return exact(self._example[name])
+        if name.endswith("2"):
+            return self._of_one_run(name[:-1], scope, 1)
+        return self._of_one_run(name, scope, scope.run or 0)
+
+    def _of_one_run(self, name, scope, run):
+        match name:
+            case "S":
+                dataset = self._dataset(scope, run)
+                ordered = sorted(dataset) if self._fault == "sorted sample" else dataset
+                return [self._losses[index] for index in ordered]
+            case "counts":
+                return [self._dataset(scope, run).count(index) for index in range(len(self._losses))]
+            case "F_S":
+                return mixture([self._losses[index] for index in self._dataset(scope, run)])
+            case "drawn":
+                return [self._drawn(scope, run, t) for t in range(self._steps)]
+            case "w" if "outputs" in self._example:
+                outputs, counts = self._example["outputs"], self._of_one_run("counts", scope, run)
+                points = outputs.get(",".join(map(str, counts))) or outputs["*"]
+                return exact(points[scope.outcome.uniform("coin", range(len(points)))])
+            case "w":
+                return self.numbers.point(self.value(self._output, Scope({}, scope.outcome, scope.pair, run)))
+        if run not in scope.outcome.runs:
+            scope.outcome.runs[run] = self._run(Scope({}, scope.outcome, scope.pair, run))
+        return scope.outcome.runs[run]["w" if name == "path" else name]
+
+    def _drawn_position(self, scope, draw):
+        sampling = self._fields.get("sampling", "iid")
+        if sampling == "cyclic":
+            return draw % self._n
+        if sampling == "iid":
+            return scope.outcome.uniform(("position", draw), range(self._n))
+        left = list(range(self._n))
+        for earlier in range(draw - draw % self._n, draw + 1):
+            left.remove(position := scope.outcome.uniform(("position", earlier), left))
+        return position
+
+    def _drawn(self, scope, run, t):
+        if "f" in self._example:
+            return self._losses[0]
+        if not self._draws_examples:
+            return self._of_one_run("F_S", scope, run)
+        dataset, draws = self._dataset(scope, run), range(t * self._batch, (t + 1) * self._batch)
+        return mixture([self._losses[dataset[self._drawn_position(scope, draw)]] for draw in draws])
+
+    def _run(self, scope):
+        """Each name of the state after 0, 1, ..., T updates."""
+        state = self._assign(self._init, {"w": self.numbers.point(self.value(self._start, scope))}, scope)
+        history = {name: [value] for name, value in state.items()}
+        for t in range(self._steps):
+            known = {name: values[t] for name, values in history.items()} | {"t": t, "path": history["w"][:]}
+            after = self._assign(self._step, known, scope._replace(update=t))
+            after["w"] = self._project(after["w"])
+            for name, values in history.items():
+                values.append(after[name])
+        return history
+
+    def _assign(self, lines, variables, scope):
+        for line in lines:
+            value = self.value(line.value, scope._replace(variables=variables))
+            if isinstance(line, ast.AugAssign):
+                name = line.target.id
+                value = self.numbers.combine(OPERATORS[type(line.op)], variables[name], value)
+            else:
+                name = line.targets[0].id
+            variables = {**variables, name: value}
+        return variables
+
+    def _project(self, point):
+        numbers = self.numbers
+        if "W" not in self._example:
+            return numbers.point(point)
+        center, radius = exact(self._example["W"]["center"]), exact(self._example["W"]["radius"])
+        return numbers.combine("+", center, numbers.clip(numbers.combine("-", point, center), radius))
+
+    def call(self, name, tree, scope):
+        if name in ("E", "Pr", "worst"):
+            return self._over_outcomes(name, tree, scope)
+        if name in ("mean_pair", "worst_pair"):
+            return self._over_pairs(name, tree.args[0], scope)
+        numbers, arguments = self.numbers, [self.value(argument, scope) for argument in tree.args]
+        match name, *arguments:
+            case "bernoulli", rate:
+                return self._bernoulli(rate, tree, scope)
+            case "project", point:
+                return self._project(point)
+            case "radius", ball:
+                return exact(ball["radius"])
+            case "max_norm", ball:
+                return numbers.scalar("+", numbers.norm(exact(ball["center"])), exact(ball["radius"]))
+            case _, None, *_:
+                return None
+            case "argmin", loss:
+                return self._within_the_ball(loss.minimiser(numbers, 0, numbers.point(0)))
+            case _, _, point, *rest if None in (*numbers.point(point), *rest):
+                return None
+            case "grad", loss, point:
+                return self.of_loss(loss, "gradient", numbers.point(point))
+            case "prox" | "env" | "env_grad", loss, point, step:
+                return self._envelope(name, loss, numbers.point(point), step, within=bool(tree.keywords))
+        raise NotImplementedError(name)
+
+    def _bernoulli(self, rate, tree, scope):
+        if rate is None or not 0 <= rate <= 1:
+            return self.numbers.missing()
+        # The key does not name the run, so the two runs of a pair share the draw.
+        key = (tree, scope.uses, scope.update, scope.turns)
+        if self._fault == "reused draw" and scope.turns:
+            key = (tree, scope.uses, scope.turns[-1])
+        sides = [(1 - rate, 0), (rate, 1)]
+        return tuple(scope.outcome.draw((key, axis), sides) for axis in range(self.numbers.dimension))
+
+    def _within_the_ball(self, minimiser):
+        assert "W" not in self._example or len(minimiser) == 1, "projecting minimises only on a line"
+        return self._project(minimiser)
+
+    def _envelope(self, name, loss, point, step, within):
+        numbers = self.numbers
+        if numbers.side(step) <= 0:
+            return numbers.missing()
+        nearest = loss.minimiser(numbers, numbers.scalar("/", 1, step), point)
+        nearest = self._within_the_ball(nearest) if within else nearest
+        move = numbers.combine("-", point, nearest)
+        if name == "env":
+            penalty = numbers.scalar("/", numbers.dot(move, move), 2 * step)
+            return numbers.scalar("+", loss.value(numbers, nearest), penalty)
+        return nearest if name == "prox" else numbers.combine("/", move, step)
+
+    def _over_outcomes(self, name, tree, scope):
+        numbers, conditions = self.numbers, [keyword.value for keyword in tree.keywords]
+
+        def experiment(outcome):
+            inner = scope._replace(outcome=outcome)
+            if not (is_given := self.all_true(conditions, inner)):
+                return is_given, None
+            return True, self.all_true(tree.args, inner) if name == "Pr" else self.value(tree.args[0], inner)
+
+        outcomes = every_outcome(experiment)
+        kept = [(chance, value) for chance, (is_given, value) in outcomes if is_given]
+        if not kept or any(is_given is None for _, (is_given, _) in outcomes):
+            return numbers.missing()
+        return self._largest(kept) if name == "worst" else self._average(kept)
+
+    def _over_pairs(self, name, tree, scope):
+        found = []
+        for *dataset, added in product(range(len(self._losses)), repeat=self._n + 1):
+            chance = math.prod(self._probs[index] for index in (*dataset, added))
+            # The worst case is over the sample space, whatever the probabilities.
+            if chance or name == "worst_pair":
+                for position in range(self._n):
+                    pair = _replaced(tuple(dataset), position, added)
+                    found.append((chance, self._whatever_is_drawn(tree, scope._replace(pair=pair))))
+        return self._largest(found) if name == "worst_pair" else self._average(found)
+
+    def _largest(self, weighted):
+        return self.numbers.fold("max", (value for _, value in weighted), weighted[0][1])
+
+    def _average(self, weighted):
+        numbers = self.numbers
+        total = numbers.fold("+", (numbers.combine("*", chance, value) for chance, value in weighted), 0)
+        return numbers.combine("*", total, 1 / Fraction(sum(chance for chance, _ in weighted)))
+
+
+def _replaced(dataset, position, added):
+    return Pair(dataset, (*dataset[:position], added, *dataset[position + 1 :]), position)

@@ -13,7 +13,10 @@ from boundcheck import Claim
 from boundcheck.arithmetic import reals
 from boundcheck.certify import Certifier
 from tests.evaluate.helpers import ends, on_floats
-from tests.evaluate.reference import PROFILES, Reference
+from tests.meaning.arithmetic import to_precise
+from tests.meaning.formulas import parse
+from tests.meaning.losses import PIECEWISE
+from tests.meaning.reference import Reference
 
 ROUNDS = int(os.environ.get("BOUNDCHECK_TEST_ROUNDS", "1"))
 # Floats and fractions may land on opposite sides of a kink.
@@ -67,7 +70,7 @@ def a_shape(rng, setting, algorithm, sampling, batch):
     fields = {"setting": setting, "algorithm": algorithm, "domain": rng.choice(["free", "ball"])}
     sizes = {"d": rng.choice([1, 1, 2]), "n": rng.choice([1, 2, 2]), "T": 0}
     losses = 1 if setting == "function" else 2 if setting == "population" else rng.choice([2, 3])
-    kinds = rng.choice([WITHOUT_KINKS, WITHOUT_KINKS, list(PROFILES)])
+    kinds = rng.choice([WITHOUT_KINKS, WITHOUT_KINKS, list(PIECEWISE)])
     sizes["kinds"] = [rng.choice(kinds) for _ in range(losses)]
     if algorithm != "arbitrary":
         sizes["T"] = rng.randint(1, 2 if batch > 1 and sampling == "iid" else 3)
@@ -142,13 +145,6 @@ def formulas_for(fields):
     return found + paired * (setting == "neighbors")
 
 
-def expected_value(reference, text):
-    try:
-        return reference.value(text)
-    except ZeroDivisionError:
-        return None
-
-
 def scenarios():
     schemes = [("iid", 1), ("iid", 2), ("shuffle", 1), ("shuffle", 2), ("cyclic", 1), ("cyclic", 2)]
     for setting, name, (sampling, batch) in product(
@@ -172,17 +168,16 @@ def test_both_backends_agree_with_brute_force(setting, name, sampling, batch, se
     formulas = formulas_for(fields)
     if name not in ("sgd", "arbitrary"):
         formulas = rng.sample(formulas, 6)
-    at_random = "random_t" in "".join([*formulas, fields.get("output", "")])
-    reference = Reference({**fields, "random_t": at_random}, examples[0])
+    reference = Reference(fields, examples[0])
     for text in formulas:
         claim = Claim(f"{text} <= inf", example=examples, **fields)
-        expected, certificate = expected_value(reference, text), Certifier(claim).certify(claim.examples[0])
+        expected = reference.fixed_value(parse(text).value)
+        certificate = Certifier(claim).certify(claim.examples[0])
         if expected is None:
             assert certificate.status == "undefined", text
         else:
-            assert all(abs(end - expected) < 1e-20 * (1 + abs(expected)) for end in ends(certificate.lhs)), (
-                text
-            )
+            errors = [abs(to_precise(end) - to_precise(expected)) for end in ends(certificate.lhs)]
+            assert max(errors) < 1e-20 * (1 + abs(expected)), text
         if set(sizes["kinds"]) <= set(WITHOUT_KINKS):
             alone = [on_floats(claim, [case])[0] for case in claim.examples]
             close = {"rtol": 1e-9, "atol": 1e-12, "err_msg": text}

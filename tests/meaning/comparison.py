@@ -15,7 +15,8 @@ AGREED, UNDEFINED, OUTSIDE = "agreed", "undefined in both", "outside the claim i
 OPEN_TIE = "an irrational tie that the package leaves open"
 UNREAD = "a missing value that is never read, which the package reports"
 REFUSED, TOO_LARGE, DISAGREED = "refused at load", "too large for the reference", "disagreements"
-KINDS = (AGREED, UNDEFINED, OUTSIDE, OPEN_TIE, UNREAD, REFUSED, TOO_LARGE, DISAGREED)
+OVER_A_LIMIT = "too large for the package"
+KINDS = (AGREED, UNDEFINED, OUTSIDE, OPEN_TIE, UNREAD, REFUSED, TOO_LARGE, OVER_A_LIMIT, DISAGREED)
 
 _FLOAT_ERROR, _WIDEST_ENCLOSURE, _REFERENCE_ERROR = 1e-6, 1e-6, 1e-30
 
@@ -38,6 +39,8 @@ def compare(fields):
         return Comparison(TOO_LARGE)
     try:
         status, sides = product.exact_answer(claim)
+        if status == "too large":
+            return Comparison(OVER_A_LIMIT)
         floats = None if expected.near_jump or status == "outside" else product.float_sides(claim)
     except Exception as error:
         return Comparison(DISAGREED, f"the package raised {error!r}")

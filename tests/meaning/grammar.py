@@ -163,6 +163,7 @@ class _Writer:
         if "m" in variables:
             line("step", rng.choice(["m = m / 2 + <P>", "m += <P>", "m = <P>"]))
         updates = ["w -= eta[t] * <P>", "w = w / 2 + <P>", "w += sum(<D:each>)", "w += <N>"]
+        updates += ["w += sum(<D:each>)", "w += <D>"]
         if "samples" in facts:
             updates = ["w -= eta[t] * grad(f, <P>)", "w = w - <N> * grad(f, w) / 2", "w += f(u) * <P>"]
         line("step", rng.choice(updates))
@@ -183,6 +184,7 @@ class _Writer:
             "pair_forms": is_population and in_claim and not place.paired,
             "f": self._setting == "function" or (part == "step" and "samples" in facts),
             "output": "algorithm" in facts and in_claim and place.random,
+            "result": "algorithm" in facts and in_claim,
             "history": "steps" in facts and place.random and (in_claim or part == "output"),
             "random_t": "steps" in facts and place.random and part != "certain",
             "step": part == "step",

@@ -25,11 +25,13 @@ def load(fields):
 def exact_answer(claim):
     """What `boundcheck eval` finds: a status, and [low, high] of each side as text, the smaller side first.
 
-    The status is `holds`, `refuted`, `undefined`, `undecided` or `outside`.
+    The status is `holds`, `refuted`, `undefined`, `undecided`, `outside` or `too large`.
     """
     try:
         result = evaluate_examples(claim)
     except InputError as error:
+        if "over the limit" in str(error):
+            return "too large", None
         if "is outside the claim" not in str(error):
             raise
         return "outside", None

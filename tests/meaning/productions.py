@@ -10,8 +10,9 @@ text, which is where a cache could merge two draws.
 | I | a whole number from 0 that may be random |
 | B | a draw |
 
-A hole may add how it is read: `<N:chance>` is inside E, `<N:pair>` is inside a pair form, and `<N:each>` is the
-text of a generator, from its entry to its last clause.
+A hole may add how it is read: `<N:chance>` is inside E, `<N:pair>` is inside a pair form, and `<N:each>` is
+the text of a generator, from its entry to its last clause. `whole` is an `each` that is never empty, and
+`leaf` is a small formula.
 """
 
 from typing import NamedTuple
@@ -124,7 +125,7 @@ BRANCHES = {
         ("len", 0.5, "", "len([<N:each>])"),
         ("entry of a generator", 1, "", "[<N:whole>][0]", "[<N1:whole>][len([<N1:whole>]) - 1]",
             "sum([<N:each>][1:2])"),
-        ("slice", 1, "", "sum([<N:each>][<K>:])", "sum([<N:each>][:<K>])", "prod(coef[<K>:<K>])"),
+        ("slice", 1, "", "sum([<N:whole>][<K>:])", "sum([<N:each>][:<K>])", "prod(coef[<K>:<K>])"),
         ("list", 0.6, "", "[<N>, <N>][<I> % 2]"),
         ("norm and dot", 2, "points", "norm(<P>)", "dot(<P>, <P>)", "dot(<P1>, <P1>)"),
         ("reduction of a point", 0.7, "points", "sum(<P>)", "max(<P>)", "prod(<P>)", "mean(<P>)"),
@@ -154,7 +155,8 @@ BRANCHES = {
         ("draw in a loop", 4, "draws", "(u * sum(<D:each>))", "(zero + sum(<D:each>))"),
     ),
     "L": _rows(
-        ("conditional loss", 1, "", "(<L> if <C> else <L>)"),
+        # Round brackets before an argument would be refused, as a product without its sign.
+        ("conditional loss", 1, "", "[<L> if <C> else <L>][0]"),
         ("list of losses", 0.5, "", "[<L>, <L>][<I> % 2]", "[<L:whole>][0]"),
         ("entry of a slice", 0.5, "data", "S[n - 1:][0]", "S[:n][<I> % n]"),
         ("may be out of range", 0.15, "data", "S[<I>]", "S[<I> - d]", "Z[<I>]"),
@@ -173,6 +175,9 @@ ALWAYS_BRANCHES = {
     # A number that is not random, whatever is inside it.
     "F": _rows(
         ("E", 6, "", "E(<N:chance>)", "E(<N:chance>^2)", "E[<N:chance>]"),
+        # Means alone cannot tell which draws are shared.
+        ("second moment of w", 3, "result", "E(dot(w, w) + <N:chance>)", "E(w[0]^2 * <N:chance>)"),
+        ("w times w2", 6, "result pair", "E(dot(w, w2) + <N:chance>)", "E((w - w2)[0]^2 * <N:chance>)"),
         ("Pr", 1.5, "", "Pr(<C:chance>)", "Pr[<C:chance>]"),
         ("Pr(A, B)", 0.7, "", "Pr(<C:chance>, <C:chance>)", "Pr[<C:chance>, <C:chance>]"),
         ("worst", 1.5, "", "worst(<N:chance>)"),
@@ -192,8 +197,10 @@ ALWAYS_BRANCHES = {
     # A number that draws.
     "D": _rows(
         ("", 4, "", "<B>[0]", "(<B>[0] * <N:leaf>)"),
-        ("draw under a conditional", 1.5, "", "(<B>[0] if <C:leaf> else 2)", "(<N:leaf> if <B>[0] == 1 else 0)"),
+        ("draw under a conditional", 1.5, "", "(<B>[0] if <C:leaf> else 2)",
+            "(<N:leaf> if <B>[0] == 1 else 0)"),
         ("draw in a loop", 1, "", "sum(<D:each>)"),
+        ("draw times a loss", 3, "points", "(<B>[0] * <L:leaf>(u))"),
         ("the same draw twice", 1, "", "(<B1>[0] * <B1>[0])", "(<B1>[0] - <B1>[0])"),
     ),
 }
@@ -211,9 +218,10 @@ SEQUENCES = _rows(
     ("loop over a generator", 0.8, "", "N 3: [<N:each>]"),
     ("loop over Z", 2, "Z", "L Z whole fixed: Z"),
     ("loop over S", 4, "data", "L n whole: S"),
+    ("loop over S in the algorithm", 5, "data draws", "L n whole: S"),
     ("loop over S2", 2, "data pair", "L n whole: S2"),
     ("loop over a slice of S", 1.5, "data", "L n: S[1:]", "L n whole: S[:<K> + 1]"),
-    ("loop over a filtered S", 0.8, "data", "L n: [own for own in S if own(u) > 1 / 7]"),
+    ("loop over a filtered S", 1.5, "data", "L n: [own for own in S if own(u) > 1 / 7]"),
     ("loop over counts", 0.7, "data", "N Z whole: counts"),
     ("loop over path", 1.5, "history", "P T whole: path", "P T whole: path[1:]"),
     ("loop over drawn", 1, "history", "L T whole: drawn"),

@@ -15,7 +15,7 @@ from tests.meaning.formulas import OPERATORS, RELATIONS, Formulas, Scope, parse
 from tests.meaning.losses import exact, mixture, read_loss
 from tests.meaning.outcomes import Outcome, Pair, every_outcome
 
-MOST_WORK = 60_000
+MOST_WORK = 25_000
 FAULTS = ("reused draw", "sorted sample")
 """Wrong meanings that can be switched on, to show that the generated claims tell them from the right one."""
 

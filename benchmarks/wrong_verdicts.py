@@ -2,8 +2,8 @@
 
     python -m benchmarks.wrong_verdicts [--seeds 5] [--effort normal] [FOLDER]
 
-Each claim's `expect` is its truth. A true one must hold, unless it is tagged `may-be-inconclusive` because its
-evidence lies in events that no sample meets, or in ties that no enclosure settles.
+Each claim's `expect` is its truth. A true one must hold, unless it is tagged `may-be-inconclusive` because
+its evidence lies in events that no sample meets, or in ties that no enclosure settles.
 """
 
 import argparse

@@ -92,6 +92,9 @@ class _Writer:
     def _side(self, top):
         if self._setting == "numbers" and self._rng.random() < 0.9:
             return self._write("N", top, 3)
+        if "coupled" in self._facts and self._rng.random() < 0.6:
+            form = "<J>" if top.paired else self._rng.choice(["mean_pair(<J:pair>)", "worst_pair(<J:pair>)"])
+            return self._fill(form, top, 0)
         if "certain" in self._facts and self._maybe(0.3, "no E where nothing is drawn"):
             self._forms.append(())
             return self._write("N", replace(top, part="certain", random=True), 2)
@@ -166,6 +169,9 @@ class _Writer:
         updates += ["w += sum(<D:each>)", "w += <D>"]
         if "samples" in facts:
             updates = ["w -= eta[t] * grad(f, <P>)", "w = w - <N> * grad(f, w) / 2", "w += f(u) * <P>"]
+        if self._setting in ("neighbors", "population") and self._maybe(0.25, "a draw for each example"):
+            facts.add("coupled")
+            updates = ["w += sum(<X:examples>)"]
         line("step", rng.choice(updates))
         if "s" in variables:
             line("step", rng.choice(["s += <N>", "s = <N> - s", "s *= <N>"]))
@@ -274,8 +280,8 @@ class _Writer:
                 self._draws += draws
                 return text
             first_draw = len(self._draws)
-            if how in ("each", "whole"):
-                text = self._generator(type_, place, depth, whole=how == "whole")
+            if how in ("each", "whole", "examples"):
+                text = self._generator(type_, place, depth, how)
             else:
                 text = self._write(type_, self._inside(how, place), min(depth, 0) if how == "leaf" else depth)
             written[type_, digit] = text, self._draws[first_draw:]
@@ -292,10 +298,11 @@ class _Writer:
         paired = place.paired or form == "pair"
         return replace(place, random=form == "chance", paired=paired, variables=variables, repeats=repeats)
 
-    def _generator(self, type_, place, depth, whole):
-        clauses = []
+    def _generator(self, type_, place, depth, how):
+        clauses, whole = [], how == "whole"
+        wanted = {"each": "", "whole": "whole", "examples": r"^L n"}[how]
         for _ in range(2 if place.loops == 0 and self._maybe(0.2, "several for clauses") else 1):
-            text = self._choose(SEQUENCES, place, lambda text: not whole or "whole" in text.partition(":")[0])
+            text = self._choose(SEQUENCES, place, lambda text: re.search(wanted, text.partition(": ")[0]))
             about, _, template = text.partition(": ")
             element, size, *words = about.split()
             sequence = self._fill(template, replace(place, loops=place.loops + 1), -1)

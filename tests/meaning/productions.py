@@ -12,7 +12,7 @@ text, which is where a cache could merge two draws.
 
 A hole may add how it is read: `<N:chance>` is inside E, `<N:pair>` is inside a pair form, and `<N:each>` is
 the text of a generator, from its entry to its last clause. `whole` is an `each` that is never empty, and
-`leaf` is a small formula.
+`leaf` is a small formula. `examples` is an `each` over S or a part of it.
 """
 
 from typing import NamedTuple
@@ -194,6 +194,10 @@ ALWAYS_BRANCHES = {
         ("", 1, "", "<C>"),
         ("", 2, "", "(<C> or <C>)", "(<C1> or Pr(<C1>) == 0)"),
     ),
+    # What the joint law of the two runs decides.
+    "J": _rows(("w times w2", 1, "", "E(dot(w, w2) + <N:chance>)", "E((w - w2)[0]^2 + <N:chance>)")),
+    # The entry of a loop over examples.
+    "X": _rows(("", 1, "", "(<B>[0] * <L:leaf>(u))", "(<B> * grad(<L:leaf>, w))", "<D>")),
     # A number that draws.
     "D": _rows(
         ("", 4, "", "<B>[0]", "(<B>[0] * <N:leaf>)"),

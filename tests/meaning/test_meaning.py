@@ -25,7 +25,7 @@ CONSTRUCTS = {
     "batch", "ball", "start", "output", "step_size", "assume", "no E where nothing is drawn",
     "a point as state", "a number as state", "local name", "local loss", "local list", "w assigned twice",
     "let", "let used again", "let that draws", "let that reads a loop or a table",
-    "several for clauses", "filter", "draw in a filter", "draw in nested loops",
+    "several for clauses", "filter", "draw in a filter", "draw in nested loops", "a draw for each example",
     *(f"draw in {place}" for place in ("start", "init", "step", "output", "function", *_WITH_DATA)),
     "a loss twice in Z", "a count of 0", "a probability of 0", "d = 2", "tie", "<=", ">=", "==", "<", ">",
 }
@@ -42,7 +42,7 @@ def compared(index):
 
 def sides(index, fault=None):
     with suppress(TooLargeError):
-        return meaning(generate(SEED, index).fields, fault).sides
+        return meaning(generate(SEED, index).fields, fault, most_work=4000).sides
     return None
 
 

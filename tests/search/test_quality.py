@@ -209,6 +209,20 @@ def test_values_that_floats_cannot_reach_are_tried_exactly(claim, bounds):
     found(claim, needed=2, seeds=2, vars={"x": bounds})
 
 
+@pytest.mark.parametrize(
+    ("claim", "witness"),
+    [
+        ("floor(7 * x) <= 7 * x - 1e-12 * (0.2 < x < 0.4)", Fraction(2, 7)),
+        ("floor(13 * x) <= 13 * x - 1e-12 * (0.35 < x < 0.42)", Fraction(5, 13)),
+        ("ceil(37 * x) >= 37 * x + 1e-12 * (0.6 < x < 0.64)", Fraction(23, 37)),
+        ("(11 * x == 3) <= 0", Fraction(3, 11)),
+    ],
+)
+def test_a_fraction_that_the_claim_does_not_spell_out_is_tried(claim, witness):
+    for result in found(claim, effort="normal", vars={"x": UNIT}):
+        assert abs(Fraction(str(result.counterexample.case["x"])) - witness) < 1e-12
+
+
 def test_a_pole_that_is_written_in_the_claim_is_found():
     for result in found("0 <= 1 / (x - 0.37)^2", "inconclusive", vars={"x": UNIT}):
         assert result.undefined.case == {"x": "37/100"}

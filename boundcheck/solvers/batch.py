@@ -12,7 +12,19 @@ here. By sort, a batch holds:
 """
 
 from dataclasses import dataclass
-from typing import Any
+from fractions import Fraction
+from functools import partial
+from typing import Any, assert_never, cast
+
+import numpy as np
+
+from boundcheck.kernel import sorts
+from boundcheck.kernel.losses import build_domain, build_loss
+from boundcheck.kernel.problem import Problem
+from boundcheck.kernel.sorts import Case, OutputTable, Root, Sort, Value
+from boundcheck.kernel.terms import Region, Terms
+from boundcheck.solvers.arrays import FLOATS, NUMBER_AXES, Array, number
+from boundcheck.solvers.rows import LossRows
 
 
 @dataclass
@@ -20,3 +32,43 @@ class Batch:
     size: int
     """The number of cases."""
     values: dict[str, Any]
+
+
+def batch_of(problem: Problem, case: Case) -> Batch:
+    """A batch of one."""
+    return Batch(
+        1, {name: _on_floats(sort, case[name]) for name, sort in problem.unknowns.items() if name in case}
+    )
+
+
+def _on_floats(sort: Sort, value: Value) -> object:
+    entries = cast("tuple[Value, ...]", value)
+    match sort:
+        case sorts.Size() | sorts.Label():
+            return value
+        case sorts.Scalar():
+            return number(value.near if isinstance(value, Root) else cast(Fraction, value))
+        case sorts.Point() | sorts.Law():
+            return np.array([_on_floats(sorts.Scalar(), entry) for entry in entries])
+        case sorts.Several():
+            converted: list[Any] = [_on_floats(sort.entry, entry) for entry in entries]
+            return LossRows(converted) if isinstance(sort.entry, sorts.Function) else np.array(converted)
+        case sorts.Multiset():
+            return np.array(entries, dtype=np.int64).reshape(-1, *(1,) * NUMBER_AXES)
+        case sorts.Function():
+            return build_loss(cast(Terms, value), FLOATS)
+        case sorts.Ball():
+            return build_domain(cast(Region, value), FLOATS)
+        case sorts.Outputs():
+            return partial(_looked_up, cast(OutputTable, value))
+        case _:
+            assert_never(sort)
+
+
+def _looked_up(table: OutputTable, counts: Array) -> Array:
+    rows = {key: row for row, key in enumerate(table)}
+    chosen = [
+        rows.get(tuple(dataset), rows.get(None)) for dataset in counts.reshape(len(counts), -1).T.tolist()
+    ]
+    points = np.array(list(table.values()), dtype=float)[np.array(chosen).reshape(counts.shape[1:])]
+    return np.moveaxis(points, (-2, -1), (0, 1))

@@ -1,1 +1,0 @@
-"""Losses, their classes, domains, and the draws of an algorithm."""

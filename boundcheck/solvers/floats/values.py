@@ -1,0 +1,71 @@
+"""The values of expressions on floats. An expression's type says which of them it has."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any, Generic, TypeAlias, TypeVar
+
+from boundcheck.kernel.losses import Domain, Loss
+from boundcheck.solvers.arrays import Array
+
+FloatLoss: TypeAlias = Loss[Array, Array]
+FloatDomain: TypeAlias = Domain[Array, Array]
+Numeric: TypeAlias = Array | int
+"""Whole numbers that every case shares, such as T and loop indices, stay Python ints."""
+_T = TypeVar("_T", covariant=True)
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """A weighted sum of losses. A weight of None is 1."""
+
+    parts: Sequence[tuple[FloatLoss, Array | None]]
+    choice: tuple[list[FloatLoss], Array] | None = None
+    """If each path has just one loss: each branch's loss, and each path's branch. Picking beats weighting."""
+
+
+@dataclass(frozen=True)
+class Entries(Generic[_T]):
+    """A sequence. With `copies`, entry i stands that many times in a row, which may differ between cases
+    and outcomes. That is how S has n entries at the cost of a few, and how a filter drops one."""
+
+    values: Sequence[_T]
+    copies: Sequence[Array | None] | None = None
+    at: Callable[[Array], _T] | None = None
+    """The entries at an array of valid positions, where that is cheaper than reading each."""
+
+    def __iter__(self) -> Iterator[tuple[_T, Array | None]]:
+        return zip(self.values, self.copies or repeat(None), strict=False)
+
+
+@dataclass(frozen=True)
+class MechanismFields:
+    """A privacy mechanism whose numbers are arrays."""
+
+    name: str
+    fields: Mapping[str, Numeric | str | MechanismFields]
+
+
+class Lazy(Sequence[_T]):
+    """Entries that are computed when first read, so that an unread draw is never made."""
+
+    def __init__(self, length: int, compute: Callable[[int], _T]) -> None:
+        self._length, self._compute = length, compute
+        self._known: dict[int, _T] = {}
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, index: Any) -> Any:
+        if index >= self._length:
+            raise IndexError(index)
+        if index not in self._known:
+            self._known[index] = self._compute(index)
+        return self._known[index]
+
+
+Element: TypeAlias = Numeric | Mixture
+Lookup: TypeAlias = Callable[[Array], Array]
+FloatValue: TypeAlias = Element | Entries[Element] | FloatDomain | str | MechanismFields | Lookup

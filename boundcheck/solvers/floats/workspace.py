@@ -1,0 +1,117 @@
+"""What the parts of one evaluation share, and arithmetic on values wherever in the tree of draws they stand."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import cast
+
+import numpy as np
+
+from boundcheck.kernel.expressions import Basic, Type
+from boundcheck.kernel.losses import Loss
+from boundcheck.solvers import arrays as ops
+from boundcheck.solvers.arrays import Array
+from boundcheck.solvers.batch import Batch
+from boundcheck.solvers.floats.datasets import OutcomeLimit
+from boundcheck.solvers.floats.draws import Draws
+from boundcheck.solvers.floats.enumerated import Enumerated
+from boundcheck.solvers.floats.options import FloatOptions
+from boundcheck.solvers.floats.sampled import Sampled
+from boundcheck.solvers.floats.values import Element, FloatLoss, Mixture, Numeric
+from boundcheck.solvers.work import Meter, Price
+
+# Floats this close count as equal, as they would exactly where a case sits on the edge of an assumption.
+_FLOAT_TIE = 1e-14
+LARGEST_INT = 2**53
+_small_number = cache(ops.number)
+
+
+def lift(value: Numeric) -> Array:
+    if isinstance(value, int):
+        return _small_number(value) if abs(value) < 1024 else ops.number(value)
+    return value
+
+
+def at_most(left: Array, right: Array) -> Array:
+    is_tie = left - right < _FLOAT_TIE * np.minimum(abs(left), abs(right))
+    return np.where(is_tie, 1.0, ops.less_equal(left, right))
+
+
+class Workspace:
+    def __init__(self, batch: Batch, options: FloatOptions) -> None:
+        self.batch, self.options = batch, options
+        self.meter, self.limit = Meter(options.work), OutcomeLimit(options.outcomes)
+        self.entry_price = Price.ENTRY * options.entry_weight
+        self.draws: Draws = (
+            Sampled(self.limit, options.sampling) if options.sampling else Enumerated(self.limit)
+        )
+        self.wanted = np.ones(batch.size, dtype=bool)
+        """The cases that still matter. Dear functions skip the rest."""
+        self.outside = np.zeros(batch.size, dtype=bool)
+        self.too_long = np.zeros(batch.size, dtype=bool)
+        self.unsure = np.zeros(batch.size, dtype=bool)
+        """The cases with a sampled expectation that a few samples dominate, or that no sample moved."""
+        self.longest_range = 0
+        self.sampled = False
+        self.envelopes: list[tuple[Mixture, Array]] = []
+        """The function and step of each prox, for plots."""
+
+    lift = staticmethod(lift)
+
+    @property
+    def outcomes(self) -> int:
+        """The most outcomes that were listed at once."""
+        return self.options.sampling.samples if self.options.sampling else self.limit.reached
+
+    def align(self, *values: Numeric) -> Sequence[Array]:
+        return self.draws.align(*map(lift, values))
+
+    def add(self, left: Numeric, right: Numeric) -> Numeric:
+        return self.combine(int.__add__, np.add, left, right)
+
+    def multiply(self, left: Numeric, right: Numeric) -> Numeric:
+        return self.combine(int.__mul__, np.multiply, left, right)
+
+    def combine(
+        self, on_ints: Callable[[int, int], int], on_arrays: np.ufunc, left: Numeric, right: Numeric
+    ) -> Numeric:
+        if isinstance(left, int) and isinstance(right, int):
+            whole = on_ints(left, right)
+            return whole if abs(whole) < LARGEST_INT else ops.number(whole)
+        result: Array = on_arrays(*self.draws.align(lift(left), lift(right)))
+        return result
+
+    def where(self, truth: Numeric, if_true: Numeric, if_false: Numeric) -> Array:
+        return ops.where(*self.align(truth, if_true, if_false))
+
+    def select(self, truth: Array, if_true: Element, if_false: Element) -> Element:
+        if isinstance(if_true, Mixture):
+            return self.mix([(if_true, truth), (cast(Mixture, if_false), 1 - truth)])
+        return self.where(truth, if_true, cast(Numeric, if_false))
+
+    def mix(self, weighted: Sequence[tuple[Mixture, Array]]) -> Mixture:
+        shares: dict[FloatLoss, Array] = {}
+        for function, share in weighted:
+            for loss, weight in function.parts:
+                scaled = share if weight is None else self.masked_product(share, weight)
+                shares[loss] = lift(self.add(shares[loss], scaled)) if loss in shares else scaled
+        return Mixture([part for part in shares.items() if part[1].any()] or list(shares.items())[:1])
+
+    def masked_product(self, weight: Array, value: Numeric) -> Array:
+        """weight * value, where a weight of 0 hides a value that is missing or infinite."""
+        weight, value = self.align(weight, value)
+        product: Array = weight * value
+        return product if np.isfinite(product).all() else np.where(weight == 0, 0, product)
+
+    def undefined(self, type_: Type) -> Element:
+        """A missing point has one coordinate, which broadcasts."""
+        missing = ops.number(math.nan)
+        if type_ is Basic.FUNCTION:
+            firsts = (each[0] if isinstance(each, list) else each for each in self.batch.values.values())
+            return Mixture(((next(each for each in firsts if isinstance(each, Loss)), missing),))
+        return missing[None] if type_ is Basic.POINT else missing
+
+    def undefined_unless(self, condition: Array, value: Numeric) -> Array:
+        if (condition == 1).all():
+            return lift(value)
+        return self.where(condition, value, ops.number(math.nan))

@@ -101,8 +101,8 @@ def check(
     claims = [inline.claim_of(fields)] if fields else load_all(targets)
     amount = effort_of(effort, budget)
     # One-line claims all share an id, and a cluster's workers may not share this folder.
-    memory = None if no_cache or fields or scheduler else CaseCache(cache)
-    task: Task = partial(check_task, effort=amount, examples=not no_examples, memory=memory)
+    kept = None if no_cache or fields or scheduler else CaseCache(cache)
+    task: Task = partial(check_task, effort=amount, examples=not no_examples, cache=kept)
     if data or target or loss:
         from boundcheck.checks.data import data_task, read_rows
 

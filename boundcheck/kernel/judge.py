@@ -85,9 +85,11 @@ class Estimate(_Finding[Unrefuted | Literal["suspect"]]):
 Finding: TypeAlias = Judgement | Estimate
 
 
-def judge(problem: Problem, case: Case, oracles: Oracles, levels: int = len(PRECISIONS)) -> Judgement:
-    """Raises `TooLargeError` past a limit."""
-    found, _ = _find(problem, case, partial(Attempt, oracles), levels)
+def judge(
+    problem: Problem, case: Case, oracles: Oracles, levels: int = len(PRECISIONS), first: int = 0
+) -> Judgement:
+    """Tries the precisions from `first` on, as far as needed. Raises `TooLargeError` past a limit."""
+    found, _ = _find(problem, case, partial(Attempt, oracles), range(first, levels))
     return Judgement(**{**vars(found), "status": _status(found.status, "refuted")})
 
 
@@ -95,7 +97,7 @@ def estimate(
     problem: Problem, case: Case, oracles: Oracles, sampler: Sampler, levels: int = len(PRECISIONS)
 ) -> Finding:
     """With confidence intervals for expectations. A case that needed none of them is judged as usual."""
-    found, sampled = _find(problem, case, partial(Attempt, oracles, sampler=sampler), levels)
+    found, sampled = _find(problem, case, partial(Attempt, oracles, sampler=sampler), range(levels))
     if sampled:
         return Estimate(**{**vars(found), "status": _status(found.status, "suspect")})
     return Judgement(**{**vars(found), "status": _status(found.status, "refuted")})
@@ -166,7 +168,7 @@ def _exact(
 
 
 def _find(
-    problem: Problem, case: Case, attempts: Callable[[int], Attempt], levels: int
+    problem: Problem, case: Case, attempts: Callable[[int], Attempt], levels: range
 ) -> tuple[_Finding[Outcome], bool]:
     """And whether it rests on samples."""
     with ctx.workprec(PRECISIONS[0]):
@@ -176,13 +178,13 @@ def _find(
             fault = fault or sorts.sort_fault(problem.unknowns, case) or _absence(problem, case)
     if fault:
         return _Finding(case, "outside", fault[1], fault[0]), False
-    for level in range(levels):
+    for level in levels:
         attempt = attempts(level)
         try:
             with ctx.workprec(PRECISIONS[level]):
                 finding = _attempt(problem, case, attempt)
         except TooLargeError:
-            if level == 0:
+            if level == levels[0]:
                 raise
             break
         result = replace(finding, operations=attempt.operations, calls=attempt.calls), attempt.sampled

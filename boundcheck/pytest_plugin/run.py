@@ -16,17 +16,16 @@ from boundcheck.errors import InputError
 from boundcheck.language.claim import Claim
 from boundcheck.pytest_plugin import KEPT_CASES, OUTPUTS, RESULTS
 from boundcheck.results import Result, Run
-from boundcheck.search.lab import Laboratory
 
 
 def run_claim(item: pytest.Item, claim: Target, examples: bool = True) -> Result:
     """Fails the test unless the verdict is the expected one."""
     option, folder = item.config.getoption, item.config.rootpath / KEPT_CASES
-    memory = None if option("--boundcheck-no-cache") else CaseCache(folder)
+    cache = None if option("--boundcheck-no-cache") else CaseCache(folder)
     try:
         claim = as_claim(claim)
-        lab = Laboratory(claim, option("--boundcheck-seed"))
-        result = run_check(lab, effort_of(option("--boundcheck-effort"), None), examples, memory)
+        effort = effort_of(option("--boundcheck-effort"), None)
+        result = run_check(claim, option("--boundcheck-seed"), effort, examples, cache)
     except InputError as error:
         _record(item, _failed(item, claim, str(error)))
         raise pytest.fail.Exception(str(error), pytrace=False) from None

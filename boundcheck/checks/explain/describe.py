@@ -2,18 +2,21 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
+from typing import Any, assert_never, cast
 
-from boundcheck.kernel import reals
+from boundcheck.kernel import reals, sorts
+from boundcheck.kernel.arithmetic import EXACT
+from boundcheck.kernel.kinds import KINDS
+from boundcheck.kernel.losses import build_loss
+from boundcheck.kernel.problem import Problem
+from boundcheck.kernel.sorts import Case, OutputTable, Root, Sort
 from boundcheck.kernel.terms import Point, Term, Terms
 from boundcheck.kernel.text import brief
-from boundcheck.language.case import Case
-from boundcheck.language.fields import Spec
-from boundcheck.learning.kinds import KINDS, MAX_AFFINE, SPLINE
-from boundcheck.learning.losses import build_loss
-from boundcheck.solvers.arrays import EXACT
+from boundcheck.kernel.values import Exact, Grouped, Indexed
 
 Fact = tuple[str, str]
 _MOST_LISTED, _MOST_LOSSES = 24, 6
+_RANKS = {sorts.Function: 0, sorts.Multiset: 1, sorts.Law: 1, sorts.Label: 3, sorts.Ball: 6, sorts.Outputs: 7}
 
 
 def listed(entries: Sequence[str]) -> str:
@@ -27,8 +30,10 @@ def listed(entries: Sequence[str]) -> str:
     return ", ".join(shown)
 
 
-def number_text(value: reals.Real | Fraction | float) -> str:
+def number_text(value: reals.Real | Fraction | Root | float) -> str:
     """A fraction, unless a decimal says the same more briefly."""
+    if isinstance(value, Root):
+        return f"{float(value.near):.6g}..."
     if isinstance(value, float):
         return f"{value:.6g}"
     if isinstance(value, reals.Interval) and -1e-25 < value.low <= 0 <= value.high < 1e-25:
@@ -43,6 +48,13 @@ def number_text(value: reals.Real | Fraction | float) -> str:
 def point_text(coordinates: Iterable[reals.Real | Fraction | float]) -> str:
     parts = [number_text(coordinate) for coordinate in coordinates]
     return parts[0] if len(parts) == 1 else f"({listed(parts)})"
+
+
+def value_text(value: Exact) -> str:
+    """Of a number, a point or a sequence of them."""
+    if isinstance(value, Grouped | Indexed):
+        return listed([value_text(group.value) for group in value.groups])
+    return point_text(cast(Any, value if isinstance(value, tuple) else (value,)))
 
 
 def _sum(terms: Iterable[tuple[Fraction, str]]) -> str:
@@ -63,20 +75,12 @@ def _affine(a: Point, b: Fraction) -> str:
 
 def _shape(term: Term) -> str:
     planes = [_affine(a, b) for a, b in zip(term.a, term.b, strict=True)]
-    if term.kind == MAX_AFFINE:
-        return f"max({', '.join(planes)})"
-    if term.kind == SPLINE:
-        slopes, knots = (", ".join(map(number_text, numbers)) for numbers in (term.slopes, term.knots))
-        return f"spline({planes[0]}; slopes {slopes} at {knots})"
-    formula = KINDS[term.kind].formula
-    if planes[0] == "w":
-        formula = formula.replace("({u})^", "{u}^").replace("-({u})", "-{u}")
-    return formula.format(u=planes[0])
+    return KINDS[term.kind].text(term, planes, number_text)
 
 
 def loss_text(loss: Terms) -> str:
     if not any(term.ridge or any(map(any, term.a)) for term in loss):
-        return number_text(build_loss(loss, EXACT).value(EXACT.point([0] * loss[0].dimension)).item())
+        return number_text(build_loss(loss, EXACT).value(EXACT.point([0] * loss[0].dimension)))
     if len(loss) == 1 and loss[0].kind == "linear" and not loss[0].ridge:
         term = loss[0]
         return _affine(tuple(term.scale * entry for entry in term.a[0]), term.scale * term.b[0] - term.offset)
@@ -97,56 +101,61 @@ def dataset_text(counts: Sequence[int]) -> str:
     return listed([f"{count} x Z[{index}]" for index, count in enumerate(counts) if count])
 
 
-def case_facts(case: Case, spec: Spec) -> Iterator[Fact]:
-    for index, loss in enumerate(case.losses[:_MOST_LOSSES]):
-        yield f"Z[{index}](w)" if spec.has_dataset else "f(w)", loss_text(loss)
-    if len(case.losses) > _MOST_LOSSES:
-        yield "Z", f"{len(case.losses)} losses in all"
-    yield from _data_facts(case)
-    if len(spec.algorithms) > 1:
-        yield "algorithm", str(case.algorithm)
-    if case.steps:
-        yield "T", str(case.steps)
-    if case.eta:
-        yield "eta", listed([number_text(step) for step in case.eta])
-    if case.b0 is not None:
-        yield "b0", number_text(case.b0)
-    if case.region:
-        yield (
-            "W",
-            f"the ball of radius {number_text(case.region.radius)} around {point_text(case.region.center)}",
-        )
-    for counts, points in list(case.outputs.items())[:_MOST_LISTED]:
-        where = (
-            f"counts {', '.join(map(str, counts))}"
-            if counts
-            else "any other dataset"
-            if len(case.outputs) > 1
-            else "any dataset"
-        )
+def case_facts(problem: Problem, case: Case) -> Iterator[Fact]:
+    """The losses first, then the data, the run and the numbers."""
+    for name, sort in sorted(problem.unknowns.items(), key=lambda unknown: _rank(unknown[1])):
+        if name in case:
+            yield from _facts(name, sort, case[name], problem, case)
+
+
+def _rank(sort: Sort) -> int:
+    if isinstance(sort, sorts.Several):
+        return 5 if sort.length == "T" else _rank(sort.entry)
+    if isinstance(sort, sorts.Size):
+        return 2 if sort.of == "examples" else 4
+    return _RANKS.get(type(sort), 8)
+
+
+def _facts(name: str, sort: Sort, value: Any, problem: Problem, case: Case) -> Iterator[Fact]:
+    match sort:
+        case sorts.Function():
+            yield f"{name}(w)", loss_text(value)
+        case sorts.Several(sorts.Function()):
+            yield from ((f"{name}[{i}](w)", loss_text(loss)) for i, loss in enumerate(value[:_MOST_LOSSES]))
+            if len(value) > _MOST_LOSSES:
+                yield name, f"{len(value)} losses in all"
+        case sorts.Several() | sorts.Law():
+            yield name, listed([number_text(entry) for entry in value])
+        case sorts.Multiset():
+            yield _dataset_fact(value, cast(Any, case[sort.neighbour_of]) if sort.neighbour_of else None)
+        case sorts.Size():
+            has_law = any(isinstance(other, sorts.Law) for other in problem.unknowns.values())
+            if sort.of == "steps" or (sort.of == "examples" and has_law):
+                yield name, str(value)
+        case sorts.Label():
+            yield name, value
+        case sorts.Scalar():
+            yield name, number_text(value)
+        case sorts.Point():
+            yield name, point_text(value)
+        case sorts.Ball():
+            yield name, f"the ball of radius {number_text(value.radius)} around {point_text(value.center)}"
+        case sorts.Outputs():
+            yield from _output_facts(value)
+        case _:
+            assert_never(sort)
+
+
+def _dataset_fact(counts: Sequence[int], neighbour: Sequence[int] | None) -> Fact:
+    if not neighbour:
+        return "S", f"{dataset_text(counts)}  (n = {sum(counts)})"
+    change = [new - old for old, new in zip(neighbour, counts, strict=True)]
+    swap = f"one Z[{change.index(-1)}] replaced by Z[{change.index(1)}]"
+    return "S2", f"S with {swap}" if len(change) > _MOST_LISTED else f"{dataset_text(counts)}  ({swap})"
+
+
+def _output_facts(table: OutputTable) -> Iterator[Fact]:
+    others = "any other dataset" if len(table) > 1 else "any dataset"
+    for counts, points in list(table.items())[:_MOST_LISTED]:
+        where = f"counts {', '.join(map(str, counts))}" if counts else others
         yield f"w on {where}", " or ".join(map(point_text, points)) + ", by the coin" * (len(points) > 1)
-    for name, value in {**case.constants, **case.variables}.items():
-        is_point = name in spec.variables and spec.variables[name] is None
-        yield (
-            name,
-            number_text(value)
-            if isinstance(value, Fraction)
-            else point_text(value)
-            if is_point
-            else listed([number_text(entry) for entry in value]),
-        )
-
-
-def _data_facts(case: Case) -> Iterator[Fact]:
-    if case.counts:
-        yield "S", f"{dataset_text(case.counts)}  (n = {case.size})"
-    if case.counts2:
-        change = [new - old for old, new in zip(case.counts, case.counts2, strict=True)]
-        swap = f"one Z[{change.index(-1)}] replaced by Z[{change.index(1)}]"
-        yield (
-            "S2",
-            f"S with {swap}" if len(change) > _MOST_LISTED else f"{dataset_text(case.counts2)}  ({swap})",
-        )
-    if case.probs:
-        yield "probs", listed([number_text(probability) for probability in case.probs])
-        yield "n", str(case.n)

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
-from boundcheck.evaluate.interpreter import Interpreter
-from boundcheck.evaluate.session import Session
-from boundcheck.evaluate.values import Risk
-from boundcheck.language.functions import FUNCTIONS
-from boundcheck.language.nodes import PRIVACY, RUN
+from boundcheck.kernel import expressions as e
+from boundcheck.kernel import sorts
+from boundcheck.kernel.expressions import Expr, Op
+from boundcheck.kernel.problem import Problem
+from boundcheck.language.builder import NUMBER, POINT, Builder
+from boundcheck.language.functions import envelope
+from boundcheck.language.lowering import Formulation
 from boundcheck.results import Plot, Series
-from boundcheck.solvers import arrays as ops
-from boundcheck.solvers.arrays import FLOATS, Array
+from boundcheck.solvers.arrays import Array
+from boundcheck.solvers.batch import Batch
+from boundcheck.solvers.floats import Entries, FloatEvaluator, FloatOptions
 
 _CURVE_POINTS, _SWEEP_POINTS, _MOST_CURVES, _MOST_ITERATES = 81, 17, 4, 40
 
@@ -31,114 +34,97 @@ def _plot(title: str, x_label: str, y_label: str, series: list[Series], log: boo
         yield Plot(title, x_label, y_label, drawable, log, log and 0 < 1000 * min(heights) < max(heights))
 
 
-def _marked_points(interpreter: Interpreter) -> dict[str, Array]:
+def _marked_points(formulation: Formulation, evaluator: FloatEvaluator) -> dict[str, Array]:
     """Named points as columns: the variables, and the runs on the outcome where they end farthest apart."""
-    session, world = interpreter.session, interpreter.world
-    numbers, dimension = session.instances.numbers, session.instances.dimension
-    marks = {
-        name: numbers[name].reshape(dimension, 1)
-        for name, bounds in session.spec.variables.items()
-        if bounds is None
-    }
-    if not session.program.algorithm or RUN not in session.program.reads:
-        return marks
-    suffixes = ("", "2")[: 1 + world.paired]
-    if session.program.runs:
-        stride = 1 + session.instances.steps // _MOST_ITERATES
-        runs = {f"path{suffix}": world.value(f"path{suffix}").values[::-stride][::-1] for suffix in suffixes}
+    problem, values = formulation.problem, evaluator.batch.values
+    points = (name for name, sort in problem.unknowns.items() if isinstance(sort, sorts.Point))
+    marks = {name: values[name].reshape(-1, 1) for name in points}
+    if e.Trajectory in problem.forms:
+        stride = 1 + values["T"] // _MOST_ITERATES
+        paths = {
+            name: cast("Entries[Array]", evaluator.value(path)) for name, path in formulation.paths.items()
+        }
+        runs = {name: list(path.values)[::-stride][::-1] for name, path in paths.items()}
+    elif "outputs" in problem.reads and not formulation.paths:
+        runs = {name: [evaluator.array(output)] for name, output in formulation.outputs.items()}
     else:
-        runs = {f"w{suffix}": [world.value(f"w{suffix}")] for suffix in suffixes}
-    points = np.broadcast_arrays(
-        *interpreter.algebra.align(*(point for run in runs.values() for point in run))
-    )
-    by_run = np.array(points).reshape(len(runs), -1, dimension, points[0][0].size)
-    ends = by_run[0, -1] - by_run[1, -1] if world.paired else by_run[0, -1]
+        return marks
+    aligned = np.broadcast_arrays(*evaluator.align(*(point for run in runs.values() for point in run)))
+    by_run = np.array(aligned).reshape(len(runs), -1, values["d"], aligned[0][0].size)
+    ends = by_run[0, -1] - by_run[1, -1] if len(runs) > 1 else by_run[0, -1]
     outcome = np.nan_to_num((ends**2).sum(axis=0)).argmax()
     return marks | {name: by_run[index, :, :, outcome].T for index, name in enumerate(runs)}
 
 
-def loss_plots(interpreter: Interpreter) -> Iterator[Plot]:
-    """`interpreter` is on floats, and has evaluated both sides."""
-    session, algebra = interpreter.session, interpreter.algebra
-    instances, marks = session.instances, _marked_points(interpreter)
-    everything = np.nan_to_num(
-        np.hstack([np.zeros((instances.dimension, 1)), *marks.values()]), posinf=0, neginf=0
-    )
+def loss_plots(formulation: Formulation, batch: Batch, options: FloatOptions) -> Iterator[Plot]:
+    assert formulation.risk is not None
+    (name, risk), dimension = formulation.risk, batch.values["d"]
+    marks = _marked_points(formulation, FloatEvaluator(batch, options))
+    everything = np.nan_to_num(np.hstack([np.zeros((dimension, 1)), *marks.values()]), posinf=0, neginf=0)
     farthest = everything[:, (everything**2).sum(axis=0).argmax()]
-    axis = np.eye(instances.dimension)[0]
-    direction = farthest / np.linalg.norm(farthest) if instances.dimension > 1 and farthest.any() else axis
+    direction = (
+        farthest / np.linalg.norm(farthest) if dimension > 1 and farthest.any() else np.eye(dimension)[0]
+    )
     along = direction @ everything
     margin = max(np.ptp(along) / 3, 1.5 if np.ptp(along) == 0 else 0)
     positions = np.linspace(along.min() - margin, along.max() + margin, _CURVE_POINTS)
-    line = (direction[:, None] * positions)[:, None, None, None, :]
-    curves = {
-        f"Z[{index}]" if session.spec.has_dataset else "f": Risk(((index, None),))
-        for index in range(min(len(instances.losses), _MOST_CURVES))
-    }
-    name = {"function": "f", "population": "F"}.get(session.spec.setting, "F_S")
-    risk = interpreter.world.value(name)
-    series = [
-        _series(label, "line", positions, algebra.loss_value(loss, line)) for label, loss in curves.items()
-    ]
-    if len(risk.parts) > 1:
-        series.append(_series(name, "dashed", positions, algebra.loss_value(risk, line)))
-    if steps := [step for _, step in session.envelopes if step.size == 1]:
-        envelope = FUNCTIONS["env"].compute(algebra, risk, line, steps[0])
-        series.append(_series(f"envelope of {name}", "dashed", positions, envelope))
+    line, build = direction[:, None] * positions, Builder(has_ball=False, concavity=None)
+    plotted = build.unknown("the plotted point", POINT)
+
+    def heights(expr: Expr, points: Array) -> Array:
+        values = {**batch.values, "the plotted point": points[:, None, None, None, :]}
+        return FloatEvaluator(Batch(points.shape[1], values), options).array(expr)
+
+    def value_of(function: Expr) -> Expr:
+        return build.apply(Op.VALUE, NUMBER, function, plotted)
+
+    curves, weights = {name: risk}, np.ones(1)
+    if isinstance(risk, e.Apply):
+        shown = range(min(len(batch.values["Z"]), _MOST_CURVES))
+        curves = {f"Z[{index}]": build.index(risk.operands[0], build.number(index)) for index in shown}
+        weights = batch.values["probs" if formulation.random_counts else "counts"]
+    series = [_series(label, "line", positions, heights(value_of(f), line)) for label, f in curves.items()]
+    if np.count_nonzero(weights) > 1:
+        series.append(_series(name, "dashed", positions, heights(value_of(risk), line)))
+    steps = [part.step for part in formulation.problem.parts if isinstance(part, e.Prox)]
+    if fixed := [step for step in steps if not (step.random or step.levels or e.ThePair in step.forms)]:
+        smoothed = heights(envelope(build, risk, plotted, fixed[0]), line)
+        series.append(_series(f"envelope of {name}", "dashed", positions, smoothed))
     for label, points in marks.items():
-        heights = algebra.loss_value(risk, points[:, None, None, None, :])
-        series.append(_series(label, "points", direction @ points, heights))
+        series.append(_series(label, "points", direction @ points, heights(value_of(risk), points)))
     title = "The losses" + f", with {' and '.join(marks)} marked at the height of {name}" * bool(marks)
-    yield from _plot(title, "w" if instances.dimension == 1 else "w, along a line through 0", "loss", series)
-    if instances.dimension > 1 and marks:
+    yield from _plot(title, "w" if dimension == 1 else "w, along a line through 0", "loss", series)
+    if dimension > 1 and marks:
         trails = [_series(label, "points", points[0], points[1]) for label, points in marks.items()]
         yield from _plot("The first two coordinates", "w[0]", "w[1]", trails)
 
 
-def privacy_plots(session: Session) -> Iterator[Plot]:
+def privacy_plots(problem: Problem, batch: Batch, options: FloatOptions) -> Iterator[Plot]:
     """Both sides as one variable sweeps its range, the others staying as in the case."""
-    spec, program, instances = session.spec, session.program, session.instances
-    sweepable = [
-        name
-        for name, bounds in spec.variables.items()
-        if bounds
-        and not bounds.length
-        and bounds.low < bounds.high
-        and name in program.lhs.reads | program.rhs.reads
-    ]
-    if not sweepable or spec.setting != "numbers":
+    lhs, rhs = problem.claim.lhs, problem.claim.rhs
+    sweepable = {
+        name: sort.range
+        for name, sort in problem.unknowns.items()
+        if isinstance(sort, sorts.Scalar) and sort.range and sort.range.low < sort.range.high
+        if name in lhs.reads | rhs.reads
+    }
+    if not sweepable:
         return
-    name = min(
-        sweepable,
-        key=lambda name: (
-            getattr(spec.variables[name], "integer", False),
-            name not in program.lhs.reads & program.rhs.reads,
-        ),
-    )
-    bounds = spec.variables[name]
-    assert bounds is not None
+    name = min(sweepable, key=lambda name: (sweepable[name].integer, name not in lhs.reads & rhs.reads))
+    bounds, own = sweepable[name], batch.values[name].item()
     values = (np.geomspace if bounds.log else np.linspace)(
         float(bounds.low), float(bounds.high), _SWEEP_POINTS
     )
-    own = instances.numbers[name].item()
     values = np.unique([*(np.round(values) if bounds.integer else values), own])
-    swept = replace(
-        instances,
-        size=len(values),
-        numbers={**instances.numbers, name: FLOATS.array(values).reshape(1, 1, 1, -1)},
-    )
-    low, high = (
-        Interpreter(Session(spec, program, swept, replace(session.options, high_end=end)))
-        for end in (False, True)
-    )
-    admitted = (
-        ops.smallest([np.ones(1), *(low.array(condition.node).ravel() for condition in program.conditions)])
-        == 1
-    )
+    swept = Batch(len(values), {**batch.values, name: values.reshape(1, 1, 1, -1)})
+    low, high = (FloatEvaluator(swept, replace(options, high_end=end)) for end in (False, True))
+    admitted = np.ones(len(values), dtype=bool)
+    for assumption in problem.assumptions:
+        admitted &= low.array(assumption.condition).ravel() == 1
     series = []
-    for label, side in (("lhs", program.lhs), ("rhs", program.rhs)):
-        ends = [np.where(admitted, end.array(side).ravel(), np.nan) + 0 * values for end in (low, high)]
-        if PRIVACY in side.reads:
+    for label, side in (("lhs", lhs), ("rhs", rhs)):
+        ends = [np.where(admitted, end.array(side).ravel(), np.nan) for end in (low, high)]
+        if e.Measure in side.forms:
             series.append(
                 _series(f"{label}, bracketed", "band", values, np.minimum(*ends), np.maximum(*ends))
             )

@@ -1,77 +1,78 @@
-"""From a certificate to the record that people read."""
+"""From what the judge found to the record that people read."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from typing import cast
 
 import numpy as np
 from flint import ctx
 
-from boundcheck.certify import PRECISIONS, Certificate, Certifier
 from boundcheck.checks.explain import plots, worked
-from boundcheck.checks.explain.describe import case_facts
+from boundcheck.checks.explain.describe import Fact, case_facts, value_text
+from boundcheck.checks.explain.mechanisms import explain_bracket
 from boundcheck.errors import TooLargeError
-from boundcheck.evaluate.instances import instances_of
-from boundcheck.evaluate.interpreter import Interpreter
-from boundcheck.evaluate.session import Options, Sampling, Session
 from boundcheck.kernel import text
-from boundcheck.language.case import write_case
-from boundcheck.language.nodes import PRIVACY
+from boundcheck.kernel.evaluator import Attempt
+from boundcheck.kernel.expressions import Measure
+from boundcheck.kernel.judge import PRECISIONS, Finding, Oracles, evaluator_of
+from boundcheck.language.claim import Claim
+from boundcheck.language.lowering import Formulation
 from boundcheck.results import Explanation, Plot, Table, Witness
-from boundcheck.solvers.arrays import EXACT, FLOATS
+from boundcheck.solvers.batch import batch_of
+from boundcheck.solvers.floats import FloatOptions, MonteCarlo
 
-_QUICK_WORK = 8000
 _HARD_TO_TELL_APART = 1e-4
-_PLOTTED_SAMPLES = 64
+_PLOTTED_SAMPLES, _MOST_CALLS, _MOST_MECHANISMS = 64, 20, 4
 
 
-def witness_of(certifier: Certifier, certificate: Certificate, explained: bool = True) -> Witness:
-    claim, case = certifier.claim, certificate.case
+def witness_of(claim: Claim, finding: Finding, oracles: Oracles, explained: bool = True) -> Witness:
+    case, formulation = finding.case, claim.formulation_of(finding.case)
     with ctx.workprec(PRECISIONS[0]), np.errstate(all="ignore"):
+        facts = tuple(case_facts(formulation.problem, case))
         return Witness(
-            write_case(case, claim.spec),
-            text.bounds(certificate.lhs),
-            text.bounds(certificate.rhs),
-            certificate.evidence,
-            certificate.ratio,
-            _explanation(certifier, certificate)
-            if explained
-            else Explanation(tuple(case_facts(case, claim.spec))),
+            claim.write_case(case),
+            text.bounds(finding.lhs),
+            text.bounds(finding.rhs),
+            finding.evidence,
+            finding.ratio,
+            _explanation(formulation, finding, oracles, list(facts)) if explained else Explanation(facts),
             claim.file_text([case]) if explained else "",
         )
 
 
-def _explanation(certifier: Certifier, certificate: Certificate) -> Explanation:
-    claim, case = certifier.claim, certificate.case
-    program = claim.programs[case.algorithm]
-    facts = list(case_facts(case, claim.spec))
-    if certificate.status == "refuted" and abs((certificate.ratio or 0) - 1) < _HARD_TO_TELL_APART:
-        facts.append(("lhs - rhs", text.brief(certificate.lhs - certificate.rhs)))
+def _explanation(
+    formulation: Formulation, finding: Finding, oracles: Oracles, facts: list[Fact]
+) -> Explanation:
+    case = finding.case
+    if finding.status == "refuted" and abs((finding.ratio or 0) - 1) < _HARD_TO_TELL_APART:
+        facts.append(("lhs - rhs", text.brief(finding.lhs - finding.rhs)))
     tables: list[Table] = []
     figures: list[Plot] = []
-    options = Options(
-        sampling=Sampling(_PLOTTED_SAMPLES, (0,)) if certificate.sampled else None, memo=certifier.memo
-    )
-    floats = Interpreter(Session(claim.spec, program, instances_of(case, certifier.points, FLOATS), options))
-    # The verdict may not have needed a run that is too long to show.
+    # The verdict may not have needed a value that is too dear to show.
     with suppress(TooLargeError):
-        floats.value(program.lhs)
-        floats.value(program.rhs)
-        shown = floats
-        if floats.session.work < _QUICK_WORK and not certificate.sampled:
-            shown = Interpreter(
-                Session(claim.spec, program, instances_of(case, certifier.points, EXACT), options)
-            )
-        if not certificate.sampled:
-            facts += worked.computed_facts(shown)
-        if case.losses:
-            figures += plots.loss_plots(floats)
-        if PRIVACY in program.reads:
-            figures += plots.privacy_plots(floats.session)
-        if not certificate.sampled and worked.draws_table(floats) and (table := worked.draws_table(shown)):
-            tables.append(table)
-    explanations = list(dict.fromkeys(certificate.explanations[:4]))
+        figures += _plots(formulation, finding, oracles)
+    with suppress(TooLargeError):
+        if not finding.sampled:
+            evaluator, _, _ = evaluator_of(formulation.problem, case, Attempt(oracles))
+            for name, expr in formulation.values.items():
+                facts.append((name, value_text(evaluator.value(expr))))
+            is_short = formulation.paths and cast(int, case["T"]) <= worked.MOST_STEPS
+            if is_short and cast(int, case["d"]) <= worked.MOST_DIMENSIONS:
+                tables += filter(None, [worked.draws_table(formulation, evaluator)])
+    explanations = list(dict.fromkeys(map(explain_bracket, finding.brackets[:_MOST_MECHANISMS])))
     for number, explanation in enumerate(explanations, start=1):
         owner = f"Mechanism {number}: " * (len(explanations) > 1)
         facts += [(owner + label, line) for label, line in explanation.facts]
         tables += explanation.tables
-    facts += [(call, f"returned {returned}") for call, returned in list(certificate.calls.items())[:20]]
+    facts += [(call, f"returned {returned}") for call, returned in list(finding.calls.items())[:_MOST_CALLS]]
     return Explanation(tuple(facts), tuple(tables), tuple(figures))
+
+
+def _plots(formulation: Formulation, finding: Finding, oracles: Oracles) -> Iterator[Plot]:
+    problem = formulation.problem
+    sampling = MonteCarlo(_PLOTTED_SAMPLES, (0,)) if finding.sampled else None
+    batch, options = batch_of(problem, finding.case), FloatOptions(sampling=sampling, memo=oracles.returns)
+    if formulation.risk:
+        yield from plots.loss_plots(formulation, batch, options)
+    elif Measure in problem.forms:
+        yield from plots.privacy_plots(problem, batch, options)

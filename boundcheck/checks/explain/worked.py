@@ -1,93 +1,57 @@
-"""A case worked through: the values of the lets, and each sequence of draws with its iterates."""
+"""A case worked through: each sequence of draws, with its chance and its iterates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping
+from itertools import count
+from typing import cast
 
-import numpy as np
-
-from boundcheck.checks.explain.describe import Fact, dataset_text, listed, number_text, point_text
-from boundcheck.evaluate.interpreter import Interpreter
-from boundcheck.evaluate.values import Risk, Value
-from boundcheck.language.nodes import NUMBERS_AND_POINTS, PRIVACY
+from boundcheck.checks.explain.describe import dataset_text, number_text, value_text
+from boundcheck.kernel import limits, reals
+from boundcheck.kernel.evaluator import Evaluator
+from boundcheck.kernel.expressions import Expr
+from boundcheck.kernel.operations import entries_of
+from boundcheck.kernel.reals import ZERO, Real
+from boundcheck.kernel.values import Entries, Exact, Mixture
+from boundcheck.language.lowering import Formulation
 from boundcheck.results import Table
-from boundcheck.solvers import arrays as ops
-from boundcheck.solvers.arrays import Array
 
-_MOST_ROWS, _MOST_OUTCOMES, _MOST_STEPS, _MOST_DIMENSIONS = 32, 128, 12, 4
-
-
-def _text(values: Array) -> str:
-    return point_text(values.ravel().tolist())
+_MOST_ROWS, _MOST_OUTCOMES = 32, 128
+MOST_STEPS, MOST_DIMENSIONS = 12, 4
 
 
-def computed_facts(interpreter: Interpreter) -> Iterator[Fact]:
-    program = interpreter.session.program
-    if program.step_size:
-        steps = interpreter.world.value("eta").values
-        yield "eta", listed([_text(interpreter.algebra.lift(step)) for step in steps])
-    for name, node in program.lets.items():
-        if PRIVACY not in node.reads:
-            yield name, _text(interpreter.array(node))
+def _loss_text(function: Exact) -> str:
+    parts = sorted(cast(Mixture, function).parts, key=lambda part: part[0].index or 0)
+    return " + ".join(f"{number_text(share)} Z[{member.index}]".removeprefix("1 ") for member, share in parts)
 
 
-def draws_table(interpreter: Interpreter) -> Table | None:
-    """None if the claim has no run, or the table would be too long to read."""
-    session, world = interpreter.session, interpreter.world
-    instances = session.instances
-    if not session.program.runs or instances.steps > _MOST_STEPS or instances.dimension > _MOST_DIMENSIONS:
-        return None
-    drawn, histories = _columns(interpreter)
-    shares = [
-        share for risks in drawn.values() for risk in risks for _, share in risk.parts if share is not None
-    ]
-    aligned = interpreter.algebra.align(
-        *(value for history in histories.values() for value in history), *shares
-    )
-    outline = np.zeros(np.broadcast_shapes(*(array.shape[-ops.NUMBER_AXES :] for array in aligned)))
-    if outline.size > _MOST_OUTCOMES:
-        return None
+def draws_table(formulation: Formulation, evaluator: Evaluator) -> Table | None:
+    """None, or `TooLargeError`, if the table would be too long to read."""
+    sequences: Mapping[str, Expr] = {**formulation.paths, **formulation.states}
+    counts, visits = formulation.random_counts, count(1)
 
-    def at(value: Value, outcome: int) -> Array:
-        spread = interpreter.algebra.align(value, outline)[0]
-        full = np.broadcast_to(spread, np.broadcast_shapes(spread.shape, outline.shape))
-        return full.reshape(-1, outline.size)[:, outcome]
+    def entries(expr: Expr) -> list[Exact]:
+        return entries_of(cast(Entries, evaluator.value(expr)))
 
-    def loss_at(risk: Risk, outcome: int) -> str:
-        parts = [(index, "1" if share is None else _text(at(share, outcome))) for index, share in risk.parts]
-        return " + ".join(f"{share} Z[{index}]".removeprefix("1 ") for index, share in parts if share != "0")
-
-    has_datasets = outline.shape[ops.DATASET_AXIS] > 1
-    weights = world.draws.weights(outline)[0]
-    # Outcomes that look the same, such as two values of random_t with one output, share a row.
-    chances: dict[tuple[str, ...], Array] = {}
-    for outcome in (
-        outcome for outcome in range(outline.size) if not ops.is_false(at(weights, outcome)).all()
-    ):
-        row = (
-            *([dataset_text(at(world.datasets.counts(), outcome).tolist())] if has_datasets else []),
-            *(", ".join(loss_at(risk, outcome) for risk in risks) for risks in drawn.values()),
-            *(" -> ".join(_text(at(value, outcome)) for value in history) for history in histories.values()),
+    def row() -> tuple[str, ...]:
+        limits.require_few_outcomes(next(visits), _MOST_OUTCOMES)
+        return (
+            *(
+                [dataset_text([int(reals.to_float(cast(Real, c))) for c in entries(counts)])]
+                if counts
+                else []
+            ),
+            *(", ".join(map(_loss_text, entries(expr))) for expr in formulation.draws.values()),
+            *(" -> ".join(map(value_text, entries(expr))) for expr in sequences.values()),
+            *(value_text(evaluator.value(expr)) for expr in formulation.outputs.values()),
         )
-        chances[row] = chances.get(row, 0) + at(weights, outcome)
+
+    # Outcomes that look the same, such as two values of random_t with one output, share a row.
+    chances: dict[tuple[str, ...], Real] = {}
+    for cells, branch in evaluator.outcomes.each(row):
+        chances[cells] = chances.get(cells, ZERO) + branch.weight
     if len(chances) > _MOST_ROWS:
         return None
     return Table(
         "Every sequence of draws" if len(chances) > 1 else "The run",
-        ("probability", *["S"] * has_datasets, *drawn, *histories),
-        tuple((number_text(chance.item()), *row) for row, chance in chances.items()),
+        ("probability", *["S"] * bool(counts), *formulation.draws, *sequences, *formulation.outputs),
+        tuple((number_text(chances[cells]), *cells) for cells in sorted(chances)),
     )
-
-
-def _columns(interpreter: Interpreter) -> tuple[dict[str, list[Risk]], dict[str, Sequence[Value]]]:
-    """For each run: the losses drawn; and the iterates, any state that the claim reads, and the output."""
-    session, world = interpreter.session, interpreter.world
-    program, suffixes = session.program, ("", "2")[: 1 + world.paired]
-    draws = program.draws_examples and session.spec.has_dataset
-    drawn = {f"drawn{suffix}": list(world.value(f"drawn{suffix}").values) for suffix in suffixes if draws}
-    histories = {f"path{suffix}": world.value(f"path{suffix}").values for suffix in suffixes}
-    for node in program.parts:
-        if node.op == "state" and node.element in NUMBERS_AND_POINTS and node.value[1] <= world.paired:
-            name, second = node.value
-            histories[name + "2" * second] = world.history(second)[name]
-    if session.spec.output:
-        histories |= {f"w{suffix}": [world.value(f"w{suffix}")] for suffix in suffixes}
-    return drawn, histories

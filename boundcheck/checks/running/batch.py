@@ -5,15 +5,14 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
-from boundcheck.checks.running import workers
 from boundcheck.checks.check import run_check
 from boundcheck.checks.explain.statement import statement_of
+from boundcheck.checks.running import workers
 from boundcheck.checks.running.cache import CaseCache
 from boundcheck.errors import InputError
 from boundcheck.language.claim import Claim
 from boundcheck.results import Result
 from boundcheck.search.engine import Effort
-from boundcheck.search.lab import Laboratory
 
 Task = Callable[[Claim, int], Result]
 """From a claim and a seed to a result. It is sent to other processes, so it must pickle."""
@@ -27,10 +26,8 @@ class Finished:
     is_bad_input: bool = False
 
 
-def check_task(
-    claim: Claim, seed: int, *, effort: Effort, examples: bool, memory: CaseCache | None
-) -> Result:
-    return run_check(Laboratory(claim, seed), effort, examples, memory)
+def check_task(claim: Claim, seed: int, *, effort: Effort, examples: bool, cache: CaseCache | None) -> Result:
+    return run_check(claim, seed, effort, examples, cache)
 
 
 def _job(task: Task, claim: Claim, seed: int) -> Result | InputError:

@@ -10,8 +10,8 @@ from typing import Any
 
 from boundcheck.errors import InputError
 from boundcheck.files import read_text, write_text
+from boundcheck.kernel.sorts import Case
 from boundcheck.language import limits
-from boundcheck.language.case import Case
 from boundcheck.language.claim import Claim
 from boundcheck.results import Result, Witness
 

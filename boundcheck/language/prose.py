@@ -1,0 +1,59 @@
+"""What a claim is made for, in sentences."""
+
+from boundcheck.kernel import sorts
+from boundcheck.kernel.classes import CLASSES
+from boundcheck.kernel.expressions import Drawn
+from boundcheck.kernel.sorts import Range, Sort
+from boundcheck.language.claim import Claim
+from boundcheck.language.values import write_number
+
+_SETTINGS = {
+    "function": "For one loss f.",
+    "dataset": "For a dataset S of n examples.",
+    "neighbors": "For datasets S and S2 of n examples that differ in one position.",
+    "population": "For a dataset S of n examples drawn independently from a population.",
+}
+_SAMPLINGS = {
+    "iid": "with replacement",
+    "shuffle": "from a fresh shuffle each epoch",
+    "cyclic": "in the order of S",
+}
+
+
+def scope_of(claim: Claim) -> tuple[str, ...]:
+    spec = claim.spec
+    sentences = []
+    if spec.setting != "numbers":
+        meanings = [CLASSES[word].meaning for word in spec.words]
+        sentences += [
+            _SETTINGS[spec.setting],
+            f"Every loss is {_joined(meanings)}." if meanings else "The losses are unrestricted.",
+            "The domain is a ball W." if spec.has_ball else "The domain is all of R^d.",
+        ]
+    if spec.algorithms:
+        sentence = f"The algorithm is {' or '.join(algorithm.title for algorithm in spec.algorithms)}"
+        if any(Drawn in problem.forms for problem in claim.problems.values()):
+            examples = "one example" if spec.batch == 1 else f"{spec.batch} examples"
+            sentence += f", drawing {examples} a step {_SAMPLINGS[spec.sampling]}"
+        sentences.append(f"{sentence}.")
+    ranges = [_within(name, bounds) for name, bounds in spec.bounds.items()]
+    ranges += [_variable(name, sort) for name, sort in spec.variables.items()]
+    if ranges:
+        sentences.append(f"It is claimed for {_joined(ranges)}.")
+    return tuple(sentences)
+
+
+def _variable(name: str, sort: Sort) -> str:
+    if isinstance(sort, sorts.Several):
+        return _variable(f"{sort.length} entries {name}", sort.entry)
+    return _within(name, sort.range) if isinstance(sort, sorts.Scalar) and sort.range else f"any point {name}"
+
+
+def _within(what: str, bounds: Range) -> str:
+    if bounds.low == bounds.high:
+        return f"{what} = {write_number(bounds.low)}"
+    return f"{'whole ' * bounds.integer}{what} from {write_number(bounds.low)} to {write_number(bounds.high)}"
+
+
+def _joined(parts: list[str]) -> str:
+    return " and ".join([", ".join(parts[:-1]), parts[-1]]) if len(parts) > 1 else parts[0]

@@ -9,7 +9,8 @@ import pytest
 
 import boundcheck
 from boundcheck import catalog
-from boundcheck.certify import Certifier
+from boundcheck.kernel.judge import judge
+from boundcheck.solvers.oracles import oracles
 
 DOCS = Path(__file__).parents[1] / "docs"
 FILES = {name: tomllib.loads(path.read_text("utf-8")) for name, path in catalog.files().items()}
@@ -32,7 +33,7 @@ def certified(name, cases):
     fields = {**FILES[name], "example": cases}
     fields["vars"] = {key: value for key, value in fields.get("vars", {}).items() if key != "T"}
     claim = boundcheck.Claim(**fields)
-    return [Certifier(claim).certify(case) for case in claim.examples]
+    return [judge(claim.problem_of(case), case, oracles()) for case in claim.examples]
 
 
 def test_a_false_claim_has_one_cause_and_a_true_one_has_none():

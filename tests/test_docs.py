@@ -25,9 +25,9 @@ from markdown_it import MarkdownIt
 
 import boundcheck
 from boundcheck.cli.app import app
+from boundcheck.kernel.classes import CLASSES
+from boundcheck.kernel.kinds import KIND_NAMES
 from boundcheck.language import fields, functions, limits, names
-from boundcheck.learning.classes import WORDS
-from boundcheck.learning.kinds import KIND_NAMES
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -204,7 +204,7 @@ def test_every_public_name_has_a_row():
         (fields.FIELDS, "Fields", "field"),
         (fields.SETTINGS, "Settings", "setting"),
         (fields.ALGORITHMS, "Algorithms", "algorithm"),
-        (WORDS, "Classes of losses", "word"),
+        (CLASSES, "Classes of losses", "word"),
         (KIND_NAMES, "Losses", "`kind`"),
     ],
     ids=["fields", "settings", "algorithms", "classes", "kinds"],

@@ -6,8 +6,8 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
-import tomli_w
 
+from boundcheck.inline_toml import inline, key_text
 from boundcheck.language.fields import FIELDS
 from boundcheck.language.values import read_number, write_number
 
@@ -29,22 +29,13 @@ def table_text(header: str, table: Mapping[str, Any]) -> str:
 
 
 def _entry(key: str, value: object) -> str:
-    text = _inline(value)
+    text = inline(value, _plain)
     if len(text) > _LINE_WIDTH and isinstance(value, list) and isinstance(value[0], Mapping | list | str):
-        text = "[\n" + "".join(f"  {_inline(entry)},\n" for entry in value) + "]"
-    return f"{_key(key)} = {text}\n"
+        text = "[\n" + "".join(f"  {inline(entry, _plain)},\n" for entry in value) + "]"
+    return f"{key_text(key)} = {text}\n"
 
 
-def _key(key: str) -> str:
-    return tomli_w.dumps({key: 0}).removesuffix(" = 0\n")
-
-
-def _inline(value: object) -> str:
-    # tomli-w gives every list entry a line and every table a header, which would bury a small case.
-    if isinstance(value, Mapping):
-        return "{ " + ", ".join(f"{_key(key)} = {_inline(entry)}" for key, entry in value.items()) + " }"
-    if isinstance(value, list | tuple | np.ndarray):
-        return "[" + ", ".join(map(_inline, value)) + "]"
+def _plain(value: object) -> object:
     if isinstance(value, numbers.Real | Decimal) and not isinstance(value, bool):
-        value = write_number(read_number(value, "a number"))
-    return tomli_w.dumps({"x": value}).removeprefix("x = ").rstrip("\n")
+        return write_number(read_number(value, "a number"))
+    return list(value) if isinstance(value, np.ndarray) else value

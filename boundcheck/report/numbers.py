@@ -1,11 +1,11 @@
 """Numbers and cases as short text that never rounds a verdict away."""
 
-import json
 import math
 import re
 from collections.abc import Mapping
 from fractions import Fraction
 
+from boundcheck.inline_toml import inline, key_text
 from boundcheck.results import Witness
 
 _MAX_ITEMS = 64
@@ -66,26 +66,13 @@ def full_side(side: tuple[str, str]) -> str:
 
 def case_lines(case: Mapping[str, object]) -> list[str]:
     """The case as the lines of an [[example]] table. An audit's whole dataset is cut short."""
-    return [shortened(line, _MAX_LINE) for line in _assignments(case)]
+    lines = (f"{key_text(key)} = {inline(value, _spelled, _MAX_ITEMS)}" for key, value in case.items())
+    return [shortened(line, _MAX_LINE) for line in lines]
+
+
+def _spelled(value: object) -> object:
+    return "None" if value is None else value
 
 
 def shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
-
-
-def _assignments(table: Mapping[str, object]) -> list[str]:
-    return [f"{_key(key)} = {_inline(value)}" for key, value in table.items()]
-
-
-def _key(key: str) -> str:
-    return key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else json.dumps(key, ensure_ascii=False)
-
-
-def _inline(value: object) -> str:
-    # TOML writers spread a list of tables over many lines, which hides a small case.
-    if isinstance(value, Mapping):
-        return f"{{ {', '.join(_assignments(value))} }}"
-    if isinstance(value, list | tuple):
-        rest = [f"… {len(value) - _MAX_ITEMS:,} more"] if len(value) > _MAX_ITEMS else []
-        return f"[{', '.join([*map(_inline, value[:_MAX_ITEMS]), *rest])}]"
-    return json.dumps(value, ensure_ascii=False)

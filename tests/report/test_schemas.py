@@ -7,7 +7,7 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from boundcheck import results
-from boundcheck.learning.kinds import KIND_NAMES
+from boundcheck.kernel.kinds import KIND_NAMES
 from boundcheck.report import to_json
 from tests.report.records import RUN
 

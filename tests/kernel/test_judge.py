@@ -1,4 +1,4 @@
-"""What the certifier says about one case."""
+"""What the judge says about one case."""
 
 import math
 from dataclasses import replace
@@ -8,9 +8,8 @@ import pytest
 
 import boundcheck
 from boundcheck import Claim
-from boundcheck.certify import Certifier
 from boundcheck.errors import TooLargeError
-from tests.evaluate.helpers import certified, ends
+from tests.judging import certified, ends, judged
 
 BALL = {"center": [0], "radius": 2}
 
@@ -18,23 +17,25 @@ BALL = {"center": [0], "radius": 2}
 @pytest.mark.parametrize(
     ("claim", "status", "evidence"),
     [
-        ("1 < 1", "holds", "exact"),
-        ("1 > 1", "holds", "exact"),
+        ("1 < 1", "refuted", "exact"),
+        ("2 - 1 > 1", "refuted", "exact"),
+        ("log(exp(pi)) < pi", "undecided", "interval"),
+        ("pi + 1e-60 <= pi", "refuted", "interval"),
         ("1 + 1e-900 <= 1", "refuted", "exact"),
         ("1 == 1 + 1e-900", "refuted", "exact"),
         ("2 >= 3", "refuted", "exact"),
-        ("sqrt(2)^2 == 2", "holds", "interval"),
+        ("sqrt(pi)^2 == pi", "holds", "interval"),
         ("sqrt(2) * (1 + 1e-20) <= sqrt(2)", "refuted", "interval"),
         ("sqrt(2) + 1e-80 - sqrt(2) <= 0", "refuted", "interval"),
-        ("log(2) + log(3) - log(6) <= 0", "holds", "interval"),
-        ("floor(sqrt(2)^2) <= 1", "undecided", "interval"),
-        ("1 / (sqrt(2)^2 - 2) <= 0", "undecided", "interval"),
+        ("log(2) + log(pi) - log(2 * pi) <= 0", "holds", "interval"),
+        ("floor(2 * pi / pi) <= 1", "undecided", "interval"),
+        ("1 / (sqrt(pi)^2 - pi) <= 0", "undecided", "interval"),
         ("inf <= inf", "holds", "interval"),
         ("inf <= 1e900", "refuted", "interval"),
         ("-inf == inf", "refuted", "interval"),
     ],
 )
-def test_a_tie_never_refutes_and_any_certain_excess_does(claim, status, evidence):
+def test_a_certain_excess_refutes_and_an_exact_tie_refutes_only_a_strict_claim(claim, status, evidence):
     found = certified(claim)
     assert (found.status, found.evidence) == (status, evidence)
 
@@ -50,7 +51,7 @@ def test_lhs_is_the_side_claimed_to_be_smaller():
     [
         (["0 > 0", "1 / 0 > 0"], "outside"),
         (["1 / 0 > 0", "0 > 0"], "undefined"),
-        (["sqrt(2)^2 <= 2"], "undecided"),
+        (["sqrt(pi)^2 <= pi"], "undecided"),
         (["sqrt(2) + 1e-80 > sqrt(2)"], "refuted"),
     ],
 )
@@ -104,7 +105,7 @@ def test_only_a_member_of_the_class_refutes(word, loss, constant, admitted):
 def test_a_constant_left_out_is_the_tightest_and_a_loss_with_no_copies_counts():
     example = {"Z": [{"kind": "huber"}, {"kind": "square", "b": 1}], "counts": [1, 0], "W": BALL}
     found = certified("G <= M", example, setting="dataset", domain="ball", losses=["lipschitz", "bounded"])
-    assert found.case.constants == {"G": 3, "M": Fraction(9, 2)}
+    assert (found.case["G"], found.case["M"]) == (3, Fraction(9, 2))
 
 
 def test_a_bound_that_cannot_be_shown_names_one_that_can():
@@ -120,14 +121,17 @@ def test_a_case_made_in_code_is_held_to_the_rules_of_an_example():
         "f(w) <= -1", setting="function", domain="ball", algorithm="adagrad_norm", example=[example]
     )
     (case,) = claim.examples
-    assert Certifier(claim).certify(case).status == "refuted"
+    assert judged(claim, case).status == "refuted"
     for change in (
-        {"losses": ((replace(case.losses[0][0], scale=Fraction(-1)),),)},
-        {"region": replace(case.region, radius=Fraction(-2))},
+        {"f": (replace(case["f"][0], scale=Fraction(-1)),)},
+        {"W": replace(case["W"], radius=Fraction(-2))},
         {"b0": Fraction(-1)},
         {"eta": (Fraction(0),)},
+        {"T": 2},
+        {"d": 2},
     ):
-        assert Certifier(claim).certify(replace(case, **change)).status == "outside"
+        assert judged(claim, {**case, **change}).status == "outside"
+    assert judged(claim, {name: value for name, value in case.items() if name != "b0"}).status == "outside"
 
 
 def test_no_minimiser_is_outside_and_an_ill_posed_prox_is_undefined():
@@ -144,10 +148,17 @@ def test_exact_arithmetic_decides_the_side_of_a_kink():
 
 
 def test_a_case_with_too_many_outcomes_is_refused():
-    example = {"Z": [{"kind": "square"}, {"kind": "huber"}], "counts": [1, 1], "eta": [1] * 60}
+    example = {"Z": [{"kind": "square"}] * 8, "probs": ["1/8"] * 8, "n": 100}
     with pytest.raises(TooLargeError, match="262,144 outcomes"):
-        certified("E(w[0]) <= 0", example, setting="dataset", algorithm="sgd")
-    assert certified("w[0] <= 0", example, setting="dataset", algorithm="gd").status == "holds"
+        certified("E(F_S(1)) <= 0", example, setting="population")
+
+
+def test_a_long_run_with_few_distinct_states_is_exact():
+    losses = [{"kind": "linear"}, {"kind": "linear", "a": [-1]}]
+    example = {"Z": losses, "counts": [99, 1], "eta": [1] * 100}
+    found = certified("E((w[0] - E(w[0]))^2) <= 0", example, setting="dataset", algorithm="sgd")
+    low, high = ends(found.lhs)
+    assert low == high == 100 * 4 * Fraction(99, 100) * Fraction(1, 100)
 
 
 def test_what_a_function_returns_is_exact_and_recorded():
@@ -172,7 +183,7 @@ def test_a_function_that_fails_makes_the_claim_undefined(function, status, reaso
 
 
 def test_a_wide_enclosure_does_not_reach_a_function_as_its_midpoint():
-    assert certified("own(floor(sqrt(2)^2)) <= 0", functions={"own": abs}).status == "undecided"
+    assert certified("own(floor(2 * pi / pi)) <= 0", functions={"own": abs}).status == "undecided"
 
 
 def test_the_search_finds_where_a_function_is_wrong():

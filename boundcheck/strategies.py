@@ -10,12 +10,11 @@ from hypothesis import assume
 from hypothesis import strategies as st
 
 from boundcheck.audits.adjacency import add_remove_one, replace_one, shift_all, shift_one, zero_out_one
-from boundcheck.checks.check import Target, as_claim
+from boundcheck.checks.check import Target, as_claim, spaces_of
 from boundcheck.errors import InputError
-from boundcheck.language.case import write_case
 from boundcheck.search import fresh
 from boundcheck.search.climb import admitted
-from boundcheck.search.lab import Laboratory
+from boundcheck.search.tools import tools_for
 
 __all__ = [
     "add_remove_one",
@@ -35,15 +34,15 @@ _DATA_KEYS = ("f", "Z", "counts", "counts2", "probs", "n")
 
 def cases(claim: Target) -> st.SearchStrategy[dict[str, Any]]:
     """Cases that are certified to be in the claim's class and ranges, and to meet its assumptions."""
-    lab = Laboratory(as_claim(claim), seed=0)
+    loaded, tools = as_claim(claim), tools_for(0)
+    starts = fresh.candidates(spaces_of(loaded), tools.forms, small=True)
 
     @st.composite
     def admissible(draw: st.DrawFn) -> dict[str, Any]:
-        start = draw(fresh.candidates(lab.space, lab.layout, small=True))
-        certificate = admitted(lab, start, seed=draw(st.integers(0, 99)))
-        assume(certificate is not None)
-        assert certificate is not None
-        return write_case(certificate.case, lab.space.spec)
+        case = admitted(tools, draw(starts), seed=draw(st.integers(0, 99)))
+        assume(case is not None)
+        assert case is not None
+        return loaded.write_case(case)
 
     return admissible()
 

@@ -2,24 +2,27 @@
 
 import math
 import os
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
 from boundcheck import catalog
-from boundcheck.certify import Certifier
 from boundcheck.checks.coverage import verdict_for, with_coverage
-from boundcheck.checks.evidence import Evidence, closeness
+from boundcheck.checks.evidence import CaseFile, closeness
 from boundcheck.checks.running.cache import CaseCache
 from boundcheck.errors import InputError
+from boundcheck.kernel.sorts import Value
 from boundcheck.language.claim import Claim
 from boundcheck.language.values import read_whole, read_word, shown
 from boundcheck.results import Result
-from boundcheck.search import shrink
-from boundcheck.search.engine import Effort, Search
-from boundcheck.search.lab import Laboratory
-from boundcheck.search.minimise import minimise
+from boundcheck.search import passes
+from boundcheck.search.engine import Search
+from boundcheck.search.examiner import Examiner, Trial
+from boundcheck.search.progress import Effort
+from boundcheck.search.space import Space
+from boundcheck.search.tools import Tools, tools_for
 
 EFFORTS = {"quick": 250_000, "normal": 1_200_000, "deep": 15_000_000}
 """Counted work for each claim. A million takes a CPU second or two."""
@@ -56,12 +59,12 @@ def check(
     `examples=False` it leaves out the claim's own examples.
     """
     seed = read_whole(seed, "seed", 0, 2**128)
-    return run_check(Laboratory(as_claim(claim), seed), effort_of(effort, budget), examples)
+    return run_check(as_claim(claim), seed, effort_of(effort, budget), examples)
 
 
 def evaluate_examples(claim: Claim, seed: int = 0) -> Result:
-    """Only the claim's own examples, certified."""
-    evidence = Evidence(Certifier(claim, seed))
+    """Only the claim's own examples, as the kernel judges them."""
+    evidence = CaseFile(claim, Examiner(seed))
     evidence.add_examples()
     verdict = evidence.verdict_against()
     if verdict is None and (undecided := evidence.having("undecided")):
@@ -74,40 +77,57 @@ def evaluate_examples(claim: Claim, seed: int = 0) -> Result:
     return evidence.result(*(verdict or ("holds", "")))
 
 
+def spaces_of(claim: Claim, pinned: Mapping[str, Sequence[Value]] | None = None) -> list[Space]:
+    return [Space(problem, pinned) for problem in claim.problems.values()]
+
+
 @np.errstate(all="ignore")
-def run_check(lab: Laboratory, effort: Effort, examples: bool = True, memory: CaseCache | None = None) -> Result:
-    evidence = Evidence(lab.certifier)
+def run_check(
+    claim: Claim,
+    seed: int,
+    effort: Effort,
+    examples: bool = True,
+    cache: CaseCache | None = None,
+    pinned: Mapping[str, Sequence[Value]] | None = None,
+) -> Result:
+    """The unknowns in `pinned` take only the values that are listed there."""
+    spaces, tools = spaces_of(claim, pinned), tools_for(seed)
+    evidence = CaseFile(claim, tools.examiner)
     warnings: list[str] = []
     if examples:
         evidence.add_examples()
-        if memory and not evidence.having("refuted"):
-            remembered, warnings = memory.recall(lab.space.claim)
+        if cache and not evidence.having("refuted"):
+            remembered, warnings = cache.recall(claim)
             evidence.add_cases(remembered)
     if refuted := evidence.having("refuted"):
         # The verdict is settled. A short search still shows how far, and how often, the claim fails.
-        found = Search(lab, _EFFORT_ONCE_REFUTED, [refuted[0].case]).run()
-        evidence.others += [certificate for _, certificate in found.certified]
+        case = refuted[0].case
+        evidence.others += [
+            each.finding for each in Search(spaces, tools, _EFFORT_ONCE_REFUTED, [case]).run().closest
+        ]
+        start = Trial(next(space for space in spaces if space.owns(case)), refuted[0])
+        evidence.counterexample = passes.simplest(spaces, tools, start, False, effort.without).finding
     else:
-        _search(lab, effort, evidence)
-    if refuted := evidence.having("refuted"):
-        found_case = evidence.counterexample or refuted[0]
-        # Rounding a user's data would make the case about other data.
-        evidence.counterexample = found_case if lab.space.rows else minimise(lab.certifier, found_case)
+        _search(spaces, tools, effort, evidence)
+    if evidence.counterexample:
         evidence.others.insert(0, evidence.counterexample)
-    verdict = evidence.verdict_against() or verdict_for(lab, evidence)
-    result = with_coverage(evidence.result(*verdict), lab.tally)
-    warnings += memory.keep(result) if memory else []
-    return replace(result, seed=lab.seed, warnings=tuple(warnings))
+    verdict = evidence.verdict_against() or verdict_for(spaces[0], tools.scorer.tally, evidence)
+    result = with_coverage(evidence.result(*verdict), spaces, tools.scorer.tally, evidence)
+    warnings += cache.keep(result) if cache else []
+    return replace(result, seed=seed, warnings=tuple(warnings))
 
 
-def _search(lab: Laboratory, effort: Effort, evidence: Evidence) -> None:
-    found = Search(lab, effort, [each.case for each in evidence.having("holds")]).run()
-    evidence.others += [each for each in (found.suspicion, found.undefined) if each]
-    if found.refutation:
-        evidence.others += [shrink.deepest(lab, found.refutation)[1], found.refutation[1]]
-        evidence.counterexample = shrink.shrink(lab, found.refutation)[1]
-        return
-    holding = [each for each in found.certified if each[1].status == "holds"]
-    if holding and (plainer := shrink.plainest(lab, max(holding, key=lambda each: closeness(each[1]))[0])):
-        evidence.others.append(plainer)
-    evidence.others += [certificate for _, certificate in found.certified]
+def _search(spaces: Sequence[Space], tools: Tools, effort: Effort, evidence: CaseFile) -> None:
+    found = Search(spaces, tools, effort, [each.case for each in evidence.having("holds")]).run()
+    evidence.others += [each.finding for each in (*found.suspicions[:1], found.undefined) if each]
+    evidence.unsettled = [each.finding for each in found.unsettled]
+    refutation, holding = found.refutation, [each for each in found.closest if each.status == "holds"]
+    if holding and not refutation:
+        plainer = passes.plainest(tools, max(holding, key=lambda each: closeness(each.finding)))
+        refutation = plainer if plainer and plainer.status == "refuted" else None
+        evidence.others += [plainer.finding] if plainer else []
+    if refutation:
+        evidence.others += [passes.deepest(tools, refutation).finding, refutation.finding]
+        evidence.counterexample = passes.simplest(spaces, tools, refutation, True, effort.without).finding
+    else:
+        evidence.others += [each.finding for each in found.closest]

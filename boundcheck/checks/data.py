@@ -1,6 +1,7 @@
 """A claim on the user's own data: each row of a table becomes a loss."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
@@ -10,17 +11,17 @@ import numpy as np
 from boundcheck.checks.check import run_check
 from boundcheck.datasets import Dataset, read_dataset
 from boundcheck.errors import InputError
+from boundcheck.kernel import sorts
+from boundcheck.kernel.bounds import TermwiseBounds
+from boundcheck.kernel.classes import CLASSES
+from boundcheck.kernel.expressions import OverPairs
+from boundcheck.kernel.losses import Domain, build_loss
+from boundcheck.kernel.sorts import Sort, Value
 from boundcheck.kernel.terms import Point, Term, Terms
 from boundcheck.language.claim import Claim
-from boundcheck.language.nodes import PAIRS
 from boundcheck.language.values import read_number, read_word
-from boundcheck.learning.classes import WORDS, TermwiseBounds
-from boundcheck.learning.domain import Ball
-from boundcheck.learning.losses import build_loss
 from boundcheck.results import Result
-from boundcheck.search.engine import Effort
-from boundcheck.search.lab import Laboratory
-from boundcheck.search.rows import Rows
+from boundcheck.search.progress import Effort
 from boundcheck.solvers.arrays import FLOATS
 
 LOSSES = ("logistic", "hinge", "huber", "absolute", "square", "phase")
@@ -90,9 +91,10 @@ def _term(loss: str, x: Point, y: Fraction) -> Term:
 
 def data_task(claim: Claim, seed: int, *, effort: Effort, rows: Data) -> Result:
     _require_fit(claim, rows)
-    lab = Laboratory(claim, seed, Rows(rows.terms))
+    unknowns = next(iter(claim.problems.values())).unknowns
+    pinned = {name: values for name, sort in unknowns.items() if (values := _values(sort, rows.terms))}
     more = min(1 + len(rows.terms) / _ROWS_FOR_EACH_EFFORT, _MOST_EFFORTS)
-    result = run_check(lab, replace(effort, work=effort.work * more), examples=False)
+    result = run_check(claim, seed, replace(effort, work=effort.work * more), examples=False, pinned=pinned)
     about = (
         f"The verdict is about these data alone: the {len(rows.terms):,} rows of {rows.name} as they "
         f"stand, with the {rows.loss} loss and the class constants computed from them."
@@ -101,12 +103,32 @@ def data_task(claim: Claim, seed: int, *, effort: Effort, rows: Data) -> Result:
     return replace(result, statement=statement, kinds=(rows.loss,))
 
 
+def _values(sort: Sort, losses: tuple[Terms, ...]) -> Sequence[Value]:
+    """A dataset is all the rows, a population is uniform on them, and a single loss is any of them."""
+    count = len(losses)
+    match sort:
+        case sorts.Size(of="dimension"):
+            return [losses[0][0].dimension]
+        case sorts.Size(of="examples" | "losses"):
+            return [count]
+        case sorts.Function():
+            return losses
+        case sorts.Several(entry=sorts.Function()):
+            return [losses]
+        case sorts.Multiset(neighbour_of=None):
+            return [(1,) * count]
+        case sorts.Law():
+            return [(Fraction(1, count),) * count]
+    return []
+
+
 def _require_fit(claim: Claim, rows: Data) -> None:
     spec = claim.spec
     remedy = "Choose another claim."
-    if spec.setting == "numbers":
+    kinds = {type(sort) for problem in claim.problems.values() for sort in problem.unknowns.values()}
+    if sorts.Size not in kinds:
         raise InputError(f"{claim.id} is about numbers and has no losses, so it cannot take data. {remedy}")
-    if spec.algorithm("arbitrary") or any(PAIRS in program.reads for program in claim.programs.values()):
+    if sorts.Outputs in kinds or any(OverPairs in problem.forms for problem in claim.problems.values()):
         raise InputError(
             f"{claim.id} ranges over every algorithm or every pair of datasets, "
             f"too many for real data. {remedy}"
@@ -117,12 +139,12 @@ def _require_fit(claim: Claim, rows: Data) -> None:
             raise InputError(
                 f"{claim.id} does not cover {name} = {size}, which {rows.name} has. Widen its range."
             )
-    ball = Ball(FLOATS.point([0] * dimension), FLOATS.number(1)) if spec.has_ball else None
+    ball = Domain(FLOATS.point([0] * dimension), FLOATS.number(1), FLOATS) if spec.has_ball else None
     longest = max(rows.terms, key=lambda terms: sum(map(abs, terms[0].a[0])))
     with np.errstate(all="ignore"):
         shown = TermwiseBounds(build_loss(longest, FLOATS), ball)
         for name in spec.words:
-            if not WORDS[name].admits(shown):
+            if CLASSES[name].admits(shown, FLOATS).item() != 1:
                 raise InputError(
                     f"{claim.id} needs losses that are {name}, and the {rows.loss} loss is not: "
                     f"{_WHY_NOT[name]}. Choose another --loss or another claim."

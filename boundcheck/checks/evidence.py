@@ -1,4 +1,4 @@
-"""Everything that exact arithmetic has said about one claim, and the result record that it makes."""
+"""Everything that the kernel has said about one claim, and the result record that it makes."""
 
 import math
 import time
@@ -6,49 +6,54 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from boundcheck.certify import Certificate, Certifier
 from boundcheck.checks.explain.statement import statement_of
 from boundcheck.checks.explain.witness import witness_of
 from boundcheck.errors import InputError, TooLargeError
-from boundcheck.language.case import Case
-from boundcheck.language.nodes import PROX
+from boundcheck.kernel.expressions import Argmin, Prox
+from boundcheck.kernel.judge import Finding
+from boundcheck.kernel.sorts import Case
+from boundcheck.language.claim import Claim
 from boundcheck.results import Result, Verdict, Witness
+from boundcheck.search.examiner import Examiner
 
 
-def closeness(certificate: Certificate) -> tuple[float, bool]:
+def closeness(finding: Finding) -> tuple[float, bool]:
     """Rounded, so that of two equally close cases the earlier wins."""
-    ratio = -math.inf if certificate.ratio is None else float(f"{certificate.ratio:.12g}")
-    return ratio, certificate.evidence == "exact"
+    ratio = -math.inf if finding.ratio is None else float(f"{finding.ratio:.12g}")
+    return ratio, finding.evidence == "exact"
 
 
 @dataclass
-class Evidence:
-    certifier: Certifier
-    examples: list[Certificate] = field(default_factory=list)
-    others: list[Certificate] = field(default_factory=list)
-    counterexample: Certificate | None = None
+class CaseFile:
+    claim: Claim
+    examiner: Examiner
+    examples: list[Finding] = field(default_factory=list)
+    others: list[Finding] = field(default_factory=list)
+    counterexample: Finding | None = None
     """The simplest."""
+    unsettled: list[Finding] = field(default_factory=list)
+    """Cases that may well break the claim, and that the kernel could not decide."""
     began: float = field(default_factory=time.monotonic)
 
-    def having(self, *statuses: str) -> list[Certificate]:
+    def having(self, *statuses: str) -> list[Finding]:
         return [each for each in (*self.examples, *self.others) if each.status in statuses]
 
     def add_examples(self) -> None:
-        source = self.certifier.claim.spec.source
-        for index, case in enumerate(self.certifier.claim.examples):
+        source = self.claim.spec.source
+        for index, case in enumerate(self.claim.examples):
             try:
-                certificate = self.certifier.certify(case, reference=True)
+                finding = self.examiner.finding(self.claim.problem_of(case), case, reference=True)
             except TooLargeError as error:
                 raise source.error(("example", index), f"example {index + 1}: {error}") from None
-            if certificate.status == "outside":
-                place = source.place(("example", index, certificate.key))
-                raise InputError(f"{place}: example {index + 1} is outside the claim: {certificate.reason}")
-            self.examples.append(certificate)
+            if finding.status == "outside":
+                place = source.place(("example", index, finding.key))
+                raise InputError(f"{place}: example {index + 1} is outside the claim: {finding.reason}")
+            self.examples.append(finding)
 
     def add_cases(self, cases: Iterable[Case]) -> None:
         for case in cases:
             with suppress(TooLargeError):
-                self.others.append(self.certifier.certify(case))
+                self.others.append(self.examiner.finding(self.claim.problem_of(case), case))
 
     def verdict_against(self) -> tuple[Verdict, str] | None:
         if self.having("refuted"):
@@ -60,16 +65,28 @@ class Evidence:
                 f"the claim is undefined on a case that meets its assumptions: {undefined[0].reason}. "
                 "Add an assumption that excludes it"
             )
+        if self.unsettled:
+            first, means = self.unsettled[0], "samples" if self.unsettled[0].sampled else "exact arithmetic"
+            return (
+                "inconclusive",
+                f"the case shown may break the claim, and {means} cannot settle it: {first.reason}",
+            )
         return None
 
-    def result(self, verdict: Verdict, reason: str) -> Result:
-        claim = self.certifier.claim
-        violating = self.having("refuted") or self.having("suspect")
-        against = self.counterexample or next(iter(violating), None)
+    def shown(self) -> tuple[Finding | None, Finding | None, Finding | None]:
+        """The case against the claim, the closest, and one on which it is undefined."""
+        violating, undefined = self.having("refuted") or self.having("suspect"), self.having("undefined")
         evaluated = [
             each for each in self.having("holds", "undecided") if each.status == "holds" or each.ratio
         ]
-        closest = max(violating or evaluated, key=closeness, default=None)
+        closest = max(
+            violating or self.unsettled[:1] * (not undefined) or evaluated, key=closeness, default=None
+        )
+        against = self.counterexample or next(iter(violating), None)
+        return against, closest, None if against else next(iter(undefined), None)
+
+    def result(self, verdict: Verdict, reason: str) -> Result:
+        claim, (against, closest, undefined) = self.claim, self.shown()
         counterexample = self._witness(against)
         is_same = against and closest and against.case == closest.case
         tightest = counterexample if is_same else self._witness(closest, explained=against is None)
@@ -82,21 +99,28 @@ class Evidence:
             ratio=tightest.ratio if tightest else None,
             tightest=tightest,
             counterexample=counterexample,
-            examples=tuple(witness_of(self.certifier, each, explained=False) for each in self.examples),
+            examples=tuple(self._witness_of(each, False) for each in self.examples),
             evidence=main.evidence if main else None,
             reason=reason,
-            undefined=None if against else self._witness(next(iter(self.having("undefined")), None)),
+            undefined=self._witness(undefined),
             undecided=len(self.having("undecided")),
             statement=statement_of(claim),
             seconds=round(time.monotonic() - self.began, 3),
         )
 
-    def _witness(self, certificate: Certificate | None, explained: bool = True) -> Witness | None:
+    def _witness(self, finding: Finding | None, explained: bool = True) -> Witness | None:
         """The case behind a verdict has its prox solved by the reference solver too."""
-        if certificate is None:
+        if finding is None:
             return None
-        uses_prox = PROX in self.certifier.claim.programs[certificate.case.algorithm].reads
-        if uses_prox and not certificate.sampled and all(certificate is not each for each in self.examples):
-            again = self.certifier.certify(certificate.case, reference=True)
-            certificate = again if again.status == certificate.status else certificate
-        return witness_of(self.certifier, certificate, explained)
+        problem = self.claim.problem_of(finding.case)
+        if (
+            problem.forms & {Prox, Argmin}
+            and not finding.sampled
+            and all(finding is not each for each in self.examples)
+        ):
+            again = self.examiner.finding(problem, finding.case, reference=True)
+            finding = again if again.status == finding.status else finding
+        return self._witness_of(finding, explained)
+
+    def _witness_of(self, finding: Finding, explained: bool) -> Witness:
+        return witness_of(self.claim, finding, self.examiner.oracles, explained)

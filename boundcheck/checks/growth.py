@@ -8,13 +8,14 @@ from typing import Literal
 
 import numpy as np
 
-from boundcheck.language.case import Case
+from boundcheck.checks.check import spaces_of
+from boundcheck.kernel.sorts import Case, Range, Scalar, Size
 from boundcheck.language.claim import Claim
-from boundcheck.language.fields import Range
 from boundcheck.language.spelling import plain_name
 from boundcheck.results import Growth
-from boundcheck.search.engine import Effort, Search
-from boundcheck.search.lab import Laboratory
+from boundcheck.search.engine import Search
+from boundcheck.search.progress import Effort
+from boundcheck.search.tools import tools_for
 
 _RUNGS, _TAIL = 7, 4
 _SHARE_OF_EFFORT, _LEAST_WORK = 1 / 12, 60_000
@@ -46,19 +47,13 @@ def growth_of(claim: Claim, seed: int, effort: Effort, closest: Case) -> tuple[G
 
 
 def _quantities(claim: Claim) -> Iterator[tuple[str, Range]]:
-    spec = claim.spec
-    applies = {
-        "n": spec.has_dataset,
-        "T": any(program.runs for program in claim.programs.values()),
-        "d": spec.setting != "numbers",
+    unknowns = {name: sort for problem in claim.problems.values() for name, sort in problem.unknowns.items()}
+    ranges = {name: bounds for name, bounds in _UNLISTED.items() if isinstance(unknowns.get(name), Size)}
+    ranges |= dict.fromkeys(claim.spec.constants, _UNLISTED_CONSTANT)
+    ranges |= {
+        name: sort.range for name, sort in unknowns.items() if isinstance(sort, Size | Scalar) and sort.range
     }
-    ranges: dict[str, Range | None] = {name: bounds for name, bounds in _UNLISTED.items() if applies[name]}
-    ranges |= {**dict.fromkeys(spec.constants, _UNLISTED_CONSTANT), **spec.bounds, **spec.variables}
-    return (
-        (name, bounds)
-        for name, bounds in ranges.items()
-        if bounds and not bounds.length and max(bounds.low, Fraction(0)) < bounds.high
-    )
+    return ((name, bounds) for name, bounds in ranges.items() if max(bounds.low, Fraction(0)) < bounds.high)
 
 
 def _ladder(bounds: Range) -> list[Fraction]:
@@ -79,12 +74,12 @@ def _largest_ratios(
     for sweep, rungs in enumerate((ladder, ladder[::-1])):
         for value in rungs:
             pinned = {**listed.get(name, {}), "min": str(value), "max": str(value)}
-            lab = Laboratory(claim.changed(vars={**listed, name: pinned}), seed + sweep)
+            spaces = spaces_of(claim.changed(vars={**listed, name: pinned}))
             known = [*previous, *([best[value][1]] if value in best else [])]
-            for _, certificate in Search(lab, effort, known).run().certified:
-                ratio = certificate.ratio if certificate.status in ("holds", "refuted") else None
+            for trial in Search(spaces, tools_for(seed + sweep), effort, known).run().closest:
+                ratio = trial.finding.ratio if trial.status in ("holds", "refuted") else None
                 if ratio and ratio > best.get(value, (0,))[0]:
-                    best[value] = ratio, certificate.case
+                    best[value] = ratio, trial.case
             previous = [best[value][1]] if value in best else previous
     return [(float(value), best[value][0]) for value in sorted(best)]
 

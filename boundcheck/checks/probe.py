@@ -10,8 +10,7 @@ from boundcheck.errors import InputError
 from boundcheck.language.claim import Claim
 from boundcheck.language.values import read_whole
 from boundcheck.results import Necessity, Probe, Result
-from boundcheck.search.engine import Effort
-from boundcheck.search.lab import Laboratory
+from boundcheck.search.progress import Effort
 
 # A counterexample that needs a dropped assumption tends to hide behind cases that tie.
 _EFFORT_FOR_A_VARIANT = 8
@@ -33,7 +32,7 @@ def probe(
 
 def run_probe(claim: Claim, seed: int, effort: Effort, examples: bool = True) -> Result:
     began = time.monotonic()
-    result = run_check(Laboratory(claim, seed), effort, examples)
+    result = run_check(claim, seed, effort, examples)
     harder = replace(effort, work=effort.work * _EFFORT_FOR_A_VARIANT)
     needs = (
         [_necessity(dropped, variant, seed, harder) for dropped, variant in _variants(claim)]
@@ -41,7 +40,7 @@ def run_probe(claim: Claim, seed: int, effort: Effort, examples: bool = True) ->
         else []
     )
     growth = growth_of(claim, seed, effort, claim.read_case(result.tightest.case)) if result.tightest else ()
-    is_bound = all(program.relation != "==" for program in claim.programs.values())
+    is_bound = all(problem.claim.relation != "==" for problem in claim.problems.values())
     improvement = (
         1 / result.ratio
         if is_bound and result.verdict == "holds" and result.ratio and result.ratio > 1e-300
@@ -81,7 +80,7 @@ def _variants(claim: Claim) -> Iterator[tuple[str, Claim]]:
 
 
 def _necessity(dropped: str, variant: Claim, seed: int, effort: Effort) -> Necessity:
-    result = run_check(Laboratory(variant, seed), effort, examples=False)
+    result = run_check(variant, seed, effort, examples=False)
     if result.verdict == "refuted":
         summary = "needed: a certified counterexample."
     elif result.undefined:

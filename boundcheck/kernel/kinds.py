@@ -241,6 +241,18 @@ class Sigmoid(Curve[N, P]):
         )
 
 
+class Exp(Curve[N, P]):
+    NAME, LIMITS = "exp", ((0, None),) * 3
+
+    def value(self, u: N) -> N:
+        return self.ops.exp(u)
+
+    slope = value
+
+    def derivatives(self, u: N) -> tuple[N, N]:
+        return (self.ops.exp(u),) * 2
+
+
 class ProfileMaker(Protocol):
     def __call__(self, ops: Arithmetic[N, P], /) -> Profile[N, P]: ...
 
@@ -280,6 +292,7 @@ KINDS = {
     "phase": Kind("abs(({u})^2 - 1)", _piecewise([-1, -1, 1, 1], [-2, 2, -2, 2], tail=2)),
     "logistic": Kind("log(1 + exp({u}))", Logistic),
     "sigmoid": Kind("1 / (1 + exp(-({u})))", Sigmoid),
+    "exp": Kind("exp({u})", Exp),
     SPLINE: Kind("spline({u}; slopes {slopes} at {knots})"),
     MAX_AFFINE: Kind("max({u})"),
 }

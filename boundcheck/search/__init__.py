@@ -1,1 +1,1 @@
-"""The search: Hypothesis draws fresh cases, a climb refines them, a minimiser simplifies what it finds."""
+"""The search: moves propose cases, climbs refine them on floats, and passes simplify what the judge confirms."""

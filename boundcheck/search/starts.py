@@ -1,161 +1,186 @@
-"""Where the next climb begins: a known case, a fresh one from Hypothesis, or a change to a good one."""
+"""The moves that say where a climb begins. Each yields a climb when it wants the turn, and otherwise None."""
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
 
-from boundcheck.language.case import Case
-from boundcheck.search import fresh, reshape
+import numpy as np
+
+from boundcheck.search import fresh
 from boundcheck.search.climb import Climb
-from boundcheck.search.encode import draft_of
-from boundcheck.search.genes import Candidate
-from boundcheck.search.lab import Laboratory
+from boundcheck.search.codecs.base import Draft
+from boundcheck.search.forms import Candidate, Form
+from boundcheck.search.genes import Quantity
+from boundcheck.search.progress import Peak, Progress
 from boundcheck.search.score import NO_RATIO
-from boundcheck.search.shape import Shape
+from boundcheck.search.space import Space
+from boundcheck.search.swarm import swarm
+from boundcheck.solvers.work import Price
 
+Turns = Iterator[Climb | None]
 _FRESH_AT_ONCE, _USED_OF_THEM = 24, 12
-_WORK_OF_A_FRESH_CASE = 1300
-_MOST_KNOWN, _ELITES = 6, 8
-_SHARE_OF_CHANGES = 0.5
+_MOST_KNOWN, _MOST_DOUBTFUL, _NEIGHBOURS_JUDGED = 6, 3, 6
+_SHARE_OF_CHANGES, _SHARE_OF_GRAFTS, _SHARE_OF_GRAFTS_WHEN_TIGHT = 0.5, 0.15, 0.35
 _FAR_BEHIND = 1.0
+_OF_A_TERM = (Quantity.SCALE, Quantity.DIRECTION, Quantity.POSITION, Quantity.WIDTH, Quantity.SLOPE)
 
 
-@dataclass(frozen=True)
-class Peak:
-    """Where a climb ended."""
-
-    candidate: Candidate
-    score: float
-    ratio: float
+def known_cases(progress: Progress) -> Turns:
+    for case in progress.known[:_MOST_KNOWN]:
+        space = next(space for space in progress.spaces if space.owns(case))
+        yield Climb(progress.tools, progress.tools.forms.from_case(space, case), keep=1)
 
 
-class Starts:
-    def __init__(self, lab: Laboratory, known: Sequence[Case]) -> None:
-        self._lab = lab
-        self.peaks: list[Peak] = []
-        """The best of different shapes, the very best first."""
-        self._queue = [draft for case in known[:_MOST_KNOWN] if (draft := draft_of(case, lab.space))]
-        self._pool: list[Candidate] = []
-        self._traits: Counter[object] = Counter()
-        self._tried: Counter[str] = Counter()
-        self._helped: Counter[str] = Counter()
-        self._change: tuple[str, Peak] | None = None
-        self._again: tuple[str, Peak] | None = None
-        self._work_by_plainness = {True: 0.0, False: 0.0}
-        self._fresh_climbs = 0
+def survey(progress: Progress) -> Turns:
+    forms, space = progress.tools.forms, progress.spaces[0]
+    starts = (forms.candidate(space, draft) for draft in forms.fitter(space).extremes())
+    for start in {start.form: start for start in starts}.values():
+        yield Climb(progress.tools, start, is_glance=True)
 
-    def queue(self, drafts: Sequence[reshape.Draft]) -> None:
-        self._queue += drafts
 
-    def plateau(self) -> Candidate | None:
-        """The smallest of the best cases, if they meet the bound or tie with each other."""
-        level = [peak for peak in self.peaks if peak.score > max(self.peaks[0].score - 0.01, NO_RATIO / 2)]
-        if len(level) > 1 or (level and abs(level[0].score) < 0.01):
-            return min((peak.candidate for peak in level), key=lambda candidate: len(candidate.layout))
-        return None
+def relatives_of_doubts(progress: Progress) -> Turns:
+    tools, found, tried = progress.tools, progress.found, set[int]()
+    while len(tried) < 2 * _MOST_DOUBTFUL:
+        doubts = (*found.suspicions[:_MOST_DOUBTFUL], *found.unsettled[:_MOST_DOUBTFUL])
+        trial = next((each for each in doubts if id(each) not in tried), None)
+        if trial is None:
+            yield None
+            continue
+        tried.add(id(trial))
+        space, start = trial.space, trial.candidate or tools.forms.from_case(trial.space, trial.case)
+        if not start.form.sampled and (latest := Climb(tools, start, keep=0.7).step()):
+            for column in tools.rng.permutation(np.flatnonzero(latest.scores.violated))[:_NEIGHBOURS_JUDGED]:
+                if not found.refutation:
+                    progress.judge_genes(Candidate(start.form, latest.genes[:, column].copy()))
+        for draft in space.smaller(start.draft):
+            if not found.refutation and tools.forms.fitter(space).is_enumerable(space.legal(draft)):
+                yield Climb(tools, tools.forms.candidate(space, draft), keep=1)
 
-    def next(self) -> Climb:
-        lab, self._change = self._lab, None
-        if self._queue:
-            return Climb(lab, lab.candidate(self._queue.pop(0)), loyalty=1)
-        wants_change = self._again or (
-            self.peaks and lab.rng.random() < min(_SHARE_OF_CHANGES, self._fresh_climbs / 8)
-        )
-        if wants_change and lab.space.least_losses and (climb := self._changed()):
-            return climb
-        return Climb(lab, self._fresh())
 
-    def _needs_plain(self) -> bool:
-        """Most counterexamples are small, and small cases are cheap: they get half of the work, unless they
-        have fallen far behind."""
-        is_plain = self._lab.space.is_plain
-        keeps_up = any(
-            is_plain(peak.candidate.shape)
-            and peak.score > max(self.peaks[0].score - _FAR_BEHIND, NO_RATIO / 2)
-            for peak in self.peaks
-        )
-        return self._work_by_plainness[False] > self._work_by_plainness[True] * (1 if keeps_up else 5)
+def _needs_plain(progress: Progress) -> bool:
+    """Most counterexamples are small, and small cases are cheap: they get half of the work, unless they
+    have fallen far behind."""
+    least, work = max(progress.best_score - _FAR_BEHIND, NO_RATIO / 2), progress.work_by_plainness
+    keeps_up = any(peak.candidate.form.is_plain and peak.score > least for peak in progress.peaks)
+    return work[False] > work[True] * (1 if keeps_up else 5)
 
-    def _fresh(self) -> Candidate:
-        lab = self._lab
-        if len(self._pool) <= _FRESH_AT_ONCE - _USED_OF_THEM:
-            self._pool = fresh.generate(
-                fresh.candidates(lab.space, lab.layout), _FRESH_AT_ONCE, int(lab.rng.integers(2**32))
-            )
-            lab.work += _WORK_OF_A_FRESH_CASE * (len(self._pool) + 4)
-        # Hypothesis begins with the simplest case, and then often varies one that it drew before.
-        chosen = min(self._pool, key=self._familiarity) if self._fresh_climbs else self._pool[0]
-        self._pool = [each for each in self._pool if each is not chosen]
-        self._fresh_climbs += 1
-        if self._needs_plain():
-            chosen = lab.candidate((lab.space.plain(chosen.shape), chosen.layout.named(chosen.genes)))
-        self._traits.update(_traits(chosen.shape))
-        return chosen
 
-    def _familiarity(self, candidate: Candidate) -> float:
-        traits = _traits(candidate.shape)
-        return sum(math.sqrt(self._traits[trait]) for trait in traits) / len(traits)
+def fresh_cases(progress: Progress) -> Turns:
+    tools, seen = progress.tools, Counter[object]()
 
-    def _changed(self) -> Climb | None:
-        lab = self._lab
-        if self._again:
-            (name, parent), self._again = self._again, None
-            options = reshape.nearby(parent.candidate, lab.rng)
-            options = {name: options[name]} if name in options else {}
-        else:
-            rivals = [peak for peak in self.peaks if peak.score > self.peaks[0].score - _FAR_BEHIND]
-            parent = rivals[int(len(rivals) * lab.rng.random() ** 2)]
-            options = reshape.nearby(parent.candidate, lab.rng)
+    def familiarity(candidate: Candidate) -> float:
+        traits = _traits(candidate.form)
+        return sum(math.sqrt(seen[trait]) for trait in traits) / len(traits)
+
+    strategy = fresh.candidates(progress.spaces, tools.forms)
+    while True:
+        pool = fresh.generate(strategy, _FRESH_AT_ONCE, int(tools.rng.integers(2**32)))
+        tools.meter.spend(Price.FRESH_CASE * (len(pool) + 4))
+        for _ in range(max(1, len(pool) - _FRESH_AT_ONCE + _USED_OF_THEM)):
+            # Hypothesis begins with the simplest case, and then often varies one that it drew before.
+            chosen = min(pool, key=familiarity) if progress.fresh_climbs else pool[0]
+            pool = [each for each in pool if each is not chosen]
+            progress.fresh_climbs += 1
+            if _needs_plain(progress):
+                space = chosen.form.space
+                chosen = tools.forms.candidate(space, tools.forms.fitter(space).plain(chosen.draft))
+            seen.update(_traits(chosen.form))
+            yield Climb(tools, chosen)
+
+
+def _traits(form: Form) -> list[object]:
+    sizes = [(of, form.size(of)) for of in ("dimension", "steps", "examples", "losses")]
+    whole = form.space, form.size("dimension"), form.size("steps"), repr(form.kinds)
+    return [form.space, *sizes, *{loss[0] for loss in form.kinds}, whole, whole]
+
+
+def _changes(progress: Progress, parent: Candidate) -> dict[str, tuple[Space, Draft]]:
+    space, draft, rng = parent.form.space, parent.draft, progress.tools.rng
+    options = {name: (space, changed) for name, changed in space.nearby(draft, rng).items()}
+    if len(progress.spaces) > 1:
+        options["problem"] = progress.spaces[rng.integers(len(progress.spaces))], draft
+    return options
+
+
+def changes_of_structure(progress: Progress) -> Turns:
+    rng, forms = progress.tools.rng, progress.tools.forms
+    tried, helped = Counter[str](), Counter[str]()
+    again: tuple[str, Peak] | None = None
+    while progress.spaces[0].sizes:
+        if again:
+            (name, parent), again = again, None
+            options = {
+                name: each for other, each in _changes(progress, parent.candidate).items() if other == name
+            }
+        elif progress.peaks and rng.random() < min(_SHARE_OF_CHANGES, progress.fresh_climbs / 8):
+            rivals = [peak for peak in progress.peaks if peak.score > progress.best_score - _FAR_BEHIND]
+            parent = rivals[int(len(rivals) * rng.random() ** 2)]
+            options = _changes(progress, parent.candidate)
             # Where a bound is met exactly, no single change gains anything, but two or three may.
-            while lab.rng.random() < (0.6 if abs(parent.score) < 1e-3 else 0.15):
-                drafts = list(options.values())
-                options = reshape.nearby(lab.candidate(drafts[lab.rng.integers(len(drafts))]), lab.rng)
+            while rng.random() < (0.6 if abs(parent.score) < 1e-3 else 0.15):
+                options = _changes(
+                    progress, forms.candidate(*[*options.values()][rng.integers(len(options))])
+                )
+        else:
+            options = {}
         # Changes that have helped on this claim are chosen more often.
-        odds = {
-            name: lab.rng.beta(1 + 2 * self._helped[name], 1 + self._tried[name] - self._helped[name])
-            for name in options
-        }
+        odds = {name: rng.beta(1 + 2 * helped[name], 1 + tried[name] - helped[name]) for name in options}
         for name in sorted(options, key=odds.__getitem__, reverse=True):
-            candidate = lab.candidate(options[name], keep_sizes=lab.rng.random() < 0.8)
-            is_new = candidate.shape != parent.candidate.shape or name in reshape.KEEP_THE_SHAPE
-            if is_new and (
-                lab.space.is_plain(candidate.shape) or not self._needs_plain() or len(options) == 1
-            ):
-                self._change = name, parent
-                return Climb(lab, candidate, loyalty=0.3 if name == "restart" else 0.7)
-        return None
-
-    def record(self, climb: Climb, peak: Peak | None, work: float) -> None:
-        space = self._lab.space
-        self._work_by_plainness[space.is_plain(climb.best.shape)] += work
-        if self._change:
-            name, parent = self._change
-            self._tried[name] += 1
-            if peak and peak.score > parent.score + 2e-3:
-                self._helped[name] += 1
-                # What helped is done again, but not so often in a row that nothing else gets a turn.
-                self._again = (name, peak) if self._lab.rng.random() < 0.8 else None
-        if peak is None:
-            return
-        # Cases that only pad a better one with idle parts would crowd out the different ones. So each
-        # score keeps its smallest case and its latest.
-        by_score: dict[float, list[Peak]] = {}
-        for each in [*self.peaks, peak]:
-            by_score.setdefault(round(each.score, 3), []).append(each)
-        kept = {
-            id(each): each for tied in by_score.values() for each in (max(tied, key=self._merit), tied[-1])
-        }
-        self.peaks = sorted(kept.values(), key=self._merit, reverse=True)[:_ELITES]
-
-    def _merit(self, peak: Peak) -> float:
-        """Of two cases that come equally close, the smaller is easier to read and to certify."""
-        shape = peak.candidate.shape
-        size = math.log(self._lab.space.outcomes(shape) * (1 + len(peak.candidate.layout)))
-        return peak.score - 2e-5 * size - 0.05 * shape.sampled
+            start = forms.candidate(*options[name], keep_sizes=rng.random() < 0.8)
+            is_new = start.form.salt != parent.candidate.form.salt or name in ("reorder", "restart")
+            if is_new and (start.form.is_plain or not _needs_plain(progress) or len(options) == 1):
+                yield (climb := Climb(progress.tools, start, keep=0.3 if name == "restart" else 0.7))
+                tried[name] += 1
+                if climb.score > parent.score + 2e-3:
+                    helped[name] += 1
+                    # What helped is done again, but not so often in a row that nothing else gets a turn.
+                    again = (name, Peak(climb.best, climb.score, climb.ratio)) if rng.random() < 0.8 else None
+                break
+        else:
+            yield None
 
 
-def _traits(shape: Shape) -> list[object]:
-    sizes = [("d", shape.dimension), ("T", shape.steps), ("n", shape.n), ("losses", len(shape.losses))]
-    kinds = {loss.terms[0].kind for loss in shape.losses}
-    return [shape.algorithm, *sizes, *kinds, replace(shape, n=0), replace(shape, n=0)]
+def grafts(progress: Progress) -> Turns:
+    work = 0.0
+    while progress.spaces[0].losses:
+        level = [
+            peak for peak in progress.peaks if peak.score > max(progress.best_score - 0.01, NO_RATIO / 2)
+        ]
+        share = _SHARE_OF_GRAFTS_WHEN_TIGHT if progress.is_tight else _SHARE_OF_GRAFTS
+        if work >= share * progress.work or not (len(level) > 1 or progress.is_tight):
+            yield None
+            continue
+        before = progress.work
+        parent = min((peak.candidate for peak in level), key=lambda candidate: len(candidate.form.layout))
+        if start := _grafted(progress, parent):
+            yield Climb(progress.tools, start, keep=1, is_glance=True)
+        work += progress.work - before
+
+
+def _grafted(progress: Progress, parent: Candidate) -> Candidate | None:
+    """The best case found in one richer form, the parent's terms being held. None if it would cost too much."""
+    tools, rng, form = progress.tools, progress.tools.rng, parent.form
+    space, dimension, losses = form.space, form.size("dimension"), max(form.size("losses"), 1)
+    assert space.losses is not None
+    tools.meter.spend(Price.GRAFT)
+    draft = Candidate(form, np.where(form.layout.measuring(Quantity.SLACK), np.nan, parent.genes)).draft
+    if dimension < space.sizes["dimension"].high and rng.random() < 0.5 / dimension:
+        # A new term lies along the first axis, so the parent moves over to leave that free.
+        draft = space.reindexed(draft, space.sizes["dimension"].name, [None, *range(dimension)])
+    draft = space.resized(draft, steps=max(form.size("steps"), int(rng.choice([2, 2, 2, 3, 3, 4]))))
+    is_new_loss = "losses" in space.sizes and losses < space.sizes["losses"].high and rng.random() < 0.8
+    if is_new_loss and space.counts and space.counts.neighbour:
+        draft = {**draft, space.counts.name: (None, None, *draft[space.counts.name][2:], math.inf)}
+    draft = space.losses.with_new_term(draft, losses if is_new_loss else int(rng.integers(losses)), rng)
+    form, genes = tools.forms.unfinished(space, draft, keep_sizes=True)
+    held, rows = np.zeros(len(genes), dtype=bool), form.layout.rows[space.losses.name]
+    held[rows] = (~np.isnan(genes) & form.layout.measuring(*_OF_A_TERM))[rows]
+    return swarm(tools, Candidate(form, form.layout.completed(genes)), 0.3, held) if form.is_plain else None
+
+
+def swarm_first(progress: Progress, climb: Climb) -> None:
+    form = climb.best.form
+    if climb.keep < 1 and not climb.is_glance and progress.peaks and len(form.layout) and form.is_plain:
+        chance = (0.6 if progress.is_tight else 0.05) / (3 if form.size("steps") == 1 else 1)
+        if progress.tools.rng.random() < chance:
+            climb.best, climb.keep = swarm(progress.tools, climb.best, climb.keep), 1

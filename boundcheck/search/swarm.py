@@ -1,4 +1,4 @@
-"""Many small climbs of one shape, side by side in one batch.
+"""Many small climbs of one form, side by side in one batch.
 
 A single greedy climb jumps to the nearest case that meets the bound exactly, and stays there. The members
 of a swarm move in small steps, so each explores its own slope, and one that reaches a tie starts afresh.
@@ -6,51 +6,51 @@ of a swarm move in small steps, so each explores its own slope, and one that rea
 
 import numpy as np
 
-from boundcheck.search import moves
-from boundcheck.search.genes import Candidate
-from boundcheck.search.lab import Laboratory
+from boundcheck.search import variations
+from boundcheck.search.forms import Candidate
 from boundcheck.search.score import NO_VALUE
+from boundcheck.search.scorer import batch_size
+from boundcheck.search.tools import Tools
 from boundcheck.solvers.arrays import Array
 
 _TRIES, _ROUNDS, _WIDTH = 6, 14, 5
-"""Each member's moves a round, the rounds, and the size of a batch over that of a climb's."""
+"""Each member's tries a round, the rounds, and the size of a batch over that of a climb's."""
 _ROUNDS_WITH_GENES_HELD = 3
 _TIE = 0.02
 
 
-def swarm(lab: Laboratory, start: Candidate, loyalty: float, held: Array | None = None) -> Candidate:
+def swarm(tools: Tools, start: Candidate, keep: float, held: Array | None = None) -> Candidate:
     """The best case that the swarm finds, or the first that looks like a counterexample.
 
     The genes that are `held` stay as they are at the start.
     """
-    layout, rng = start.layout, lab.rng
-    members = max(2, _WIDTH * lab.batch_size(start.shape) // _TRIES)
+    form, layout, rng = start.form, start.form.layout, tools.rng
+    members = max(2, _WIDTH * batch_size(form) // _TRIES)
     owners = np.tile(np.arange(members), _TRIES)
     genes = effective = np.repeat(start.genes[:, None], members, axis=1)
     scores = np.full(members, NO_VALUE)
     best, best_score = start, NO_VALUE
     for _ in range(_ROUNDS if held is None else _ROUNDS_WITH_GENES_HELD):
         lost = (scores <= NO_VALUE)[owners]
-        batch = moves.nudged(layout, genes[:, owners], effective[:, owners], rng)
+        batch = variations.nudged(layout, genes[:, owners], effective[:, owners], rng)
         if lost.any():
-            batch[:, lost] = moves.scatter(layout, start.genes, int(lost.sum()) + 1, rng, loyalty)[:, 1:]
+            batch[:, lost] = variations.scatter(layout, start.genes, int(lost.sum()) + 1, rng, keep)[:, 1:]
         if held is not None:
             batch[held] = start.genes[held, None]
-        evaluated = lab.evaluate(layout, batch)
-        if evaluated is None:
+        latest = tools.scorer.round(form, batch)
+        if latest is None:
             break
-        merit = evaluated[0].score - 1e-4 * layout.wildness(evaluated[1])
-        if evaluated[0].violated.any():
-            return Candidate(
-                layout, batch[:, np.where(evaluated[0].violated, merit, -np.inf).argmax()].copy()
-            )
+        merit = latest.scores.score - 1e-4 * layout.wildness(latest.effective)
+        if latest.scores.violated.any():
+            return Candidate(form, batch[:, np.where(latest.scores.violated, merit, -np.inf).argmax()].copy())
         if merit.max() > best_score:
-            best, best_score = Candidate(layout, batch[:, merit.argmax()].copy()), merit.max()
-        merit = np.where(evaluated[0].score > -_TIE, NO_VALUE, merit)
+            best, best_score = Candidate(form, batch[:, merit.argmax()].copy()), merit.max()
+        merit = np.where(latest.scores.score > -_TIE, NO_VALUE, merit)
         winners = merit.reshape(_TRIES, members).argmax(axis=0) * members + np.arange(members)
         better = merit[winners] >= scores
         genes, effective = (
-            np.where(better, new[:, winners], old) for new, old in ((batch, genes), (evaluated[1], effective))
+            np.where(better, new[:, winners], old)
+            for new, old in ((batch, genes), (latest.effective, effective))
         )
         scores = np.where(better, merit[winners], scores)
         scores = np.where(scores > -3 * _TIE, NO_VALUE, scores)

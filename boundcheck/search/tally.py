@@ -1,20 +1,23 @@
 """What a search has covered: how many distinct cases, over which ranges, and how close they came."""
 
+import math
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from fractions import Fraction
 
 import numpy as np
 
-from boundcheck.evaluate.instances import Instances
+from boundcheck.errors import TooLargeError
+from boundcheck.kernel.sorts import Case
 from boundcheck.results import Histogram
-from boundcheck.search.score import Scores
-from boundcheck.search.shape import Shape
+from boundcheck.search.forms import Form
+from boundcheck.search.score import ADMITTED, Scores
+from boundcheck.search.space import Space
 from boundcheck.solvers.arrays import Array
+from boundcheck.solvers.batch import Batch, batch_of
 
+Ranges = dict[str, tuple[float, float]]
 _FEWEST_CASES = 30
-_RESOLUTION_OF_SAMPLES = 0.1
+_TRIVIAL = math.log(1e-9)
 _SLOT_BITS = 24
 _BINS, _BIN_WIDTH = 25, 0.05
 
@@ -25,14 +28,18 @@ class Tally:
     distinct: int = 0
     cases: int = 0
     violations: int = 0
-    """On floats. They count for something only once one of them is certified."""
+    """On floats. They count for something only once the judge confirms one."""
     sampled: int = 0
     undecided: int = 0
-    too_close: int = 0
+    lost_in_noise: int = 0
     """Sampled cases that come nearer to the bound than samples can tell."""
+    telling: int = 0
+    """Cases that are not trivial: the sides are within a factor of a billion."""
     skipped: int = 0
+    limit_reached: str = ""
     rejected_by: Counter[str] = field(default_factory=Counter)
-    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)
+    ranges: Ranges = field(default_factory=dict)
+    _violating_ranges: Ranges = field(default_factory=dict)
     kinds: set[str] = field(default_factory=set)
     _bins: Array = field(default_factory=lambda: np.zeros((2, _BINS), dtype=np.int64))
     # Two cases that share a slot count as one, so the count can only be too low.
@@ -57,65 +64,51 @@ class Tally:
         counts = self._bins[: 1 + with_violations].sum(axis=0)
         return Histogram(edges, tuple(counts.tolist())) if counts.any() else None
 
-    def add(
-        self,
-        shape: Shape,
-        salt: int,
-        genes: Array,
-        instances: Instances,
-        scores: Scores,
-        texts: list[str],
-        at_limit: bool,
-    ) -> None:
-        """`texts` are the assumptions, in order. Unless `at_limit`, a long range was only put off."""
-        new = self._first_sightings(salt, genes)
+    def skip(self, error: TooLargeError, cases: int = 1) -> None:
+        self.skipped, self.limit_reached = self.skipped + cases, str(error)
+
+    def add(self, form: Form, genes: Array, batch: Batch, scores: Scores, at_limit: bool) -> None:
+        """Unless `at_limit`, a long range was only put off."""
+        new, assumptions = self._first_sightings(form.salt, genes), form.space.problem.assumptions
         self.evaluated += len(new)
         self.distinct += int(new.sum())
         counted = new & scores.decided & ~scores.violated
-        if scores.sampled:
-            self.too_close += int((counted & (scores.score > -_RESOLUTION_OF_SAMPLES)).sum())
-            counted &= scores.score <= -_RESOLUTION_OF_SAMPLES
-        rejected = new & (scores.rejected_by != -1)
+        rejected = new & (scores.rejected_by != ADMITTED)
         if rejected.any():
             for index, count in Counter(scores.rejected_by[rejected].tolist()).items():
-                self.rejected_by[texts[index] if index >= 0 else ""] += count
+                self.rejected_by[assumptions[index].text if index >= 0 else ""] += count
         self.skipped += int((new & scores.skipped).sum()) * at_limit
-        self.undecided += int((new & ~scores.decided & ~rejected & ~scores.skipped).sum())
+        is_open = new & ~scores.decided & ~rejected & ~scores.skipped
+        is_lost = is_open & ~scores.missing & scores.sampled
+        self.lost_in_noise += int(is_lost.sum())
+        self.undecided += int((is_open & ~is_lost).sum())
         self.cases += int(counted.sum())
         self.sampled += int(counted.sum()) * scores.sampled
+        self.telling += int((counted & (scores.score > _TRIVIAL)).sum())
         self.add_ratios(np.minimum(scores.ratio[counted], 1))
         if (violating := new & scores.violated).any():
             self.violations += int(violating.sum())
             self.add_ratios(scores.ratio[violating], violating=True)
-        counted |= violating
-        if not counted.any():
-            return
-        self.kinds.update(term.kind for loss in shape.losses for term in loss.terms)
-        sizes = {"d": shape.dimension, "T": shape.steps, "n": shape.n, "losses": len(shape.losses)}
-        for name, size in sizes.items():
-            if size:
-                self.cover(name, size, size)
-        named = {**instances.numbers, **instances.sequences}
-        if instances.datasets:
-            named["n"] = instances.datasets.size
-        for name, values in named.items():
-            values = values[..., counted] if values.shape[-1] > 1 else values
-            self.cover(name, float(values.min()), float(values.max()))
+            _cover(self._violating_ranges, form.space, batch, violating)
+        if counted.any():
+            _cover(self.ranges, form.space, batch, counted)
+        if counted.any() or violating.any():
+            self.kinds.update(kind for loss in form.kinds for kind in loss)
 
-    def add_certified(self, variables: Mapping[str, object]) -> None:
+    def add_judged(self, space: Space, case: Case) -> None:
         """A case that the floats may have met too, so it widens the ranges and is not counted."""
-        for name, value in variables.items():
-            if isinstance(value, Fraction):
-                self.cover(name, float(value), float(value))
+        _cover(self.ranges, space, batch_of(space.problem, case), np.ones(1, dtype=bool))
+
+    def all_ranges(self, with_violations: bool) -> Ranges:
+        ranges = dict(self.ranges)
+        for name, ends in self._violating_ranges.items() if with_violations else ():
+            _widen(ranges, name, *ends)
+        return ranges
 
     def add_ratios(self, ratios: Array, violating: bool = False) -> None:
         # A ratio of exactly 1 belongs left of the line.
         bins = np.ceil(ratios[~np.isnan(ratios)] / _BIN_WIDTH - 1e-12) - 1
         self._bins[int(violating)] += np.bincount(np.clip(bins, 0, _BINS - 1).astype(int), minlength=_BINS)
-
-    def cover(self, name: str, low: float, high: float) -> None:
-        known_low, known_high = self.ranges.get(name, (low, high))
-        self.ranges[name] = min(low, known_low), max(high, known_high)
 
     def _first_sightings(self, salt: int, genes: Array) -> Array:
         bits = (genes + 0.0).view(np.uint64)
@@ -130,3 +123,18 @@ class Tally:
         new &= ~self._seen[slots]
         self._seen[slots] = True
         return new
+
+
+def _cover(ranges: Ranges, space: Space, batch: Batch, chosen: Array) -> None:
+    for codec in space.codecs.values():
+        for name, values in codec.covered(batch.values).items():
+            if isinstance(values, int):
+                _widen(ranges, name, values, values)
+            else:
+                found = values[..., chosen] if values.shape[-1] > 1 else values
+                _widen(ranges, name, float(found.min()), float(found.max()))
+
+
+def _widen(ranges: Ranges, name: str, low: float, high: float) -> None:
+    known_low, known_high = ranges.get(name, (low, high))
+    ranges[name] = min(low, known_low), max(high, known_high)

@@ -18,6 +18,19 @@ class Price:
     USER_CALL = 2000
     """Nothing is known of a user's function, so each call is charged as a typical accountant's."""
 
+    # Searching.
+    ROUND, GENE, SCORING = 580, 0.07, 170
+    DECODED_PIECE, SOLVED_BOUND = 45, 70
+    DEAR_BATCH = 12_000
+    """Also what a batch is charged that turns out too large."""
+    FRESH_CASE, GRAFT = 1300, 1000
+
+    # Judging one case.
+    JUDGEMENT, EXACT_PIECE, EXACT_OPERATION = 500, 300, 4
+    REHEARSED = 2
+    """For each unit that the same case costs on floats."""
+    ESTIMATE = 40_000
+
 
 @dataclass
 class Meter:

@@ -17,7 +17,7 @@ from boundcheck.kernel.terms import Region, Term
 from boundcheck.solvers import prox as solver
 from boundcheck.solvers.arrays import FLOATS
 
-CONVEX_KINDS = ("absolute", "square", "linear", "huber", "hinge", "logistic", "max_affine")
+CONVEX_KINDS = ("absolute", "square", "linear", "huber", "hinge", "logistic", "exp", "max_affine")
 CONCAVITY = {"cap": 1, "mcp": 1, "phase": 2, "sigmoid": Fraction(1, 10), "spline": 1}
 SPLINE = {"knots": tuple(map(Fraction, (-1, 0, 0, 2))), "slopes": tuple(map(Fraction, (-1, -2, 0, 1)))}
 
@@ -167,12 +167,15 @@ SLOPES = {
     "huber": lambda u: max(-1, min(u, 1)),
     "logistic": _sigmoid,
     "sigmoid": lambda u: _sigmoid(u) * _sigmoid(-u),
+    "exp": lambda u: _digits(mpmath.exp, u),
     "cap": lambda u: -u if abs(u) < 1 else 0,
     "mcp": lambda u: _sign(u) - u if abs(u) < 1 else 0,
     "phase": lambda u: 2 * u * _sign(u * u - 1),
     "spline": lambda u: -1 if u < -1 else -2 - u if u < 0 else min(u / 2, 1),
 }
 KINKS = {"absolute": 0, "hinge": 0, "huber": 1, "cap": -1, "mcp": 0, "phase": 1, "spline": 0}
+STEEPEST_EXPONENT = 3
+"""Far up the exponential, x would be too large for a float to say where the answer is."""
 PLANTING_ERROR = Fraction(1, 10**100)
 
 
@@ -189,6 +192,8 @@ def planted(rng, **options):
         heights = [sum(a * v for a, v in zip(plane, answer, strict=True)) for plane in each.a]
         if rng.random() < 0.4:
             each = replace(each, b=tuple(height - KINKS.get(each.kind, 0) for height in heights))
+        if each.kind == "exp" and heights[0] - each.b[0] > STEEPEST_EXPONENT:
+            each = replace(each, b=(heights[0] - STEEPEST_EXPONENT,))
         residuals = [height - b for height, b in zip(heights, each.b, strict=True)]
         top = residuals.index(max(residuals))
         slope = 1 if each.kind == "max_affine" else SLOPES[each.kind](residuals[top])

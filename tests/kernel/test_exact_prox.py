@@ -34,7 +34,7 @@ from tests.kernel.prox_problems import (
 )
 
 ONE = EXACT.number(1)
-CURVED = ("logistic", "sigmoid")
+CURVED = ("logistic", "sigmoid", "exp")
 
 
 def program_of(problem):
@@ -119,6 +119,22 @@ def test_a_rational_point_is_exact(problem, expected):
         assert list(problem.prox(reference=use_reference)) == list(map(reals.rational, expected))
 
 
+@pytest.mark.parametrize("x", [-(10**6), -3, 0, 1, 40, 400, 800, 10**6])
+def test_the_prox_of_exp_is_given_by_lamberts_function(x):
+    with mpmath.workdps(80):
+        answer = Fraction(mpmath.nstr(x - mpmath.lambertw(mpmath.exp(x)), 70))
+    for problem in (
+        ProxProblem((term("exp"),), (x,)),
+        ProxProblem((term("exp", (1, 0)), term("absolute", (0, 1))), (x, 0)),
+    ):
+        for use_reference in (True, False):
+            point = problem.prox(reference=use_reference)
+            assert encloses(point[:1], [answer], Fraction(1, 10**60))
+            assert width(point) < 1e-30
+        if len(problem.x) == 1 or x < 700:
+            assert problem.fast()[0] == pytest.approx(float(answer), abs=1e-9)
+
+
 def test_terms_that_offset_each_other_on_a_line_are_convex():
     loss = build_loss((term("mcp"), term("huber")), EXACT)
     starts = [EXACT.point([x]) for x in (-150, 50, 101.5, 150)]
@@ -190,6 +206,9 @@ MINIMISERS = {
     "a curved valley": (BOWL, None, [BOTTOM, 0]),
     "a valley with a wall": ([*BOWL, term("hinge", (-1, -1), -1)], None, [BOTTOM, 1 - BOTTOM]),
     "a valley that the ball cuts": (BOWL, region((0, 3), 2), [BOTTOM, 3 - CHORD]),
+    "an exponential against a slope": ([term("exp", b=-1, scale=2), term("linear", (-1,))], None, [BOTTOM]),
+    "two exponentials": ([term("exp", (1, 0), -1, 4), term("exp", (-1, 0), 1)], None, [BOTTOM, 0]),
+    "an exponential in a ball": ([term("exp", (3, 4))], region((0, 0), 1), ["-3/5", "-4/5"]),
     "a concave term under a ridge": ([term("cap", b=1, ridge=1)], None, [0]),
 }
 
@@ -213,6 +232,8 @@ def test_the_minimiser_of_least_norm(name):
     [
         [term("linear")],
         [term("logistic")],
+        [term("exp")],
+        [term("exp", (1, 1)), term("linear", (1, 0))],
         [term("logistic", (-1,)), term("linear"), term("hinge", b=4)],
         [term("logistic", (1, 1)), term("square", (1, -1))],
         [term("max_affine", [(1, 0), (1, 1)], [0, 0])],

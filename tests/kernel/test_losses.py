@@ -25,6 +25,7 @@ DEFINITIONS = {
     "huber": lambda u: np.where(abs(u) <= 1, u**2 / 2, abs(u) - 1 / 2),
     "logistic": lambda u: np.logaddexp(0, u),
     "sigmoid": lambda u: (1 + np.tanh(u / 2)) / 2,
+    "exp": np.exp,
     "cap": lambda u: np.maximum(0, (1 - u**2) / 2),
     "mcp": lambda u: np.where(abs(u) <= 1, abs(u) - u**2 / 2, 1 / 2),
     "phase": lambda u: abs(u**2 - 1),

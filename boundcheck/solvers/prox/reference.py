@@ -16,7 +16,7 @@ from boundcheck.solvers.arrays import Array
 # cvxpy exports its atoms by star imports, which a type checker cannot follow.
 cp: Any = cvxpy
 
-_ATOMS = {"logistic": cp.logistic}
+_ATOMS = {"logistic": cp.logistic, "exp": cp.exp}
 """The curves that cvxpy knows. The others are majorised."""
 _MOST_MAJORISATIONS = 12
 _SETTLED = 1e-6

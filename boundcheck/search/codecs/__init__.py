@@ -1,0 +1,70 @@
+"""One codec for each sort. A new sort needs its codec, and its line in `_codec`."""
+
+from collections.abc import Iterator, Mapping
+from typing import assert_never, cast
+
+from boundcheck.kernel import sorts
+from boundcheck.kernel.terms import Terms
+from boundcheck.search.codecs.base import Codec, Freedom
+from boundcheck.search.codecs.data import LawCodec, MultisetCodec, NeighbourCodec, OutputsCodec, TotalCodec
+from boundcheck.search.codecs.losses import ConstantCodec, LossesCodec, PinnedLossesCodec
+from boundcheck.search.codecs.numbers import BallCodec, PointCodec, ScalarCodec
+from boundcheck.search.codecs.sizes import LabelCodec, SizeCodec
+
+
+def codecs_of(freedom: Freedom) -> dict[str, Codec]:
+    found: dict[str, Codec] = {}
+    for name, sort in freedom.problem.unknowns.items():
+        found[name] = _codec(name, sort, freedom, found)
+    return found
+
+
+def _functions(unknowns: Mapping[str, sorts.Sort]) -> Iterator[tuple[str, sorts.Function]]:
+    for name, sort in unknowns.items():
+        if isinstance(entry := sort.entry if isinstance(sort, sorts.Several) else sort, sorts.Function):
+            yield name, entry
+
+
+def _codec(name: str, sort: sorts.Sort, freedom: Freedom, earlier: Mapping[str, Codec]) -> Codec:
+    unknowns, pinned = freedom.problem.unknowns, freedom.pinned.get(name, ())
+    multisets = {other: each for other, each in unknowns.items() if isinstance(each, sorts.Multiset)}
+    match sort:
+        case sorts.Size() if counted := [other for other, each in multisets.items() if each.total == name]:
+            return TotalCodec(name, sort, freedom, counted)
+        case sorts.Size():
+            has_pair = any(each.neighbour_of and each.length == name for each in multisets.values())
+            return SizeCodec(name, sort, freedom, least=1 + has_pair)
+        case sorts.Scalar():
+            owners = [other for other, each in _functions(unknowns) if name in each.classes.values()]
+            return (
+                ConstantCodec(name, owners[0] in freedom.pinned)
+                if owners
+                else ScalarCodec(name, sort, freedom)
+            )
+        case sorts.Function() if pinned:
+            return PinnedLossesCodec(name, sort, cast(list[Terms], pinned), picks_one=True)
+        case sorts.Function():
+            return LossesCodec(name, sort, freedom, None)
+        case sorts.Several(entry=sorts.Function() as entry) if pinned:
+            return PinnedLossesCodec(name, entry, cast(list[Terms], pinned[0]), picks_one=False)
+        case sorts.Several(entry=sorts.Function() as entry):
+            return LossesCodec(name, entry, freedom, cast(SizeCodec, earlier[str(sort.length)]))
+        case sorts.Several():
+            return ScalarCodec(name, cast(sorts.Scalar, sort.entry), freedom, sort.length)
+        case sorts.Point():
+            return PointCodec(name, sort)
+        case sorts.Ball():
+            return BallCodec(name, sort)
+        case sorts.Law():
+            return LawCodec(name, sort, pinned)
+        case sorts.Multiset() if sort.neighbour_of:
+            given = (each.favourites for each in earlier.values() if isinstance(each, PinnedLossesCodec))
+            return NeighbourCodec(name, sort, next(given, []))
+        case sorts.Multiset():
+            neighbour = next((other for other, each in multisets.items() if each.neighbour_of == name), None)
+            return MultisetCodec(name, sort, cast(SizeCodec, earlier[sort.total]), neighbour, pinned)
+        case sorts.Outputs():
+            return OutputsCodec(name, sort)
+        case sorts.Label():
+            return LabelCodec(name, sort)
+    assert_never(sort)

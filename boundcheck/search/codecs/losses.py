@@ -1,0 +1,434 @@
+"""Losses that are in their class by construction, and their class constants."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cache, cached_property
+from itertools import accumulate, pairwise
+from typing import Any, cast
+
+import numpy as np
+
+from boundcheck.kernel.arithmetic import Arithmetic, N, P
+from boundcheck.kernel.bounds import TermwiseBounds
+from boundcheck.kernel.classes import CLASSES, CONVEX_WORDS
+from boundcheck.kernel.kinds import KINDS, MAX_AFFINE, SPLINE
+from boundcheck.kernel.losses import Domain, Loss, LossTerm, build_loss, make_term
+from boundcheck.kernel.sorts import Case, Function, Root, Scalar, Value
+from boundcheck.kernel.terms import Term, Terms
+from boundcheck.search.codecs.base import (
+    Codec,
+    Decoding,
+    Draft,
+    Freedom,
+    Path,
+    Picker,
+    Reindex,
+    Sketch,
+    Sources,
+    Take,
+    entries_at,
+    with_number,
+    without,
+)
+from boundcheck.search.codecs.data import choice_among
+from boundcheck.search.codecs.sizes import SizeCodec
+from boundcheck.search.genes import POSITION, Gene, Quantity, positive
+from boundcheck.search.solving import narrowed
+from boundcheck.solvers.arrays import FLOATS, PATH_AXIS, Array
+from boundcheck.solvers.floats import LossRows, gathered
+
+MOST_TERMS = 3
+_PIECES = {SPLINE: (2, 3, 4, 6), MAX_AFFINE: (2, 3, 4)}
+_ROUNDED_KINDS = ("logistic", "sigmoid", "exp")
+_UNSET: Any = math.nan
+_LEAST_CONSTANT = Fraction(1, 2**20)
+
+_DIRECTION = Gene(Quantity.DIRECTION, (1, -1, 1, -1, 1, -1, 2, -0.5, 0.5, -2, 4, 0.25))
+_OTHER_DIRECTION = Gene(Quantity.DIRECTION, (0, 1, -1, 0, 0.5, -0.5, 2, -2, 0, 0.25, -0.125, 4))
+_SLOPE = Gene(Quantity.SLOPE, (1, -1, 0, 0.5, -0.5, 1, -1, 2))
+_FIRST_SLOPE, _LAST_SLOPE = (
+    Gene(Quantity.SLOPE, (-1, 0, -1, -0.5), high=0),
+    Gene(Quantity.SLOPE, (1, 0, 1, 0.5), 0),
+)
+_GAP, _GAP_OR_JUMP = (
+    positive(Quantity.WIDTH, (1, 2, 0.5, 1, 4, 0.125)),
+    Gene(Quantity.WIDTH, (1, 0, 2, 0.5, 0, 4), 0),
+)
+_OFFSET = Gene(Quantity.OFFSET, (0,) * 11 + (1,))
+_RIDGE = positive(Quantity.RIDGE, (1, 1, 0.5, 2, 0.125, 1 / 64))
+_SCALE = positive(Quantity.SCALE, (1, 1, 1, 1, 1, 1, 2, 0.5, 4, 0.25, 1, 1 / 16))
+_SLACK = positive(Quantity.SLACK, (1, 1, 1, 0.5, 1, 0.25, 1, 1 / 16, 1, 2, 1 / 64, 1 / 1024), plain=1)
+
+
+def blank_term(kind: str, pieces: int = 0, like: Term | None = None) -> Term:
+    """Still to be given its genes, but for those that it takes from another term."""
+    pieces = pieces or _PIECES.get(kind, (1,))[0]
+    like = like or Term(kind, (), (), _UNSET, offset=_UNSET)
+    planes, knots = pieces if kind == MAX_AFFINE else 1, pieces if kind == SPLINE else 0
+    a, kept = (*like.a, *((),) * planes)[:planes], (*like.knots, *(_UNSET,) * knots)[:knots]
+    return replace(like, kind=kind, a=a, knots=kept, slopes=like.slopes[:knots])
+
+
+def _middle(term: Term) -> Any:
+    middle = (term.knots[0] + term.knots[-1]) / 2 if term.knots else 0
+    return 0 if middle != middle else middle
+
+
+class ConstantCodec(Codec):
+    """Its gene is the factor by which it is looser than it need be. The losses' codec gives its value."""
+
+    def __init__(self, name: str, is_computed: bool) -> None:
+        super().__init__(name)
+        self._is_computed = is_computed
+
+    def walk(self, draft: Draft, take: Take) -> Sketch:
+        return None if self._is_computed else take([_SLACK], [draft[self.name] or math.nan])[0]
+
+    def decode(self, decoding: Decoding) -> None:
+        """Left to the losses."""
+
+    def sketch(self, case: Case) -> Sketch:
+        return None
+
+    def covered(self, values: Mapping[str, Any]) -> Mapping[str, Array | int]:
+        return {self.name: values[self.name]}
+
+    def numbers(self, case: Case) -> dict[Path, Fraction | Root]:
+        return {} if self._is_computed else super().numbers(case)
+
+
+class LossesCodec(Codec):
+    """One loss, or with a `length` several. Either way the sketch is a tuple of losses."""
+
+    def __init__(self, name: str, sort: Function, freedom: Freedom, length: SizeCodec | None) -> None:
+        super().__init__(name)
+        self._sort, self._length, self._words = sort, length, sort.classes.keys()
+        unknowns = freedom.problem.unknowns
+        self.constants = {
+            constant: (
+                CLASSES[word],
+                *narrowed(freedom.problem, constant, cast(Scalar, unknowns[constant]).range),
+            )
+            for word, constant in sort.classes.items()
+            if constant
+        }
+        self.decides = [name, *filter(None, [sort.domain])]
+        """The unknowns from which the tightest constants follow."""
+        self._needs_ridge = "strongly_convex" in self._words
+        self._allows_ridge = bool(sort.domain) or not {"lipschitz", "bounded"} & self._words
+        self.kinds = _kinds(tuple(self._words), bool(sort.domain))
+
+    def _count(self, draft: Draft) -> int:
+        return int(draft[self._length.name]) if self._length else 1
+
+    def _losses(self, value: Any) -> tuple[Terms, ...]:
+        """From a sketch or a value, in which one loss stands alone."""
+        return tuple(value) if self._length else (value,)
+
+    def _value(self, losses: Sequence[Any]) -> Any:
+        return tuple(losses) if self._length else losses[0]
+
+    def drawn(self, pick: Picker, draft: Draft) -> Sketch:
+        def term() -> Term:
+            kind = pick(self.kinds)
+            return blank_term(kind, pick(_PIECES.get(kind, (1,))))
+
+        common, losses = term(), []
+        for _ in range(self._count(draft)):
+            first = common if pick((True, True, False)) else term()
+            more = pick((0, 0, 0, 0, 0, 1) if draft[self._sort.dimension] == 1 else (0, 1, 0, 1, 0, 2))
+            others = [first if pick((True, False)) else term() for _ in range(more)]
+            losses.append((replace(first, ridge=pick((0,) * 5 + (_UNSET,))), *others))
+        return self._value(losses)
+
+    def legal(self, draft: Draft, is_known: bool) -> Sketch:
+        # A kind that is curved in places and straight in others can stand in for most.
+        usual = (blank_term(next(kind for kind in ("huber", "mcp", *self.kinds) if kind in self.kinds)),)
+        count, given = self._count(draft), self._losses(draft[self.name]) if draft.get(self.name) else ()
+        losses = []
+        for first, *others in (*given, *(usual,) * count)[:count]:
+            has_ridge = self._needs_ridge or (bool(first.ridge) and self._allows_ridge)
+            if has_ridge != bool(first.ridge):
+                first = replace(first, ridge=_UNSET if has_ridge else Fraction(0))
+            losses.append((first, *others))
+        return self._value(losses)
+
+    def walk(self, draft: Draft, take: Take) -> Sketch:
+        offset = replace(_OFFSET, low=0) if {"nonnegative", "bounded"} & self._words else _OFFSET
+        dimension, losses = draft[self._sort.dimension], []
+        for loss in self._losses(draft[self.name]):
+            terms = [self._walked(term, position, dimension, take) for position, term in enumerate(loss)]
+            ridge = take([_RIDGE], [loss[0].ridge])[0] if loss[0].ridge else 0
+            losses.append(
+                (replace(terms[0], ridge=ridge, offset=take([offset], [loss[0].offset])[0]), *terms[1:])
+            )
+        return self._value(losses)
+
+    def _walked(self, term: Term, position: int, dimension: int, take: Take) -> Term:
+        (scale,), a, b = take([_SCALE], [term.scale]), [], []
+        for plane, direction in enumerate(term.a):
+            genes = [_OTHER_DIRECTION] * dimension
+            genes[(position + plane) % dimension] = _DIRECTION
+            a.append(take(genes, direction))
+            b.append(take([POSITION], [each + _middle(term) for each in term.b[plane : plane + 1]])[0])
+        if term.kind != SPLINE:
+            return Term(term.kind, tuple(a), tuple(b), scale)
+        # A spline of one knot is flat, and needs a second to become anything else.
+        gaps = [right - left for left, right in pairwise(term.knots)] or [1]
+        gaps = take([_GAP if "smooth" in self._words else _GAP_OR_JUMP] * len(gaps), gaps)
+        slopes = take([_FIRST_SLOPE, *[_SLOPE] * (len(gaps) - 1), _LAST_SLOPE], term.slopes)
+        # The knots lie around 0, so that `b` moves the middle of the spline.
+        return Term(
+            SPLINE,
+            tuple(a),
+            tuple(b),
+            scale,
+            knots=(*accumulate(gaps, initial=-sum(gaps) / 2),),
+            slopes=slopes,
+        )
+
+    def decode(self, decoding: Decoding) -> None:
+        ops, domain = decoding.ops, decoding.values.get(self._sort.domain or "")
+        losses = [self._member(loss, domain, ops) for loss in self._losses(decoding.sketches[self.name])]
+        shown = [TermwiseBounds(loss, domain) for loss in losses]
+        for loss, bounds in zip(losses, shown, strict=True):
+            # A known case may have a kind that is in the class only with the help of other terms.
+            if any(term.kind not in self.kinds for term in loss.terms):
+                decoding.misses += [-CLASSES[word].admits(bounds, ops) + 2 for word in self._words]
+        tightest = self._tightest(shown, ops)
+        factor = self._factor(tightest, ops)
+        for name, (word, low, high) in self.constants.items():
+            best, slack = (
+                tightest[name] if factor is None else tightest[name] * factor,
+                decoding.sketches[name],
+            )
+            if word.is_lower_bound:
+                value = ops.divide(ops.down(best), ops.maximum(slack, 1))
+            else:
+                value = ops.where(ops.equal(best, 0), slack, ops.up(best) * ops.maximum(slack, 1))
+            value = ops.maximum(value, ops.number(low)) if low else value
+            value = ops.minimum(value, ops.number(high)) if high else value
+            decoding.values[name] = value
+            decoding.misses.append(
+                ops.divide(value, best) if word.is_lower_bound else ops.divide(best, value)
+            )
+        losses = losses if factor is None else [loss.scaled(factor) for loss in losses]
+        decoding.values[self.name] = losses if self._length else losses[0]
+
+    def _tightest(self, shown: Sequence[TermwiseBounds[N, P]], ops: Arithmetic[N, P]) -> dict[str, N]:
+        return {
+            name: (ops.smallest if word.is_lower_bound else ops.largest)(
+                word.tightest(each, ops) for each in shown
+            )
+            for name, (word, _, _) in self.constants.items()
+            if word.tightest
+        }
+
+    def _factor(self, tightest: Mapping[str, N], ops: Arithmetic[N, P]) -> N | None:
+        """What scales the losses to meet the ranges of the constants."""
+        factor = None
+        for name, (word, low, high) in sorted(
+            self.constants.items(), key=lambda each: not each[1][0].is_lower_bound
+        ):
+            if limit := low if word.is_lower_bound else high:
+                best, factor = tightest[name], ops.number(1) if factor is None else factor
+                needed = ops.where(ops.equal(best, 0), factor, ops.divide(ops.number(limit), best))
+                is_lower = word.is_lower_bound
+                factor = (
+                    ops.up(ops.maximum(factor, needed)) if is_lower else ops.down(ops.minimum(factor, needed))
+                )
+        return factor
+
+    def _member(self, sketch: Sketch, domain: Domain[N, P] | None, ops: Arithmetic[N, P]) -> Loss[N, P]:
+        zero, offset = ops.number(0), sketch[0].offset
+        loss = Loss(tuple(self._term(term, ops) for term in sketch), zero + sketch[0].ridge, zero)
+        if "nonnegative" in self._words and any(term.kind == MAX_AFFINE for term in sketch):
+            offset = offset - ops.down(TermwiseBounds(loss, domain).infimum)
+        elif "bounded" in self._words and "nonnegative" not in self._words:
+            offset = offset - ops.down(TermwiseBounds(loss, domain).values[0])
+        return replace(loss, offset=offset)
+
+    def _term(self, term: Sketch, ops: Arithmetic[N, P]) -> LossTerm[N, P]:
+        a, knots, slopes = list(term.a), list(term.knots), list(term.slopes)
+        if term.kind == MAX_AFFINE and "nonnegative" in self._words:
+            # A flat plane keeps the loss bounded below.
+            a[0] = ops.times(ops.number(0), a[0])
+        if slopes and "bounded" in self._words and not self._sort.domain:
+            slopes[0] = slopes[-1] = ops.number(0)
+            knots[-1] = knots[-1] + ops.equal(knots[-1], knots[-2]) * ops.less(-ops.largest(slopes), 0)
+        for knot in range(1, len(knots)):
+            rising = ops.maximum(slopes[knot], slopes[knot - 1])
+            is_convex = CONVEX_WORDS & self._words
+            slopes[knot] = (
+                rising
+                if is_convex
+                else ops.where(ops.equal(knots[knot], knots[knot - 1]), rising, slopes[knot])
+            )
+        return make_term(term.kind, a, term.b, term.scale, ops, knots, slopes)
+
+    def record(self, decoding: Decoding) -> Value:
+        return cast(
+            Value,
+            self._value([cast(Any, loss).record() for loss in self._losses(decoding.values[self.name])]),
+        )
+
+    def sketch(self, case: Case) -> Sketch:
+        return self._value([_gathering(loss, loss) for loss in self._losses(case[self.name])])
+
+    def kinds_in(self, draft: Draft) -> list[list[str]]:
+        return [[term.kind for term in loss] for loss in self._losses(draft[self.name])]
+
+    def pieces_in(self, draft: Draft) -> int:
+        terms = (term for loss in self._losses(draft[self.name]) for term in loss)
+        return (1 + len(self.constants)) * sum(len(term.knots) or len(term.a) for term in terms)
+
+    def reindexed(self, value: Sketch, size: str, sources: Sources) -> Sketch:
+        if size != self._sort.dimension:
+            return entries_at(value, sources) if self._length and size == self._length.name else value
+        return self._value(
+            [
+                tuple(replace(term, a=tuple(entries_at(a, sources) for a in term.a)) for term in loss)
+                for loss in self._losses(value)
+            ]
+        )
+
+    def _with(self, draft: Draft, path: Path, part: Terms | Term) -> Draft:
+        return {**draft, self.name: self._value(with_number(self._losses(draft[self.name]), path, part))}
+
+    def with_terms(self, draft: Draft, most: int) -> Draft:
+        return {**draft, self.name: self._value([loss[:most] for loss in self._losses(draft[self.name])])}
+
+    def with_new_term(self, draft: Draft, index: int, rng: np.random.Generator, scale: Any = _UNSET) -> Draft:
+        """If `index` is past the last loss, the term is a new loss."""
+        losses = self._losses(draft[self.name])
+        term = replace(self._random_term(rng), scale=scale)
+        if self._length and index == len(losses):
+            return {**draft, self._length.name: index + 1, self.name: (*losses, (term,))}
+        return self._with(draft, (index,), (*losses[index][: MOST_TERMS - 1], term))
+
+    def _random_term(self, rng: np.random.Generator) -> Term:
+        kind = self.kinds[rng.integers(len(self.kinds))]
+        return blank_term(kind, int(rng.choice(_PIECES[kind])) if kind in _PIECES else 1)
+
+    def smaller(self, draft: Draft, reindex: Reindex) -> Iterator[Draft]:
+        for index, loss in enumerate(self._losses(draft[self.name])):
+            if loss[0].ridge and not self._needs_ridge:
+                yield self._with(draft, (index, 0), replace(loss[0], ridge=Fraction(0)))
+            for position, term in enumerate(loss):
+                if len(loss) > 1:
+                    yield self._with(draft, (index,), _gathering(without(loss, position), loss))
+                yield from (self._with(draft, (index, position), each) for each in self._plainer(term))
+
+    def _plainer(self, term: Term) -> Iterator[Term]:
+        if term.kind in (*_PIECES, *_ROUNDED_KINDS):
+            for kind in [kind for kind in self.kinds if kind not in (*_PIECES, *_ROUNDED_KINDS)][:3]:
+                yield replace(term, kind=kind, a=term.a[:1], b=term.b[:1], knots=(), slopes=())
+        for knot in range(len(term.knots) * (len(term.knots) > 2)):
+            yield replace(term, knots=without(term.knots, knot), slopes=without(term.slopes, knot))
+        for plane in range(len(term.a) * (len(term.a) > 1)):
+            yield replace(term, a=without(term.a, plane), b=without(term.b, plane))
+
+    def nearby(self, draft: Draft, reindex: Reindex, rng: np.random.Generator) -> dict[str, Draft]:
+        losses, new = self._losses(draft[self.name]), self._random_term(rng)
+        index, everyone = int(rng.integers(len(losses))), list(range(len(losses)))
+        loss, position = losses[index], int(rng.integers(len(losses[index])))
+
+        def rekinded(term: Term) -> Term:
+            return blank_term(new.kind, len(new.knots) or len(new.a), term)
+
+        options = {
+            "kind": self._with(draft, (index, position), rekinded(loss[position])),
+            "all kinds": {
+                **draft,
+                self.name: self._value([(rekinded(each[0]), *each[1:]) for each in losses]),
+            },
+        }
+        if len(loss) < MOST_TERMS:
+            options["term"] = self.with_new_term(draft, index, rng, scale=1 / 16)
+        if self._allows_ridge and not self._needs_ridge:
+            ridge = Fraction(0) if loss[0].ridge else _UNSET
+            options["ridge"] = self._with(draft, (index, 0), replace(loss[0], ridge=ridge))
+        if self._length and len(losses) < self._length.high:
+            grown = reindex(draft, self._length.name, [*everyone, index])
+            options |= {"copy": grown, "new loss": self._with(grown, (len(losses), 0), rekinded(loss[0]))}
+        if self._length and len(losses) > 1:
+            options["reorder"] = reindex(draft, self._length.name, rng.permutation(everyone).tolist())
+            options["one loss"] = reindex(draft, self._length.name, [index] * self._length.low)
+        return options
+
+
+def _gathering(terms: Terms, source: Terms) -> Terms:
+    """These terms, with all the ridge and offset of the source on the first."""
+    first, *others = (replace(term, ridge=Fraction(0), offset=Fraction(0)) for term in terms)
+    ridge, offset = (
+        sum((term.ridge for term in source), Fraction(0)),
+        sum((term.offset for term in source), Fraction(0)),
+    )
+    return replace(first, ridge=ridge, offset=offset), *others
+
+
+@cache
+def _kinds(words: tuple[str, ...], has_domain: bool) -> tuple[str, ...]:
+    """The kinds that can be in the class, found by asking each for its bounds. A spline always can."""
+    domain = Domain(FLOATS.point([0]), FLOATS.number(1), FLOATS) if has_domain else None
+    planes = Term(MAX_AFFINE, ((Fraction(0),), (Fraction(1),)), (Fraction(0), Fraction(0)))
+
+    def is_member(term: Term) -> bool:
+        # The search adds the ridge that strong convexity needs, and lifts a finite minimum to 0.
+        shown = TermwiseBounds(build_loss((replace(term, offset=Fraction(2)),), FLOATS), domain)
+        classes = (CLASSES["convex" if word in CONVEX_WORDS else word] for word in words)
+        return all(each.admits(shown, FLOATS).item() == 1 for each in classes)
+
+    with np.errstate(all="ignore"):
+        terms = (*(Term(kind) for kind in KINDS if kind not in _PIECES), planes)
+        return (*(term.kind for term in terms if is_member(term)), SPLINE)
+
+
+class PinnedLossesCodec(Codec):
+    """Losses of one kind that are given, with the tightest constants: all of them, or the one a gene picks."""
+
+    def __init__(self, name: str, sort: Function, losses: Sequence[Terms], picks_one: bool) -> None:
+        super().__init__(name)
+        self._sort, self._terms, self._picks_one = sort, tuple(losses), picks_one
+        lengths = [sum(float(entry) ** 2 for entry in loss[0].a[0]) for loss in losses]
+        self.favourites = sorted(range(len(losses)), key=lengths.__getitem__, reverse=True)
+        """The longest first, since they move the iterates most."""
+
+    @cached_property
+    def _rows(self) -> LossRows:
+        return LossRows([build_loss(terms, FLOATS) for terms in self._terms])
+
+    def walk(self, draft: Draft, take: Take) -> Sketch:
+        return take([choice_among(self.favourites)], draft[self.name] or ()) if self._picks_one else None
+
+    def decode(self, decoding: Decoding) -> None:
+        ops, chosen, values = decoding.ops, decoding.sketches[self.name], decoding.values
+        if ops is FLOATS:
+            stack = (
+                gathered(self._rows.stack, chosen[0].astype(np.int64))
+                if self._picks_one
+                else self._rows.stack
+            )
+            values[self.name], losses = stack if self._picks_one else self._rows, [stack]
+        else:
+            values[self.name] = self._terms[int(chosen[0])] if self._picks_one else self._terms
+            losses = [
+                build_loss(each, ops) for each in ([values[self.name]] if self._picks_one else self._terms)
+            ]
+        shown = [TermwiseBounds(loss, values.get(self._sort.domain or "")) for loss in losses]
+        for word, name in self._sort.classes.items():
+            if name and (tightest := CLASSES[word].tightest):
+                best = ops.up(ops.largest(tightest(each, ops) for each in shown))
+                best = best.max(axis=PATH_AXIS, keepdims=True) if ops is FLOATS else best
+                values[name] = ops.where(ops.equal(best, 0), ops.number(_LEAST_CONSTANT), best)
+
+    def record(self, decoding: Decoding) -> Value:
+        return cast(Value, decoding.values[self.name])
+
+    def sketch(self, case: Case) -> Sketch:
+        return [self._terms.index(cast(Terms, case[self.name]))] if self._picks_one else None
+
+    def numbers(self, case: Case) -> dict[Path, Fraction | Root]:
+        return {}

@@ -1,0 +1,107 @@
+"""Handing a case to the kernel: with its oracles, with samples if it needs them, and only if it is affordable."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from flint import ctx
+
+from boundcheck.errors import TooLargeError
+from boundcheck.kernel.expressions import Normal
+from boundcheck.kernel.judge import PRECISIONS, Finding, estimate, judge
+from boundcheck.kernel.membership import with_constants
+from boundcheck.kernel.problem import Problem
+from boundcheck.kernel.sorts import Case, sort_fault
+from boundcheck.search.forms import Candidate
+from boundcheck.search.landing import landed
+from boundcheck.search.space import Space
+from boundcheck.solvers.batch import batch_of
+from boundcheck.solvers.floats import FloatEvaluator, FloatOptions
+from boundcheck.solvers.oracles import oracles
+from boundcheck.solvers.sampling import Looks, sampler_for
+from boundcheck.solvers.work import Meter, Price
+
+LEVELS = len(PRECISIONS)
+# With this the limit on work also bounds the time of exact arithmetic.
+_WEIGHT_OF_AN_EXACT_ENTRY = 20
+_FEW_OUTCOMES = 2**12
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A case of a space, as the kernel found it."""
+
+    space: Space
+    finding: Finding
+    candidate: Candidate | None = None
+    """The genes that gave it, if any did."""
+
+    @property
+    def case(self) -> Case:
+        return self.finding.case
+
+    @property
+    def status(self) -> str:
+        return self.finding.status
+
+
+class Examiner:
+    def __init__(self, seed: int = 0, meter: Meter | None = None) -> None:
+        self.oracles, self._seed, self._looks, self._meter = oracles(), seed, Looks(), meter or Meter()
+
+    @np.errstate(all="ignore")
+    def finding(
+        self,
+        problem: Problem,
+        case: Case,
+        *,
+        may_sample: bool = False,
+        reference: bool = False,
+        levels: int = LEVELS,
+    ) -> Finding:
+        """Raises `TooLargeError` past a limit. `reference` has cvxpy solve each prox first."""
+        returns, sampled = self.oracles.returns, Normal in problem.forms
+        guessers = oracles(True, returns) if reference else self.oracles
+        if not sort_fault(problem.unknowns, case):
+            with ctx.workprec(PRECISIONS[0]):
+                case = with_constants(problem.unknowns, case)
+            try:
+                if not sampled and case.keys() >= problem.unknowns.keys():
+                    self._rehearse(problem, case, may_sample)
+            except TooLargeError:
+                if not (sampled := may_sample):
+                    raise
+        if sampled:
+            self._meter.spend(Price.ESTIMATE)
+            sampler = sampler_for(problem, case, self._seed, self._looks, returns)
+            return estimate(problem, case, guessers, sampler, levels)
+        found = judge(problem, case, guessers, levels)
+        self._meter.spend(Price.JUDGEMENT + Price.EXACT_OPERATION * found.operations)
+        return found
+
+    def _rehearse(self, problem: Problem, case: Case, few_outcomes: bool) -> None:
+        """Floats reach a limit in a moment, where exact arithmetic would take minutes."""
+        options = FloatOptions(entry_weight=_WEIGHT_OF_AN_EXACT_ENTRY, memo=self.oracles.returns)
+        options = replace(options, outcomes=_FEW_OUTCOMES) if few_outcomes else options
+        evaluator = FloatEvaluator(batch_of(problem, case), options)
+        if all(evaluator.array(each.condition).item() == 1 for each in problem.assumptions):
+            evaluator.value(problem.claim.lhs)
+            evaluator.value(problem.claim.rhs)
+        self._meter.spend(Price.REHEARSED * evaluator.meter.spent)
+
+    def case_of(self, candidate: Candidate) -> Case:
+        """Raises ArithmeticError if the genes give no finite case."""
+        form = candidate.form
+        self._meter.spend(Price.EXACT_PIECE * (form.pieces + len(form.space.solved)))
+        return landed(form.space, candidate.case(), self.oracles, form.sampled)
+
+    def trial(self, candidate: Candidate, levels: int = LEVELS) -> Trial | None:
+        """None if the genes give no case that can be judged."""
+        form = candidate.form
+        try:
+            # A case of a sampled form may have few outcomes after all, and can then refute.
+            found = self.finding(
+                form.space.problem, self.case_of(candidate), may_sample=form.sampled, levels=levels
+            )
+        except (TooLargeError, ArithmeticError):
+            return None
+        return Trial(form.space, found, candidate)

@@ -1,0 +1,142 @@
+"""How one search stands: its effort, its best cases, and what the judge has said. The moves read it."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from operator import attrgetter
+
+from boundcheck.errors import TooLargeError
+from boundcheck.kernel.sorts import Case
+from boundcheck.search.examiner import LEVELS, Trial
+from boundcheck.search.forms import Candidate
+from boundcheck.search.score import NO_RATIO
+from boundcheck.search.space import Space
+from boundcheck.search.tools import Tools
+
+_ELITES = 8
+
+
+@dataclass(frozen=True)
+class Effort:
+    """A fixed amount of counted work, or else a time."""
+
+    work: float = math.inf
+    seconds: float | None = None
+    clock: Callable[[], float] = time.monotonic
+    stop_at_refutation: bool = True
+    stop_at_ratio: float = math.inf
+    without: frozenset[str] = frozenset()
+    """Moves and passes to leave out, to measure what they gain."""
+
+
+@dataclass(frozen=True)
+class Peak:
+    """Where a climb ended."""
+
+    candidate: Candidate
+    score: float
+    ratio: float
+
+    @property
+    def merit(self) -> float:
+        """Of two cases that come equally close, the smaller is easier to read and to judge."""
+        form = self.candidate.form
+        return self.score - 2e-5 * math.log(form.outcomes * (1 + len(form.layout))) - 0.05 * form.sampled
+
+
+@dataclass
+class Findings:
+    refutation: Trial | None = None
+    suspicions: list[Trial] = field(default_factory=list)
+    undefined: Trial | None = None
+    unsettled: list[Trial] = field(default_factory=list)
+    """Cases that may well break the claim, and that the judge could not decide."""
+    closest: list[Trial] = field(default_factory=list)
+    """The closest cases, and those that only exact arithmetic could try."""
+
+
+@dataclass
+class Progress:
+    spaces: Sequence[Space]
+    tools: Tools
+    effort: Effort
+    known: Sequence[Case] = ()
+    found: Findings = field(default_factory=Findings)
+    peaks: list[Peak] = field(default_factory=list)
+    """The best of different forms, the very best first."""
+    ties: list[Candidate] = field(default_factory=list)
+    blind_spots: list[Candidate] = field(default_factory=list)
+    """Cases on which floats cannot tell."""
+    work_by_plainness: dict[bool, float] = field(default_factory=lambda: {True: 0.0, False: 0.0})
+    fresh_climbs: int = 0
+    is_blind: bool = False
+    """Whether floats cannot tell on a whole stretch of a range."""
+
+    def __post_init__(self) -> None:
+        self._began, self._work_before = self.effort.clock(), self.tools.meter.spent
+
+    @property
+    def work(self) -> float:
+        return self.tools.meter.spent - self._work_before
+
+    @property
+    def spent(self) -> float:
+        """The share of the effort that is used up."""
+        effort = self.effort
+        return (effort.clock() - self._began) / effort.seconds if effort.seconds else self.work / effort.work
+
+    @property
+    def is_refuted(self) -> bool:
+        return self.found.refutation is not None and self.effort.stop_at_refutation
+
+    @property
+    def best_score(self) -> float:
+        return self.peaks[0].score if self.peaks else NO_RATIO
+
+    @property
+    def is_tight(self) -> bool:
+        return abs(self.best_score) < 0.01
+
+    def add_peak(self, peak: Peak) -> None:
+        # Cases that only pad a better one with idle parts would crowd out the different ones. So each
+        # score keeps its smallest case and its latest.
+        by_score: dict[float, list[Peak]] = {}
+        for each in [*self.peaks, peak]:
+            by_score.setdefault(round(each.score, 3), []).append(each)
+        merit = attrgetter("merit")
+        kept = {id(each): each for tied in by_score.values() for each in (max(tied, key=merit), tied[-1])}
+        self.peaks = sorted(kept.values(), key=merit, reverse=True)[:_ELITES]
+
+    def judge_genes(self, candidate: Candidate, levels: int = LEVELS) -> Trial | None:
+        trial = self.tools.examiner.trial(candidate, levels)
+        return trial and self._noted(trial)
+
+    def judge_case(self, space: Space, case: Case) -> Trial | None:
+        """Any exact case, of any size. None if it is past a limit."""
+        try:
+            return self._noted(Trial(space, self.tools.examiner.finding(space.problem, case)))
+        except TooLargeError as error:
+            self.tools.scorer.tally.skip(error)
+            return None
+
+    def _noted(self, trial: Trial) -> Trial:
+        found = self.found
+        if trial.status == "refuted":
+            found.refutation = found.refutation or trial
+        elif trial.status == "suspect":
+            found.suspicions.append(trial)
+        elif trial.status == "undefined":
+            found.undefined = found.undefined or trial
+        return trial
+
+    def keep(self, trial: Trial | None) -> None:
+        """As evidence for the claim, if it is any."""
+        if trial and trial.status == "holds":
+            self.found.closest.append(trial)
+            self.tools.scorer.tally.add_judged(trial.space, trial.case)
+
+    def doubt(self, trial: Trial) -> None:
+        """For a case that floats give reason to doubt: unless the judge has settled it, the verdict must say so."""
+        if trial.status == "undecided":
+            self.found.unsettled.append(trial)

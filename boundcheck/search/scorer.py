@@ -1,0 +1,93 @@
+"""Scoring batches of genes on floats, and keeping count of what that covers and costs."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from boundcheck.errors import TooLargeError, TooMuchWorkError
+from boundcheck.kernel import limits
+from boundcheck.search.forms import Form
+from boundcheck.search.landing import land_batch
+from boundcheck.search.score import NOT_ADMITTED, OUTSIDE, Scores, score_batch
+from boundcheck.search.tally import Tally
+from boundcheck.solvers.arrays import Array
+from boundcheck.solvers.batch import Batch
+from boundcheck.solvers.floats import FloatOptions, MonteCarlo
+from boundcheck.solvers.work import Meter, Price
+
+WIDEST_BATCH, NARROWEST_BATCH = 192, 8
+LONG_RANGE = 2**13
+_ENTRIES_OF_A_BATCH, _SAMPLES, _MANY_LOSSES = 2**14, 256, 50
+
+
+@dataclass
+class Round:
+    """One case in each column."""
+
+    genes: Array
+    effective: Array
+    """The genes after clamping: equal for equal cases, and the place from which a variation starts."""
+    scores: Scores
+
+
+def batch_size(form: Form) -> int:
+    if form.size("losses") > _MANY_LOSSES:
+        return NARROWEST_BATCH
+    if form.space.formulas.is_dear:
+        return 3 * NARROWEST_BATCH
+    outcomes, steps = _SAMPLES if form.sampled else form.outcomes, form.size("steps")
+    entries = max(outcomes * form.size("dimension"), steps / 32, len(form.layout) / 8, 1)
+    # A long run costs much the same however many cases share it.
+    widest = WIDEST_BATCH * min(1 + steps // 16, 4)
+    return int(np.clip(_ENTRIES_OF_A_BATCH // entries, NARROWEST_BATCH, widest))
+
+
+class Scorer:
+    def __init__(self, seed: int, meter: Meter, memo: dict[Any, Any]) -> None:
+        self.tally, self._meter = Tally(), meter
+        self._enumerating = FloatOptions(outcomes=2**16, memo=memo)
+        self._sampling = replace(self._enumerating, sampling=MonteCarlo(_SAMPLES, (seed, 0)))
+
+    @np.errstate(all="ignore")
+    def round(
+        self,
+        form: Form,
+        genes: Array,
+        noise: float = 0.0,
+        longest_range: int = LONG_RANGE,
+        count: bool = True,
+    ) -> Round | None:
+        """None if the batch is too large to evaluate."""
+        options = replace(self._sampling if form.sampled else self._enumerating, longest_range=longest_range)
+        space, meter = form.space, self._meter
+        meter.spend(Price.ROUND + Price.GENE * genes.size + Price.DECODED_PIECE * form.pieces)
+        try:
+            decoding = form.on_floats(genes)
+            batch = Batch(genes.shape[1], decoding.values)
+            land_batch(space, batch, options, meter)
+            scores = score_batch(space, batch, options, noise)
+        except TooLargeError as error:
+            self.tally.skip(error, count * genes.shape[1])
+            meter.spend(options.work / 4 if isinstance(error, TooMuchWorkError) else Price.DEAR_BATCH)
+            return None
+        meter.spend(scores.work)
+        for miss in decoding.misses:
+            if (outside := ~(miss.ravel() <= 1 + 1e-13)).any():
+                _reject(scores, outside, np.nan_to_num(np.log(miss.ravel()), nan=50, posinf=50))
+        effective = genes.copy()
+        for name, rows in form.layout.rows.items():
+            if (values := space.codecs[name].effective(batch.values, form.blank)) is not None:
+                effective[rows] = values.reshape(-1, values.shape[-1])
+        if count:
+            self.tally.add(form, effective, batch, scores, at_limit=longest_range == limits.RANGE_LENGTH)
+        return Round(genes, effective, scores)
+
+
+def _reject(scores: Scores, outside: Array, miss: Array) -> None:
+    """Cases whose losses no constant in its range can bound."""
+    scores.score = np.where(outside, np.minimum(scores.score, 2 * NOT_ADMITTED - 10 * miss), scores.score)
+    scores.rejected_by = np.where(outside, OUTSIDE, scores.rejected_by)
+    scores.ratio = np.where(outside, np.nan, scores.ratio)
+    for name in ("missing", "blind", "decided", "violated", "tied"):
+        setattr(scores, name, getattr(scores, name) & ~outside)

@@ -3,12 +3,12 @@
 import time
 
 import numpy as np
+from boundcheck.search.lab import Laboratory
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 
 from boundcheck.search import fresh
 from boundcheck.search.genes import Candidate
-from boundcheck.search.lab import Laboratory
 
 
 class _Stop(BaseException):

@@ -14,12 +14,13 @@ from operator import attrgetter
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+from boundcheck.search.lab import Laboratory
+
 from benchmarks import baseline
 from benchmarks.power_claims import claims, has_plain_numbers, planted, sample, size, witness
 from boundcheck.checks import workers
 from boundcheck.checks.check import run_check
 from boundcheck.search.engine import Effort
-from boundcheck.search.lab import Laboratory
 
 PARTS = ("false", "true", "planted", "baseline")
 SCALES = (0.9, 0.99)

@@ -5,12 +5,13 @@ from fractions import Fraction
 from functools import cache
 from pathlib import Path
 
-from boundcheck import catalog
 from boundcheck.certify import Certifier
-from boundcheck.checks.check import EFFORTS
 from boundcheck.language.case import write_case
-from boundcheck.search.engine import Effort, Search
 from boundcheck.search.lab import Laboratory
+
+from boundcheck import catalog
+from boundcheck.checks.check import EFFORTS
+from boundcheck.search.engine import Effort, Search
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 # Drawn at random from the claims that can be planted, and listed so that a new claim does not move the

@@ -10,12 +10,12 @@ import timeit
 from pathlib import Path
 
 import numpy as np
-
-import boundcheck
-from benchmarks.power_claims import planted
 from boundcheck.evaluate.instances import instances_of
 from boundcheck.evaluate.interpreter import Interpreter
 from boundcheck.evaluate.session import Options, Session
+
+import boundcheck
+from benchmarks.power_claims import planted
 from boundcheck.solvers.arrays import FLOATS
 
 DESCENT = """setting = "function"

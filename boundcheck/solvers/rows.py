@@ -8,14 +8,13 @@ import numpy as np
 
 from boundcheck.kernel.losses import Loss, ProfileTerm
 from boundcheck.solvers.arrays import PATH_AXIS, Array
-from boundcheck.solvers.floats.values import FloatLoss
 
 
-class LossRows(list[FloatLoss]):
+class LossRows(list[Loss[Array, Array]]):
     """Losses that every case of a batch shares."""
 
     @cached_property
-    def stack(self) -> FloatLoss | None:
+    def stack(self) -> Loss[Array, Array] | None:
         """If each is one term of one fixed kind: one loss that lists them along the path axis."""
         terms = [term for loss in self for term in loss.terms if isinstance(term, ProfileTerm)]
         if any(len(loss.terms) > 1 for loss in self) or len(terms) < len(self):
@@ -30,7 +29,7 @@ class LossRows(list[FloatLoss]):
         return Loss((term,), joined(self, "ridge"), joined(self, "offset"))
 
 
-def gathered(stack: FloatLoss, indices: Array) -> FloatLoss:
+def gathered(stack: Loss[Array, Array], indices: Array) -> Loss[Array, Array]:
     """The losses of a stack at an array of indices."""
     term = stack.terms[0]
     assert isinstance(term, ProfileTerm)

@@ -3,16 +3,16 @@
 from dataclasses import replace
 
 import numpy as np
-
-from boundcheck import Claim
 from boundcheck.certify import Certifier
 from boundcheck.evaluate.instances import instances_of
 from boundcheck.evaluate.interpreter import Interpreter
 from boundcheck.evaluate.session import Options, Session
-from boundcheck.kernel import reals
 from boundcheck.learning.datasets import Fixed
 from boundcheck.learning.domain import Ball
 from boundcheck.learning.losses import Loss
+
+from boundcheck import Claim
+from boundcheck.kernel import reals
 from boundcheck.solvers.arrays import FLOATS
 
 

@@ -8,9 +8,9 @@ from itertools import product
 
 import numpy as np
 import pytest
+from boundcheck.certify import Certifier
 
 from boundcheck import Claim
-from boundcheck.certify import Certifier
 from boundcheck.kernel import reals
 from tests.evaluate.helpers import ends, on_floats
 from tests.meaning.arithmetic import to_precise

@@ -3,9 +3,9 @@
 from fractions import Fraction
 
 import pytest
+from boundcheck.certify import Certifier
 
 from boundcheck import Claim
-from boundcheck.certify import Certifier
 from tests.evaluate.helpers import certified, ends
 
 MILLION = 10**6

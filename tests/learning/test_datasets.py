@@ -3,7 +3,6 @@
 from itertools import product
 
 import pytest
-
 from boundcheck.learning.datasets import compositions, number_of_datasets
 
 

@@ -1,14 +1,14 @@
 """What the package says about a claim's example. No other file of this folder imports the package."""
 
 import numpy as np
-
-from boundcheck import Claim, InputError
 from boundcheck.arithmetic.arrays import FLOATS
 from boundcheck.certify import Certifier
-from boundcheck.checks.check import evaluate_examples
 from boundcheck.evaluate.instances import instances_of
 from boundcheck.evaluate.interpreter import Interpreter
 from boundcheck.evaluate.session import Options, Session
+
+from boundcheck import Claim, InputError
+from boundcheck.checks.check import evaluate_examples
 
 
 class RefusedError(Exception):

@@ -2,18 +2,18 @@
 
 import numpy as np
 import pytest
-
-import boundcheck
 from boundcheck.evaluate.membership import class_fault
 from boundcheck.evaluate.session import Options
-from boundcheck.kernel import reals
 from boundcheck.language.case import case_fault
 from boundcheck.learning.kinds import KIND_NAMES
-from boundcheck.search import fresh, moves
 from boundcheck.search.decode import exact_case
 from boundcheck.search.encode import draft_of
-from boundcheck.search.genes import Candidate
 from boundcheck.search.lab import Laboratory
+
+import boundcheck
+from boundcheck.kernel import reals
+from boundcheck.search import fresh, moves
+from boundcheck.search.genes import Candidate
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 

@@ -12,7 +12,7 @@ from boundcheck.checks.running.cache import CaseCache
 from boundcheck.errors import InputError
 from boundcheck.language.claim import Claim
 from boundcheck.results import Result
-from boundcheck.search.engine import Effort
+from boundcheck.search.progress import Effort
 
 Task = Callable[[Claim, int], Result]
 """From a claim and a seed to a result. It is sent to other processes, so it must pickle."""

@@ -10,7 +10,7 @@ from typing import Literal
 from flint import fmpq
 
 from boundcheck.kernel import reals
-from boundcheck.kernel.reals import ONE, Interval, Real
+from boundcheck.kernel.reals import ONE, ZERO, Interval, Real
 
 _LARGEST_DEGREE, _MOST_BITS = 64, 4096
 Form = Literal["root", "log", "exp"]
@@ -32,7 +32,7 @@ def _closed(value: Real, form: Form, factor: fmpq, argument: fmpq, degree: int =
         return value
     if form == "root" and (root := reals.exact_root(argument, degree)) is not None:
         return factor * root
-    if not factor or (form, argument) in (("exp", 0), ("log", 1)):
+    if not factor or (form, argument) in (("exp", ZERO), ("log", ONE)):
         return factor * (form == "exp")
     return Closed(value, form, factor, argument, degree)
 

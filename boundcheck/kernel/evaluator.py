@@ -227,7 +227,7 @@ class Evaluator:
             return sequence
         groups = list(sequence.groups)
         self._attempt.spend(len(groups))
-        return reduction(expr.how, Grouped(groups), expr.empty and self.value(expr.empty, stack))
+        return reduction(expr.how, Grouped(groups), self.value(expr.empty, stack) if expr.empty else None)
 
     def _solve(self, expr: e.Prox | e.Argmin, stack: Stack) -> Exact:
         parts = cast(Mixture, self.value(expr.function, stack)).parts

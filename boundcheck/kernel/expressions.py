@@ -6,6 +6,7 @@ compare by identity, and the loader makes equal parts one object.
 
 from __future__ import annotations
 
+import builtins
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from enum import Enum, auto
@@ -123,7 +124,7 @@ class _Node:
         return own.union(*(arg.reads for arg in self.args))
 
     @cached_property
-    def forms(self) -> frozenset[type[Expr]]:
+    def forms(self) -> frozenset[builtins.type[Expr]]:
         """The classes of this expression and of all beneath it."""
         return frozenset({type(cast("Expr", self))}).union(*(arg.forms for arg in self.args))
 

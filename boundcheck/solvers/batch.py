@@ -70,5 +70,5 @@ def _looked_up(table: OutputTable, counts: Array) -> Array:
     chosen = [
         rows.get(tuple(dataset), rows.get(None)) for dataset in counts.reshape(len(counts), -1).T.tolist()
     ]
-    points = np.array(list(table.values()), dtype=float)[np.array(chosen).reshape(counts.shape[1:])]
+    points: Array = np.array(list(table.values()), dtype=float)[np.array(chosen).reshape(counts.shape[1:])]
     return np.moveaxis(points, (-2, -1), (0, 1))

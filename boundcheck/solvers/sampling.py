@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from flint import fmpq
 
 from boundcheck.kernel import expressions as e
 from boundcheck.kernel import reals, sorts, values
@@ -82,7 +83,7 @@ class _CaseSampler:
         options = FloatOptions(
             work=4 * WORK_LIMIT, entry_weight=_WEIGHT_OF_A_KEPT_SAMPLE, sampling=plan, memo=self.returns
         )
-        estimator = _Estimator(self._batch, options, pair and _OnePair(pair), self.looks)
+        estimator = _Estimator(self._batch, options, _OnePair(pair) if pair else None, self.looks)
         if self._latest and self._latest[1] == level:
             estimator.meter = self._latest[2].meter
         self._latest = pair, level, estimator
@@ -133,8 +134,9 @@ def _is_sharp(value: SampleValue) -> bool:
 
 
 def _float(value: SampleValue) -> Array:
-    is_number = isinstance(value, reals.fmpq | reals.Interval) and _is_sharp(value)
-    return number(reals.to_float(value) if is_number else math.nan)  # type: ignore[arg-type]
+    if isinstance(value, fmpq | reals.Interval) and _is_sharp(value):
+        return number(reals.to_float(value))
+    return number(math.nan)
 
 
 def _interval(low: float, high: float, missing: reals.Missing) -> Real:
@@ -166,7 +168,7 @@ class _OnePair(Datasets):
     def branch_at(self, position: Array) -> Array:
         if self._pair.layout is None:
             raise TooLittleDetailError
-        return np.repeat(*np.transpose(self._pair.layout)).take(position)  # type: ignore[no-any-return]
+        return np.asarray(np.repeat(*np.transpose(self._pair.layout)).take(position))
 
 
 class _Estimator(FloatEvaluator):
@@ -261,7 +263,7 @@ class _Estimator(FloatEvaluator):
     def _rare_conditions(self, parts: set[Expr]) -> Iterator[Expr]:
         ratios = self.draws.likelihood_ratio()
         for condition, truth in self._truths:
-            rows = np.moveaxis(np.broadcast_arrays(truth * ratios, ~truth * ratios), PATH_AXIS, -1)
+            rows = np.moveaxis(np.array([truth * ratios, ~truth * ratios]), PATH_AXIS, -1)
             if condition in parts and any(map(are_few, rows.reshape(-1, rows.shape[-1]))):
                 parts.remove(condition)
                 yield condition

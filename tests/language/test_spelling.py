@@ -5,7 +5,7 @@ import re
 import pytest
 
 from boundcheck import Claim, InputError
-from tests.evaluate.helpers import certified, ends
+from tests.judging import certified, ends
 
 FIELDS = {"setting": "neighbors", "losses": ["smooth", "lipschitz"], "algorithm": "sgd"}
 EXAMPLE = {

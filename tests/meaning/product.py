@@ -1,14 +1,11 @@
 """What the package says about a claim's example. No other file of this folder imports the package."""
 
 import numpy as np
-from boundcheck.arithmetic.arrays import FLOATS
-from boundcheck.certify import Certifier
-from boundcheck.evaluate.instances import instances_of
-from boundcheck.evaluate.interpreter import Interpreter
-from boundcheck.evaluate.session import Options, Session
 
 from boundcheck import Claim, InputError
 from boundcheck.checks.check import evaluate_examples
+from boundcheck.solvers.batch import batch_of
+from boundcheck.solvers.floats import FloatEvaluator, FloatOptions
 
 
 class RefusedError(Exception):
@@ -42,8 +39,7 @@ def exact_answer(claim):
 def float_sides(claim):
     """What the search's evaluator finds on the same case, with NaN for a missing value."""
     (case,) = claim.examples
-    program = claim.programs[case.algorithm]
-    instances = instances_of(case, Certifier(claim).points, FLOATS)
+    problem = claim.problem_of(case)
     with np.errstate(all="ignore"):
-        interpreter = Interpreter(Session(claim.spec, program, instances, Options()))
-        return tuple(interpreter.array(side).item() for side in (program.lhs, program.rhs))
+        evaluator = FloatEvaluator(batch_of(problem, case), FloatOptions())
+        return tuple(evaluator.array(side).item() for side in (problem.claim.lhs, problem.claim.rhs))

@@ -77,7 +77,7 @@ class Draws(ABC):
             found, unused = np.where(position == earlier, slot, found), np.maximum(unused, slot)
         found = np.where(found < 0, unused + 1, found) + 0 * position
         self._varying_slots.append((position, found))
-        return found
+        return np.asarray(found)
 
     def _pick(self, pile: Pile, index: int) -> Array:
         picks = self._picks.setdefault(pile, [])

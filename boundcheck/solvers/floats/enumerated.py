@@ -90,7 +90,7 @@ class Enumerated(Draws):
     def _possible_branches(self, pile: Pile, index: int, tallies: Array) -> Array:
         datasets = self.datasets
         if isinstance(datasets, Population) and (pile == "iid" or index < datasets.n):
-            return datasets.support[:, None]
+            return np.reshape(datasets.support, (-1, 1))
         return np.asarray(self._positions_left(pile, index, tallies)[0].max(axis=(1, 2, 4)) > 0)
 
     def _draw_example(self, pile: Pile, index: int) -> Array:

@@ -97,7 +97,7 @@ class FloatEvaluator(Workspace):
         if expr.type == SequenceOf(Basic.FUNCTION):
             return Entries(each_alone(value))
         value = value.astype(float, copy=False) if isinstance(value, np.ndarray) else value
-        return Entries(value) if isinstance(expr.type, SequenceOf) else cast("FloatValue", value)
+        return cast("FloatValue", Entries(cast(Any, value)) if isinstance(expr.type, SequenceOf) else value)
 
     def _apply(self, expr: e.Apply | e.Coordinatewise, frames: Frames) -> FloatValue:
         operands = [self.value(operand, frames) for operand in expr.operands]
@@ -189,7 +189,7 @@ class FloatEvaluator(Workspace):
         if isinstance(data, e.Independent):
             return Population(self._given(data.probs), self._size(data.size), self.limit)
         if isinstance(data, e.Given):
-            return Sorted(self._given(data.counts), data.counts2 and self._given(data.counts2))
+            return Sorted(self._given(data.counts), self._given(data.counts2) if data.counts2 else None)
         assert self.pairs is not None
         return self.pairs
 

@@ -50,9 +50,8 @@ def _picked(space: Workspace, loss_of: list[FloatLoss], branches: Array, point: 
 
 
 def average(space: Workspace, functions: Entries[Mixture], weights: Entries[Numeric]) -> Mixture:
-    shares = weights.values
-    if not isinstance(shares, np.ndarray):
-        shares = np.array(np.broadcast_arrays(*space.align(*shares)))
+    given = weights.values
+    shares = given if isinstance(given, np.ndarray) else np.array(np.broadcast_arrays(*space.align(*given)))
     return space.mix(list(zip(functions.values, ops.divide(shares, shares.sum(axis=0)), strict=True)))
 
 

@@ -1,4 +1,4 @@
-"""What the parts of one evaluation share, and arithmetic on values wherever in the tree of draws they stand."""
+"""What the parts of one evaluation share, and arithmetic on values at any level of the tree of draws."""
 
 import math
 from collections.abc import Callable, Sequence

@@ -7,7 +7,8 @@ import pytest
 
 from boundcheck import Claim
 from boundcheck.checks.check import evaluate_examples
-from tests.evaluate.helpers import certified, ends, on_floats
+from tests.judging import certified, ends
+from tests.solvers.batches import on_floats
 
 LINES = [{"kind": "linear", "a": [-1]}, {"kind": "linear", "a": [-3]}]
 MILLION = 10**6

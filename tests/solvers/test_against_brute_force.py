@@ -8,15 +8,15 @@ from itertools import product
 
 import numpy as np
 import pytest
-from boundcheck.certify import Certifier
 
 from boundcheck import Claim
 from boundcheck.kernel import reals
-from tests.evaluate.helpers import ends, on_floats
+from tests.judging import ends, judged
 from tests.meaning.arithmetic import to_precise
 from tests.meaning.formulas import parse
 from tests.meaning.losses import PIECEWISE
 from tests.meaning.reference import Reference
+from tests.solvers.batches import on_floats
 
 ROUNDS = int(os.environ.get("BOUNDCHECK_TEST_ROUNDS", "1"))
 # Floats and fractions may land on opposite sides of a kink.
@@ -151,7 +151,7 @@ def scenarios():
         ("dataset", "neighbors", "population"), ALGORITHMS, schemes
     ):
         draws = name not in ("gd", "no draws")
-        if (sampling != "cyclic" or setting == "dataset") and (draws or (sampling, batch) == ("iid", 1)):
+        if draws or (sampling, batch) == ("iid", 1):
             yield setting, name, sampling, batch
     for setting in ("function", "dataset", "neighbors", "population"):
         yield setting, "arbitrary", "iid", 1
@@ -172,7 +172,7 @@ def test_both_backends_agree_with_brute_force(setting, name, sampling, batch, se
     for text in formulas:
         claim = Claim(f"{text} <= inf", example=examples, **fields)
         expected = reference.fixed_value(parse(text).value)
-        certificate = Certifier(claim).certify(claim.examples[0])
+        certificate = judged(claim, claim.examples[0])
         if expected is None:
             assert certificate.status == "undefined", text
         else:

@@ -3,10 +3,12 @@
 from fractions import Fraction
 
 import pytest
-from boundcheck.certify import Certifier
 
 from boundcheck import Claim
-from tests.evaluate.helpers import certified, ends
+from boundcheck.kernel.judge import estimate
+from boundcheck.solvers.oracles import oracles
+from boundcheck.solvers.sampling import Looks, sampler_for
+from tests.judging import ends, judged
 
 MILLION = 10**6
 Z = [{"kind": "square", "b": 0}, {"kind": "huber", "b": 3}, {"kind": "square", "b": -2}]
@@ -15,6 +17,12 @@ DROPOUT = {"step": ["w = w - eta[t] * (bernoulli(1e-6) + bernoulli(1e-6)) * grad
 NOISY = {"init": ["k = 0"], "step": ["k = k + 1", "w = w - eta[t] * grad(f, w) + normal()"]}
 RARE_PAIR = {"counts": [MILLION - 1, 1, 0], "counts2": [MILLION - 1, 0, 1]}
 SMALL_PAIR = {"counts": [2, 1, 0], "counts2": [1, 1, 1]}
+
+
+def sampled(claim, seed=0, levels=3, error_rate=1e-6):
+    (case,) = claim.examples
+    problem = claim.problem_of(case)
+    return estimate(problem, case, oracles(), sampler_for(problem, case, seed, Looks(error_rate), {}), levels)
 
 
 @pytest.mark.parametrize(
@@ -37,9 +45,9 @@ SMALL_PAIR = {"counts": [2, 1, 0], "counts2": [1, 1, 1]}
 )
 def test_the_interval_covers_the_enumerated_value(text, example, fields):
     claim = Claim(f"{text} <= inf", example=[STEPS | example], **{"algorithm": "sgd", **fields})
-    exact, _ = ends(Certifier(claim).certify(claim.examples[0]).lhs)
+    exact, _ = ends(judged(claim, claim.examples[0]).lhs)
     for seed in range(3):
-        found = Certifier(claim, seed).certify(claim.examples[0], sampled=True)
+        found = sampled(claim, seed)
         low, high = ends(found.lhs)
         assert found.evidence == "statistical"
         assert low <= exact <= high
@@ -47,7 +55,9 @@ def test_the_interval_covers_the_enumerated_value(text, example, fields):
 
 
 def noisy(claim):
-    return certified(claim, {"f": Z[0], "eta": ["1/2"] * 3}, setting="function", algorithm=NOISY)
+    return sampled(
+        Claim(claim, example=[{"f": Z[0], "eta": ["1/2"] * 3}], setting="function", algorithm=NOISY)
+    )
 
 
 def test_gaussian_noise_has_its_variance():

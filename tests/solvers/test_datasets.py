@@ -3,7 +3,8 @@
 from itertools import product
 
 import pytest
-from boundcheck.learning.datasets import compositions, number_of_datasets
+
+from boundcheck.solvers.floats import compositions, number_of_datasets
 
 
 @pytest.mark.parametrize(("n", "losses"), [(0, 3), (4, 1), (3, 2), (4, 4)])

@@ -25,9 +25,10 @@ from markdown_it import MarkdownIt
 
 import boundcheck
 from boundcheck.cli.app import app
+from boundcheck.kernel import limits as kernel_limits
 from boundcheck.kernel.classes import CLASSES
 from boundcheck.kernel.kinds import KIND_NAMES
-from boundcheck.language import fields, functions, limits, names
+from boundcheck.language import algorithms, fields, functions, limits, names
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -203,7 +204,7 @@ def test_every_public_name_has_a_row():
     [
         (fields.FIELDS, "Fields", "field"),
         (fields.SETTINGS, "Settings", "setting"),
-        (fields.ALGORITHMS, "Algorithms", "algorithm"),
+        (algorithms.BUILT_IN, "Algorithms", "algorithm"),
         (CLASSES, "Classes of losses", "word"),
         (KIND_NAMES, "Losses", "`kind`"),
     ],
@@ -230,6 +231,8 @@ def test_every_function_is_in_the_tables_of_formulas():
 
 def test_every_limit_has_its_own_figure_in_the_table_of_limits():
     cells = " ".join(cell.content for cell in column(section("language.md", "Limits"), "limit"))
-    sizes = [value for name, value in vars(limits).items() if name.isupper()]
+    sizes = [
+        value for each in (limits, kernel_limits) for name, value in vars(each).items() if name.isupper()
+    ]
     figures = Counter(f"{size:,}" if size < 10**9 else f"10^{len(str(size)) - 1}" for size in sizes)
     assert figures - Counter(re.findall(r"\d+(?:[,^]\d+)*", cells)) == Counter()

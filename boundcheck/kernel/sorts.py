@@ -157,11 +157,11 @@ class Several:
             yield from self.entry.faults(name, entry, case)
 
 
-def _length_faults(name: str, found: int, length: str | int, case: Case) -> Faults:
+def _length_faults(name: str, found: int, length: str | int, case: Case, remark: str = "") -> Faults:
     wanted = case[length] if isinstance(length, str) else length
     if found != wanted:
         source = f", which is {length}" * isinstance(length, str)
-        yield name, f"`{name}` has {found} entries. Give it {wanted}{source}."
+        yield name, f"`{name}` has {found} entries. Give it {wanted}{source}{remark}."
 
 
 @dataclass(frozen=True)
@@ -172,7 +172,7 @@ class Law:
 
     def faults(self, name: str, value: Value, case: Case) -> Faults:
         chances = cast(tuple[Fraction, ...], value)
-        yield from _length_faults(name, len(chances), self.length, case)
+        yield from _length_faults(name, len(chances), self.length, case, ": one for each loss")
         if min(chances) < 0 or sum(chances) != 1:
             yield name, f'`{name}` must be at least 0 and add up to exactly 1. Use fractions such as "1/3".'
 
@@ -188,7 +188,7 @@ class Multiset:
 
     def faults(self, name: str, value: Value, case: Case) -> Faults:
         counts = cast(tuple[int, ...], value)
-        yield from _length_faults(name, len(counts), self.length, case)
+        yield from _length_faults(name, len(counts), self.length, case, ": one for each loss")
         if other := self.neighbour_of:
             pairs = zip(cast(tuple[int, ...], case[other]), counts, strict=True)
             if sorted(new - old for old, new in pairs if new != old) != [-1, 1]:

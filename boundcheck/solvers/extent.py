@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from dataclasses import dataclass, fields, is_dataclass, replace
+from functools import cache, cached_property, reduce
 from typing import TypeAlias, cast
 
 import numpy as np
@@ -107,6 +107,8 @@ class Extents:
 
     def __init__(self, evaluator: FloatEvaluator) -> None:
         self._evaluator = evaluator
+        pairs = evaluator.pairs
+        self._is_one_dataset = pairs is not None and bool(np.all(pairs.removed == pairs.added))
         self._runs: dict[e.Run, Bindings] = {}
         self._known: dict[tuple[Expr, frozenset[tuple[tuple[int, str], Extent]]], Extent] = {}
 
@@ -167,6 +169,8 @@ class Extents:
     def _applied(self, expr: e.Apply | e.Coordinatewise, operands: list[Extent]) -> Extent:
         first, last = operands[0], operands[-1]
         match expr.op:
+            case Op.SUBTRACT | Op.VECTOR_SUBTRACT if self._is_one_dataset and _mirror(*expr.operands):
+                return Extent(0, 0)
             case Op.ADD | Op.VECTOR_ADD:
                 return first + last
             case Op.SUBTRACT | Op.VECTOR_SUBTRACT:
@@ -249,6 +253,23 @@ def _widened(old: Extent, new: Extent, passes: int) -> Extent:
     is_growing = new.degree > old.degree and passes > _PASSES
     degree = max(new.degree, _EXPONENTIAL * is_growing)
     return Extent(low, new.high if new.high == old.high else INF, degree, new.noisy)
+
+
+def _mirror(first: Expr, second: Expr) -> bool:
+    """Whether they differ only in which dataset of a pair they read."""
+
+    @cache
+    def alike(left: object, right: object) -> bool:
+        if left is right or type(left) is not type(right):
+            return left is right
+        if isinstance(left, tuple) and isinstance(right, tuple):
+            return len(left) == len(right) and all(map(alike, left, right))
+        if not is_dataclass(left):
+            return left == right
+        names = [each.name for each in fields(left) if each.name != "second"]
+        return all(alike(getattr(left, name), getattr(right, name)) for name in names)
+
+    return alike(first, second)
 
 
 def _is_a_direction(numerator: Expr, denominator: Expr) -> bool:

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from boundcheck.cli.inline import claim_of, fields_of
-from boundcheck.language.fields import Range
+from boundcheck.kernel.sorts import Point, Range, Scalar, Several
 
 
 @pytest.mark.parametrize(
@@ -19,15 +19,15 @@ from boundcheck.language.fields import Range
         ("x=0:4", Range(0, 4)),
         ("x=1..9,integer", Range(1, 9, integer=True)),
         ("x=1..1E6,int,log", Range(1, 10**6, integer=True, log=True)),
-        ("x=0..1,length=5", Range(0, 1, length=5)),
+        ("x=0..1,length=5", Several(Scalar(Range(0, 1)), 5)),
         ("x={ min = 0.1, max = 2 }", Range(Fraction(1, 10), 2)),
-        ("x=point", None),
+        ("x=point", Point("d")),
     ],
 )
 def test_ranges(option, expected):
-    formula = "sum(x) <= 1" if expected is None or expected.length else "x <= 1"
+    formula = "sum(x) <= 1" if not isinstance(expected, Range) else "x <= 1"
     claim = claim_of(fields_of(claim=formula, setting="function", vars=[option]))
-    assert claim.spec.variables == {"x": expected}
+    assert claim.spec.variables == {"x": Scalar(expected) if isinstance(expected, Range) else expected}
 
 
 @pytest.mark.parametrize(

@@ -164,6 +164,9 @@ def scenarios():
 def test_both_backends_agree_with_brute_force(setting, name, sampling, batch, seed):
     rng = random.Random(f"{setting} {name} {sampling} {batch} {seed}")
     fields, sizes = a_shape(rng, setting, ALGORITHMS.get(name, name), sampling, batch)
+    if name == "dropout" and batch > 1:
+        # The reference's time for an E inside an E is the square of the outcomes, which each coin doubles.
+        sizes["d"] = 1
     examples = [an_example(rng, fields, sizes) for _ in range(1 if name == "arbitrary" else 5)]
     formulas = formulas_for(fields)
     if name not in ("sgd", "arbitrary"):

@@ -113,19 +113,33 @@ def slacks(
 
     For given constants each is affine in the values and the dot products, so it can be read on symbols.
     """
-    step, change = minus(other.x, at.x), minus(other.gradient, at.gradient)
-    gap, length = other.value - at.value - dot(at.gradient, step), dot(step, step)
-    ceilings = [constant for word, constant in constants.items() if CLASSES[word].has_ceiling]
     for word, constant in constants.items():
         yield from (slack(at, constant, dot) for slack in CLASSES[word].pointwise)
+    yield from (slack for _, slack in curvature_slacks(constants, at, other, minus, dot))
+
+
+def curvature_slacks(
+    constants: Mapping[str, N],
+    at: Triple[N, P],
+    other: Triple[N, P],
+    minus: Callable[[P, P], P],
+    dot: Callable[[P, P], N],
+) -> Iterator[tuple[str, N]]:
+    """Those of the slacks that read both points, each with the words that it rests on."""
+    step, change = minus(other.x, at.x), minus(other.gradient, at.gradient)
+    gap, length = other.value - at.value - dot(at.gradient, step), dot(step, step)
+    ceilings = {word: constant for word, constant in constants.items() if CLASSES[word].has_ceiling}
+    for word, constant in constants.items():
         if (sign := CLASSES[word].floor) is not None:
             # Less low / 2 * norm(x)^2, the function is convex and (high - low)-smooth.
             low = constant * sign
             surplus = gap - low * length / 2
-            yield surplus
-            for high in ceilings:
+            yield word, surplus
+            for ceiling, high in ceilings.items():
                 bent = dot(change, change) - low * dot(change, step) * 2 + low * low * length
-                yield from (high - low, (high - low) * surplus * 2 - bent)
+                yield f"no more {word} than {ceiling}", high - low
+                both = f"{word} both ways" if word == ceiling else f"{word} and {ceiling}"
+                yield both, (high - low) * surplus * 2 - bent
 
 
 def extends(words: Collection[str]) -> bool:

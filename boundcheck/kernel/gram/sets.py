@@ -1,0 +1,60 @@
+"""Closed convex sets, known by the points that lie in them and the normal vectors there."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+from boundcheck.kernel.gram.algebra import Form, Vec
+from boundcheck.kernel.gram.model import Fact, Model
+
+
+@dataclass(frozen=True, eq=False)
+class ConvexSet:
+    model: Model
+    name: str
+    diameter: Form | None = None
+    reach: Form | None = None
+    """No point of it has a larger norm."""
+
+    @property
+    def points(self) -> tuple[Vec, ...]:
+        return self.model.noted((self, "points"), Vec)
+
+    @property
+    def normals(self) -> tuple[tuple[Vec, Vec], ...]:
+        """A point, and a vector that makes no acute angle there with any way into the set."""
+        return self.model.noted((self, "normals"), tuple)
+
+    def include(self, point: Vec) -> None:
+        if point not in self.points:
+            self.model.note((self, "points"), point)
+
+    def support(self, point: Vec, normal: Vec) -> None:
+        self.include(point)
+        if (point, normal) not in self.normals:
+            self.model.note((self, "normals"), (point, normal))
+
+    def project(self, point: Vec) -> Vec:
+        if point in self.points:
+            return point
+        nearest = self.model.atom(
+            ("project", self, point), f"project({self.model.name(point)})", point.depends
+        )
+        self.support(nearest, point.minus(nearest))
+        return nearest
+
+    def inequalities(self) -> Iterator[tuple[str, Fact]]:
+        name = self.model.name
+        for at, normal in self.normals:
+            for other in self.points:
+                yield (
+                    f"{self.name} is convex, at ({name(at)}, {name(other)})",
+                    Fact(normal.dot(at.minus(other))),
+                )
+        if self.reach is not None:
+            for point in self.points:
+                yield f"{name(point)} is in {self.name}", Fact(self.reach**2 - point.dot(point))
+        if self.diameter is not None:
+            for first, second in combinations(self.points, 2):
+                room = self.diameter**2 - (way := first.minus(second)).dot(way)
+                yield f"{name(first)} and {name(second)} are in {self.name}", Fact(room)

@@ -342,7 +342,12 @@ class Evaluator:
             return fmpq(int(any(batch(step)[-1] for step in range(steps))))
         losses = cast(list[Mixture], self._entries(schedule.data.losses))
 
+        # The position that differs may hold the same loss as all the others, and then no draw matters.
+        held = sample.by_loss(sample.known, expr.second) if sample.known else ()
+
         def drawn(step: int) -> Mixture:
+            if sample.size in held:
+                return losses[held.index(sample.size)]
             tally = sample.by_loss(batch(step), expr.second)
             return losses[tally.index(1)] if schedule.batch == 1 else average(losses, list(map(fmpq, tally)))
 

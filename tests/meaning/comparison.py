@@ -41,13 +41,13 @@ def compare(fields):
         status, sides = product.exact_answer(claim)
         if status == "too large":
             return Comparison(OVER_A_LIMIT)
-        floats = None if expected.near_jump or status == "outside" else product.float_sides(claim)
+        floats = None if expected.near_jump else product.float_sides(claim)
     except Exception as error:
         return Comparison(DISAGREED, f"the package raised {error!r}")
     kind = _exact_kind(expected, status, sides)
     if kind == DISAGREED:
         return Comparison(kind, f"the reference: {_shown(expected)}\nexact arithmetic: {status}, {sides}")
-    if kind in (AGREED, UNDEFINED) and floats and not _floats_agree(expected, floats):
+    if kind in (AGREED, UNDEFINED, OUTSIDE) and floats is not None and not _floats_agree(expected, floats):
         return Comparison(DISAGREED, f"the reference: {_shown(expected)}\nfloats: {floats}")
     return Comparison(kind, floats_skipped=kind in (AGREED, UNDEFINED) and floats is None)
 
@@ -99,6 +99,10 @@ def _are_close(first, second, tolerance):
 
 
 def _floats_agree(expected, floats):
+    if expected.status == "outside":
+        return not floats or (expected.met_missing and all(map(math.isnan, floats)))
+    if not floats:
+        return False
     if expected.sides is None:
         return not all(map(math.isfinite, floats))
     return all(

@@ -1,11 +1,17 @@
 """What the package says about a claim's example. No other file of this folder imports the package."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from boundcheck import Claim, InputError
 from boundcheck.checks.check import evaluate_examples
+from boundcheck.kernel.evaluator import Evaluator
+from boundcheck.kernel.samples import Sample
 from boundcheck.solvers.batch import batch_of
 from boundcheck.solvers.floats import FloatEvaluator, FloatOptions
+from boundcheck.solvers.floats import evaluator as float_evaluator
+from boundcheck.solvers.floats.examples import ExampleReader
 
 
 class RefusedError(Exception):
@@ -37,9 +43,38 @@ def exact_answer(claim):
 
 
 def float_sides(claim):
-    """What the search's evaluator finds on the same case, with NaN for a missing value."""
+    """What the search's evaluator finds on the same case, with NaN for a missing value.
+
+    There are no sides if the case fails an assumption.
+    """
     (case,) = claim.examples
     problem = claim.problem_of(case)
     with np.errstate(all="ignore"):
         evaluator = FloatEvaluator(batch_of(problem, case), FloatOptions())
+        for assumption in problem.assumptions:
+            if (truth := evaluator.array(assumption.condition).item()) != 1:
+                return () if truth == 0 else (np.nan, np.nan)
         return tuple(evaluator.array(side).item() for side in (problem.claim.lhs, problem.claim.rhs))
+
+
+def _toss_once_for_all_turns(evaluator, expr, stack, toss=Evaluator._bernoulli):
+    return toss(evaluator, replace(expr, turns=expr.turns[:1]), stack)
+
+
+def _key_of_the_update_alone(expr, frames):
+    return expr.site, *(frames[turn.level].turn for turn in expr.turns[:1])
+
+
+def _order_statistic(sample, position, kind_at=Sample.kind_at):
+    if not sample.probs:
+        return kind_at(sample, position)
+    return [kind for kind, copies in enumerate(sample.tally()) for _ in range(copies)][position]
+
+
+PLANTED = {
+    ("reused draw", "exact arithmetic"): (Evaluator, "_bernoulli", _toss_once_for_all_turns),
+    ("reused draw", "floats"): (float_evaluator, "_draw_key", _key_of_the_update_alone),
+    ("sorted sample", "exact arithmetic"): (Sample, "kind_at", _order_statistic),
+    ("sorted sample", "floats"): (ExampleReader, "in_order", ExampleReader.by_count),
+}
+"""For each fault and evaluator, the attribute to replace and its faulty version."""

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.meaning import comparison
+from tests.meaning import comparison, product
 from tests.meaning.formulas import TooLargeError
 from tests.meaning.grammar import generate
 from tests.meaning.productions import ALWAYS_BRANCHES, BRANCHES, LEAVES, SEQUENCES
@@ -78,6 +78,19 @@ def test_the_slice_tells_a_wrong_meaning_from_the_right_one(fault):
     assert telling == 2
 
 
+@pytest.mark.parametrize("fault", product.PLANTED, ids=" on ".join)
+def test_a_fault_that_is_planted_in_the_package_is_found(fault, monkeypatch):
+    kind, evaluator = fault
+    monkeypatch.setattr(*product.PLANTED[fault])
+    for index in range(CLAIMS):
+        claim = generate(SEED, index)
+        if claim.constructs & _COULD_TELL[kind]:
+            found = comparison.compare(claim.fields)
+            if found.kind == comparison.DISAGREED and f"\n{evaluator}: " in found.detail:
+                return
+    pytest.fail("no claim of the slice shows it")
+
+
 @pytest.mark.parametrize(
     ("answer", "floats"),
     [
@@ -89,6 +102,7 @@ def test_the_slice_tells_a_wrong_meaning_from_the_right_one(fault):
         (("outside", None), (0.25, 1.0)),
         (("holds", (("1/4", "1/4"), ("1", "1"))), (0.2501, 1.0)),
         (("holds", (("1/4", "1/4"), ("1", "1"))), (float("nan"), 1.0)),
+        (("holds", (("1/4", "1/4"), ("1", "1"))), ()),
     ],
 )
 def test_a_wrong_answer_is_a_disagreement(answer, floats, monkeypatch):

@@ -226,7 +226,7 @@ def test_every_function_is_in_the_tables_of_formulas():
     ]:
         assert undocumented(words, section("language.md", heading)) == []
         rest = [word for word in rest if word not in words]
-    assert rest == []
+    assert undocumented(rest, section("privacy.md", "Write a claim")) == []
 
 
 def test_every_limit_has_its_own_figure_in_the_table_of_limits():

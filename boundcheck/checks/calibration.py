@@ -69,7 +69,7 @@ class TrainingRun:
 
 def account(training: TrainingRun, claimed: float | None = None) -> Result:
     """The bracket for epsilon. Without a claim, the result is that its high end holds."""
-    NoisySgd.check_words(sampling=training.sampling, adjacency=training.adjacency)
+    NoisySgd.check_arguments(vars(training))
     started = time.perf_counter()
     with ctx.workprec(_BITS):
         if claimed is None:

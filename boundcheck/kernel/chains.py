@@ -17,7 +17,7 @@ def merged_runs(roots: Iterable[Expr]) -> tuple[e.Run, ...]:
     seen: set[tuple[Expr, bool]] = set()
     while pending:
         expr, in_run = item = pending.pop()
-        is_apart = isinstance(expr, e.Expectation | e.Worst | e.OverPairs) and not in_run
+        is_apart = isinstance(expr, e.Expectation | e.Worst | e.Law | e.OverPairs) and not in_run
         if item in seen or is_apart:
             continue
         seen.add(item)

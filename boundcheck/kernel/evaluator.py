@@ -10,7 +10,7 @@ from typing import TypeAlias, assert_never, cast
 from flint import fmpq
 
 from boundcheck.errors import TooMuchWorkError
-from boundcheck.kernel import chains, external, limits, privacy, prox, reals
+from boundcheck.kernel import chains, external, limits, privacy, prox, reals, releases
 from boundcheck.kernel import expressions as e
 from boundcheck.kernel.arithmetic import Vector
 from boundcheck.kernel.bounds import curvature_floor
@@ -161,7 +161,7 @@ class Evaluator:
                 return self._toss(expr.label, lambda: [fmpq(1, sides)] * sides)
             case e.Normal():
                 return _ONLY_SAMPLED
-            case e.Expectation() | e.Worst():
+            case e.Expectation() | e.Worst() | e.Law():
                 return self._over_outcomes(expr, stack)
             case e.OverPairs():
                 return self._over_pairs(expr, stack)
@@ -372,17 +372,18 @@ class Evaluator:
             "a rate of bernoulli outside [0, 1]",
         )
 
-    def _over_outcomes(self, expr: e.Expectation | e.Worst, stack: Stack) -> Exact:
+    def _over_outcomes(self, expr: e.Expectation | e.Worst | e.Law, stack: Stack) -> Exact:
         attempt = self._attempt
 
         def outcome() -> tuple[Real, Exact]:
             attempt.allow_an_outcome()
             given = self.number(expr.given, stack) if expr.given else ONE
-            return given, ZERO if reals.is_false(given) else self.value(expr.value, stack)
+            value = ZERO if reals.is_false(given) else self.value(expr.value, stack)
+            return given, releases.symbol(value) if isinstance(expr, e.Law) else value
 
         if not any(arg.random for arg in expr.args):
             outcomes: list[tuple[tuple[Real, Exact], Real]] = [(outcome(), ONE)]
-        elif attempt.sampler:
+        elif attempt.sampler and not isinstance(expr, e.Law):
             attempt.sampled = True
             return attempt.sampler(expr, [each.variables for each in stack[1:]], self._pair, attempt.level)
         else:
@@ -392,6 +393,8 @@ class Evaluator:
             outcomes = [(x, end.weight) for start in starts for x, end in self.outcomes.each(outcome, start)]
             self._states = around
         weighted = [(value, weight * given) for (given, value), weight in outcomes]
+        if isinstance(expr, e.Law):
+            return releases.law(weighted)
         total = _largest(weighted) if isinstance(expr, e.Worst) else _mean(weighted)
         if expr.given is None:
             return total
@@ -425,7 +428,7 @@ class Evaluator:
             values = [self.number(operand, stack) for operand in expr.operands]
             return external.call(expr, values, attempt.oracles.returns, attempt.calls)
         if isinstance(expr, e.Release):
-            return privacy.MECHANISMS[expr.name](**{key: self.value(a, stack) for key, a in expr.arguments})
+            return releases.mechanism(expr.name, {key: self.value(a, stack) for key, a in expr.arguments})
         mechanism = cast(privacy.Mechanism, self.value(expr.mechanism, stack))
         argument = self.number(expr.argument, stack) if expr.argument else None
         bracket = privacy.bracket(expr.name, mechanism, argument, attempt.level, attempt.oracles.privacy)

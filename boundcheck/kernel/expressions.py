@@ -136,7 +136,7 @@ class _Node:
                 return True
             case Drawn() | Hit():
                 return self.schedule.sampling != "cyclic" or self.schedule.data.random
-            case Expectation() | Worst() | OverPairs() | Differing():
+            case Expectation() | Worst() | Law() | OverPairs() | Differing():
                 return False
             case Variable() | Trajectory():
                 return self.varies
@@ -441,6 +441,14 @@ class Worst(_Node):
 
 
 @dataclass(frozen=True, eq=False)
+class Law(_Node):
+    """The distribution of a value with finitely many outcomes, over all the randomness."""
+
+    value: Expr
+    given: None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Release(_Node):
     """A privacy mechanism, by its name in formulas, with its arguments."""
 
@@ -471,6 +479,6 @@ Expr: TypeAlias = (
     Constant | Word | Unknown | Variable | Turn
     | Apply | Coordinatewise | If | Logic | Listed | Loop | Reduce | Prox | Argmin
     | Trajectory | Given | Independent | ThePair | OverPairs | Counts | Examples | Differing | Drawn | Hit
-    | Bernoulli | Normal | Uniform | Expectation | Worst
+    | Bernoulli | Normal | Uniform | Expectation | Worst | Law
     | Release | Measure | External
 )  # fmt: skip

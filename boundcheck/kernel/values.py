@@ -13,7 +13,7 @@ from flint import fmpq
 from boundcheck.kernel import limits, reals
 from boundcheck.kernel.arithmetic import Vector
 from boundcheck.kernel.losses import Domain, Loss
-from boundcheck.kernel.privacy import Mechanism
+from boundcheck.kernel.privacy import Law, Mechanism
 from boundcheck.kernel.reals import ONE, ZERO, Interval, Missing, Real
 from boundcheck.kernel.sorts import OutputTable
 
@@ -113,7 +113,7 @@ def listed(entries: Sequence[Exact]) -> Indexed:
 
 
 Entries: TypeAlias = Grouped | Indexed
-Exact: TypeAlias = Real | Vector | Mixture | ExactDomain | Entries | OutputTable | Mechanism | str
+Exact: TypeAlias = Real | Vector | Mixture | ExactDomain | Entries | OutputTable | Mechanism | Law | str
 
 
 def first_missing(values: Iterable[Exact]) -> Missing | None:

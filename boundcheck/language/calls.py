@@ -7,10 +7,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from boundcheck.errors import InputError, suggestion
+from boundcheck.errors import suggestion
 from boundcheck.kernel.classes import CONVEX_WORDS
 from boundcheck.kernel.limits import RANGE_LENGTH
-from boundcheck.language import loops, names
+from boundcheck.language import loops, mechanisms, names
 from boundcheck.language.functions import FUNCTIONS, LATER_SPELLINGS, Signature
 from boundcheck.language.nodes import (
     NUMBERS,
@@ -35,6 +35,9 @@ def check_call(checker: Checker, tree: ast.Call, scope: Scope) -> Node:
     name = LATER_SPELLINGS.get(name, name)
     if name in FUNCTIONS:
         return _function(checker, name, FUNCTIONS[name], tree, scope)
+    if name in mechanisms.FORMS:
+        given = _arguments(name, tree, scope, *mechanisms.FORMS[name])
+        return mechanisms.check_call(checker, name, given, tree, scope)
     if name in names.REDUCTIONS:
         return _reduction(checker, name, tree, scope)
     if name in names.CHANCE_FORMS:
@@ -95,11 +98,6 @@ def _function(checker: Checker, name: str, function: Signature, tree: ast.Call, 
             nodes[key] = _point_of_a_loss(checker, argument, scope)
         else:
             nodes[key] = checker.expect(argument, scope, *accepted)
-    if function.check_words:
-        try:
-            function.check_words(**{key: node.value for key, node in nodes.items() if node.type is Type.TEXT})
-        except InputError as error:
-            raise scope.error(tree, f"`{name}` cannot take these words", str(error)) from None
     if name == "argmin" and not CONVEX_WORDS & set(checker.spec.words):
         raise scope.error(tree, "`argmin` needs convex losses", 'Add "convex" to `losses`.')
     first = next(iter(nodes.values())).type
@@ -108,7 +106,6 @@ def _function(checker: Checker, name: str, function: Signature, tree: ast.Call, 
         function.returns or (Type.POINT if first is Type.POINT else Type.NUMBER),
         *nodes.values(),
         value=name,
-        reads=frozenset([function.feature] if function.feature else []),
     )
 
 

@@ -117,7 +117,7 @@ class Checker(ABC):
                 branches = self.alike([if_true, if_false], scope, *ELEMENTS)
                 return self.graph.node("if", branches[0].type, self.condition(test, scope), *branches)
             case ast.List(entries) | ast.Tuple(entries) if entries:
-                nodes = self.alike(entries, scope, *ELEMENTS)
+                nodes = self.alike(entries, scope, *ELEMENTS, Type.MECHANISM)
                 return self.graph.node("list", Type.SEQUENCE, *nodes, element=nodes[0].type)
             case ast.GeneratorExp(entry, clauses) | ast.ListComp(entry, clauses):
                 return loops.check_generator(self, entry, clauses, scope)
@@ -163,7 +163,9 @@ class Checker(ABC):
         found = {node.type for node in nodes}
         if Type.LOSS in found and len(found) > 1:
             raise scope.error(trees[0], "a loss stands beside something else", "Apply it to a point: f(w).")
-        widest = max(found, key=(Type.TRUTH, Type.NUMBER, Type.POINT, Type.LOSS).index)
+        if Type.MECHANISM in found and len(found) > 1:
+            raise scope.error(trees[0], "a mechanism stands beside something else", _REMEDIES[Type.MECHANISM])
+        widest = max(found, key=(Type.TRUTH, Type.NUMBER, Type.POINT, Type.LOSS, Type.MECHANISM).index)
         return [self.widen(node, widest) for node in nodes]
 
     def widen(self, node: Node, type_: Type) -> Node:

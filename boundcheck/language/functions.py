@@ -1,18 +1,16 @@
 """The functions of the language. Each is one entry of `FUNCTIONS`: its signature, meaning and typesetting.
 
-The forms that bind a variable or average over chance (`sum`, `range`, `E`...) are in `calls`.
+The forms that bind a variable or average over chance (`sum`, `range`, `E`...) are in `calls`, and the
+privacy forms in `mechanisms`.
 """
 
-import dataclasses
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, cast
 
 from boundcheck.kernel import expressions as e
-from boundcheck.kernel import privacy
 from boundcheck.kernel.expressions import Basic, Expr, Op
 from boundcheck.language.builder import Builder
-from boundcheck.language.nodes import PRIVACY, Type
+from boundcheck.language.nodes import Type
 
 NUMBER, POINT, LOSS, BALL = Type.NUMBER, Type.POINT, Type.LOSS, Type.BALL
 
@@ -28,8 +26,6 @@ class Signature:
     latex: str = ""
     """A template with <0>, <1>... for the arguments."""
     optional: frozenset[str] = frozenset()
-    feature: str | None = None
-    check_words: Callable[..., None] | None = None
 
     @property
     def needs_points(self) -> bool:
@@ -76,29 +72,6 @@ def _of_the_prox(returns: Type, meaning: Callable[..., Expr], latex: str) -> Sig
     return Signature(parameters, returns, meaning, latex, frozenset({"within"}))
 
 
-def _mechanism(name: str, kind: type[privacy.Mechanism]) -> Signature:
-    types = {"str": Type.TEXT, "Mechanism": Type.MECHANISM}
-    parameters = {
-        entry.name: types.get(str(getattr(entry.type, "__name__", entry.type)), NUMBER)
-        for entry in dataclasses.fields(cast(Any, kind))
-    }
-    return Signature(
-        parameters,
-        Type.MECHANISM,
-        lambda build, **given: build.make(e.Release, Basic.MECHANISM, name, tuple(given.items())),
-        check_words=kind.check_words,
-    )
-
-
-def _measure(name: str, argument: str) -> Signature:
-    return Signature(
-        {"m": Type.MECHANISM, argument: NUMBER},
-        NUMBER,
-        lambda build, m, **given: build.make(e.Measure, Basic.NUMBER, name, m, given[argument]),
-        feature=PRIVACY,
-    )
-
-
 FUNCTIONS: dict[str, Signature] = {
     "sqrt": _coordinatewise(Op.SQRT, r"\sqrt{<0>}"),
     "exp": _coordinatewise(Op.EXP),
@@ -123,10 +96,6 @@ FUNCTIONS: dict[str, Signature] = {
     "prox": _of_the_prox(POINT, _prox, r"\mathrm{prox}_{<2>,\, <0>}\left(<1>\right)"),
     "env": _of_the_prox(NUMBER, envelope, r"\mathrm{env}_{<2>,\, <0>}\left(<1>\right)"),
     "env_grad": _of_the_prox(POINT, _env_grad, r"\nabla\mathrm{env}_{<2>,\, <0>}\left(<1>\right)"),
-    "dp_epsilon": _measure("dp_epsilon", "delta"),
-    "dp_delta": _measure("dp_delta", "eps"),
-    "renyi": _measure("renyi", "order"),
-    **{name: _mechanism(name, kind) for name, kind in privacy.MECHANISMS.items()},
 }
 
 LATER_SPELLINGS = {"ln": "log"}

@@ -43,7 +43,7 @@ def check_generator(
     if inner_clauses:
         body = check_generator(checker, entry, inner_clauses, inner)
     else:
-        body = checker.expect(entry, inner, *ELEMENTS)
+        body = checker.expect(entry, inner, *ELEMENTS, Type.MECHANISM)
     test = [checker.graph.node("and", Type.TRUTH, *filters)] if filters else []
     value, element = (level, name, checker.draw_sites > sites), body.element or body.type
     loop = checker.graph.node(

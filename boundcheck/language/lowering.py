@@ -12,7 +12,7 @@ from boundcheck.kernel import reals
 from boundcheck.kernel.classes import CONVEX_WORDS
 from boundcheck.kernel.expressions import Basic, Expr, Op, SequenceOf
 from boundcheck.kernel.problem import Assumption, Comparison, Problem
-from boundcheck.language import names
+from boundcheck.language import mechanisms, names
 from boundcheck.language.builder import FUNCTION, NUMBER, POINT, TRUTH, Builder
 from boundcheck.language.fields import Spec
 from boundcheck.language.functions import FUNCTIONS
@@ -137,6 +137,8 @@ class _Lowering:
                 function = FUNCTIONS[node.value]
                 given = dict(zip(function.parameters, self._arguments(node), strict=False))
                 return function.meaning(build, **given)
+            case "privacy":
+                return mechanisms.lowered(build, node, [self.lower(arg, in_order=True) for arg in node.args])
             case "external":
                 name, keywords = node.value
                 return build.make(

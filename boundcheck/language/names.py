@@ -1,6 +1,7 @@
 """The names that a claim's setting, class and algorithm define."""
 
 from boundcheck.kernel.classes import CLASSES
+from boundcheck.language import mechanisms
 from boundcheck.language.algorithms import BUILT_IN, TABLE, Algorithm
 from boundcheck.language.fields import Spec
 from boundcheck.language.functions import FUNCTIONS
@@ -19,7 +20,7 @@ REDUCTIONS = ("sum", "prod", "mean", "min", "max", "all", "any")
 CHANCE_FORMS = ("E", "Pr", "worst")
 PAIR_FORMS = ("worst_pair", "mean_pair")
 DRAW_FORMS = ("bernoulli", "normal")
-FORMS = (*REDUCTIONS, "len", "range", *CHANCE_FORMS, *PAIR_FORMS, *DRAW_FORMS)
+FORMS = (*REDUCTIONS, "len", "range", *CHANCE_FORMS, *PAIR_FORMS, *DRAW_FORMS, *mechanisms.FORMS)
 
 
 def defined_names(spec: Spec, algorithm: Algorithm | None, paired: bool) -> dict[str, Typing]:
@@ -65,7 +66,7 @@ def reserved_names(spec: Spec) -> set[str]:
     """What a variable, a let or a function of the user's may not be called."""
     has_points = spec.setting != "numbers"
     names = {name for name, function in FUNCTIONS.items() if has_points or not function.needs_points}
-    names |= {*REDUCTIONS, "len", "range", *CHANCE_FORMS}
+    names |= {*REDUCTIONS, "len", "range", *CHANCE_FORMS, *mechanisms.RESERVED}
     if not spec.has_ball:
         names -= {"radius", "max_norm"}
     if spec.setting == "population":

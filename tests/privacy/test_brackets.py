@@ -263,7 +263,7 @@ def test_extreme_noise_still_gives_a_bracket(measure, noise):
 )
 def test_unsupported_words_are_refused_with_a_remedy(words, message):
     with pytest.raises(InputError, match=message):
-        noisy_sgd.check_words(**words)
+        noisy_sgd.check_arguments(words)
 
 
 def test_fields_are_the_keywords_of_the_language():

@@ -1,9 +1,11 @@
 """Privacy mechanisms, and rigorous brackets on their true privacy loss."""
 
 from boundcheck.kernel.privacy.brackets import Bracket, Guesser, bracket
+from boundcheck.kernel.privacy.laws import Law
 from boundcheck.kernel.privacy.mechanisms import MECHANISMS, Mechanism
 from boundcheck.kernel.privacy.reduction import Quantity
 
-MEASURES = ("dp_epsilon", "dp_delta", "renyi")
+MEASURES = {"dp_epsilon": "delta", "dp_delta": "eps", "renyi": "order"}
+"""With the name of each one's argument."""
 
-__all__ = ["MEASURES", "MECHANISMS", "Bracket", "Guesser", "Mechanism", "Quantity", "bracket"]
+__all__ = ["MEASURES", "MECHANISMS", "Bracket", "Guesser", "Law", "Mechanism", "Quantity", "bracket"]

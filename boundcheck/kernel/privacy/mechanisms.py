@@ -1,6 +1,7 @@
 """The mechanisms of the claim language. Each says which pairs bound it from below and from above."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from boundcheck.errors import InputError, suggestion
@@ -20,11 +21,9 @@ from boundcheck.kernel.privacy.reduction import (
 class Mechanism(ABC):
     """A frozen record of parameters. Its fields are its keywords in formulas."""
 
-    @classmethod
-    def check_words(cls, **words: str) -> None:
-        """Raise InputError unless the text fields are a supported choice."""
-        if words:
-            raise InputError(f"`{next(iter(words))}` is not a text argument of this mechanism. Remove it.")
+    @classmethod  # noqa: B027
+    def check_arguments(cls, given: Mapping[str, object]) -> None:
+        """Raise InputError unless these keywords go together, and the words among them are supported."""
 
     @abstractmethod
     def reduced(self, read: ParameterReader) -> Reduction:
@@ -135,7 +134,8 @@ class NoisySgd(Mechanism):
     adjacency: str
 
     @classmethod
-    def check_words(cls, **words: str) -> None:
+    def check_arguments(cls, given: Mapping[str, object]) -> None:
+        words = {name: str(value) for name, value in given.items()}
         for name, known in (("sampling", ADJACENCIES), ("adjacency", _CHANGES)):
             if name not in words:
                 raise InputError(f"`{name}` has no default. Use one of: {', '.join(known)}.")

@@ -27,7 +27,6 @@ from boundcheck.solvers.floats.values import (
     FloatDomain,
     FloatValue,
     Lazy,
-    MechanismFields,
     Mixture,
     Numeric,
 )
@@ -266,15 +265,12 @@ class FloatEvaluator(Workspace):
         inside.unsure, inside.envelopes = self.unsure, self.envelopes
         return inside
 
-    def _release(self, expr: e.Release, frames: Frames) -> MechanismFields:
-        fields = {key: self.value(argument, frames) for key, argument in expr.arguments}
-        return MechanismFields(expr.name, cast("dict[str, Numeric | str | MechanismFields]", fields))
+    def _release(self, expr: e.Release, frames: Frames) -> Array:
+        return calls.release(self, expr, {key: self.value(each, frames) for key, each in expr.arguments})
 
     def _measure(self, expr: e.Measure, frames: Frames) -> Array:
-        mechanism = cast(MechanismFields, self.value(expr.mechanism, frames))
-        return calls.measure(
-            self, expr.name, mechanism, self.array(expr.argument, frames) if expr.argument else 0
-        )
+        argument = self.array(expr.argument, frames) if expr.argument else 0
+        return calls.measure(self, expr.name, self.array(expr.mechanism, frames), argument)
 
     def _external(self, expr: e.External, frames: Frames) -> Array:
         return calls.call(self, expr, [self.array(operand, frames) for operand in expr.operands])
@@ -326,6 +322,7 @@ FORMS: dict[type[Expr], Callable[[FloatEvaluator, Any, Frames], FloatValue]] = {
     e.Uniform: FloatEvaluator._uniform,
     e.Expectation: FloatEvaluator._over_outcomes,
     e.Worst: FloatEvaluator._over_outcomes,
+    e.Law: lambda self, expr, frames: calls.law(self, cast("Numeric", self.value(expr.value, frames))),
     e.Release: FloatEvaluator._release,
     e.Measure: FloatEvaluator._measure,
     e.External: FloatEvaluator._external,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from typing import Any, Generic, TypeAlias, TypeVar
@@ -41,11 +41,11 @@ class Entries(Generic[_T]):
 
 
 @dataclass(frozen=True)
-class MechanismFields:
-    """A privacy mechanism whose numbers are arrays."""
+class FloatLaw:
+    """For each row and outcome, the chance and then the numbers shown; and the row of each case."""
 
-    name: str
-    fields: Mapping[str, Numeric | str | MechanismFields]
+    outcomes: Array
+    rows: Array
 
 
 class Lazy(Sequence[_T]):
@@ -68,4 +68,4 @@ class Lazy(Sequence[_T]):
 
 Element: TypeAlias = Numeric | Mixture
 Lookup: TypeAlias = Callable[[Array], Array]
-FloatValue: TypeAlias = Element | Entries[Element] | FloatDomain | str | MechanismFields | Lookup
+FloatValue: TypeAlias = Element | Entries[Element] | FloatDomain | str | FloatLaw | Lookup

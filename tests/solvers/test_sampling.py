@@ -1,16 +1,20 @@
 """Confidence intervals cover the exact values, and are narrow enough to say something."""
 
+import math
+import os
 from fractions import Fraction
 
 import pytest
 
 from boundcheck import Claim
+from boundcheck.kernel import reals
 from boundcheck.kernel.judge import estimate
 from boundcheck.solvers.oracles import oracles
 from boundcheck.solvers.sampling import Looks, sampler_for
 from tests.judging import ends, judged
 
 MILLION = 10**6
+SEEDS = 5 * int(os.environ.get("BOUNDCHECK_TEST_ROUNDS", "1"))
 Z = [{"kind": "square", "b": 0}, {"kind": "huber", "b": 3}, {"kind": "square", "b": -2}]
 STEPS = {"Z": Z, "eta": ["1/2", "1/4", "1/2"]}
 DROPOUT = {"step": ["w = w - eta[t] * (bernoulli(1e-6) + bernoulli(1e-6)) * grad(f, w)"]}
@@ -82,3 +86,63 @@ def test_gaussian_noise_has_its_variance():
 )
 def test_samples_never_refute_and_never_vouch_for_what_they_did_not_see(claim, status):
     assert noisy(claim).status == status
+
+
+def walk(step, formula, steps=1, dimension=1):
+    example = {"f": {"kind": "linear", "a": [1] * dimension}, "eta": [1] * steps}
+    return Claim(formula, example=[example], setting="function", algorithm={"step": [step]})
+
+
+def covers(side, value):
+    """A side that is unknown claims nothing."""
+    return side is reals.UNKNOWN or not any(
+        reals.is_true(reals.less(*order)) for order in ((side, value), (value, side))
+    )
+
+
+GAUSSIAN, COIN = "w = w + normal()", "w = w + bernoulli(1 / 2)"
+# Step, formula, T, d, the value in closed form, and whether the tail is light.
+KNOWN_MEANS = [
+    (GAUSSIAN, "E(w[0]^2)", 2, 1, 2, True),
+    (GAUSSIAN, "E(abs(w[0]))", 1, 1, math.sqrt(2 / math.pi), True),
+    (GAUSSIAN, "E(norm(w)^2)", 2, 5, 10, True),
+    (GAUSSIAN, "E(w[0], given=w[0] > 0)", 1, 1, math.sqrt(2 / math.pi), True),
+    (GAUSSIAN, "Pr(w[0] > 1)", 1, 1, math.erfc(1 / math.sqrt(2)) / 2, True),
+    (GAUSSIAN, "Pr(w[0] > 7)", 1, 1, math.erfc(7 / math.sqrt(2)) / 2, False),
+    (GAUSSIAN, "Pr(w[0] > 6)", 1, 30, math.erfc(6 / math.sqrt(2)) / 2, False),
+    (GAUSSIAN, "E(exp(6 * w[0]))", 1, 1, math.exp(18), False),
+    (GAUSSIAN, "E(exp(w[0]))", 25, 1, math.exp(12.5), False),
+    (GAUSSIAN, "E(exp(0.49 * w[0]^2))", 1, 1, math.sqrt(50), False),
+    (GAUSSIAN, "E(w[0]^2 + 1e20 * (w[0] > 7))", 1, 10, 1 + 1e20 * math.erfc(7 / math.sqrt(2)) / 2, False),
+    (COIN, "E(w[0]^2)", 40, 1, 410, True),
+    (COIN, "Pr(w[0] == 40)", 40, 1, 2.0**-40, False),
+    (COIN, "E(3^w[0])", 40, 1, 2.0**40, False),
+    (COIN, "E(w[0] + 1e15 * (w[0] == 40))", 40, 1, 20 + 1e15 * 2.0**-40, False),
+    ("w = w + 1e9 * bernoulli(1e-9)", "E(w[0])", 3, 1, 3, False),
+]
+
+
+@pytest.mark.parametrize(("step", "text", "steps", "dimension", "mean", "is_light"), KNOWN_MEANS)
+def test_the_interval_covers_a_known_mean_on_every_seed(step, text, steps, dimension, mean, is_light):
+    claim = walk(step, f"{text} <= {1.5 * mean}", steps, dimension)
+    for seed in range(SEEDS):
+        # Far above the error rate in use, so that an interval that is too short shows on few seeds.
+        found = sampled(claim, seed, levels=1, error_rate=1e-3)
+        assert covers(found.lhs, reals.rational(mean))
+        assert found.status == "holds" or not is_light
+
+
+@pytest.mark.parametrize(
+    ("step", "formula", "steps"),
+    [
+        (GAUSSIAN, "Pr(w[0] > 200) <= 0", 1),
+        (GAUSSIAN, "E(max(w[0] - 200, 0)) <= 0", 1),
+        (GAUSSIAN, "E(1 / abs(w[0])) <= 1e6", 1),
+        (GAUSSIAN, "E(exp(w[0]^2 / 2)) <= 1e6", 1),
+        (GAUSSIAN, "E(exp(w[0])) <= exp(49)", 100),
+        (COIN, "Pr(all(path[t][0] == t // 2 for t in range(T))) <= 0", 40),
+    ],
+)
+def test_a_false_claim_that_rests_on_a_far_tail_never_holds(step, formula, steps):
+    statuses = {sampled(walk(step, formula, steps), seed, levels=1).status for seed in range(SEEDS)}
+    assert statuses <= {"undecided", "suspect"}

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Generic, Protocol, Self, TypeAlias, TypeVar, c
 
 from flint import acb, fmpq, fmpq_mat
 
-from boundcheck.kernel import reals
+from boundcheck.kernel import planes, reals
 from boundcheck.kernel.reals import ZERO, Real
 from boundcheck.kernel.rounding import rational_above
 
@@ -47,6 +47,7 @@ class Arithmetic(Generic[N, P]):
     infinity: N
     divide: Callable[[N, N], N]
     square: Callable[[N], N]
+    sqrt: Callable[[N], N]
     exp: Callable[[N], N]
     softplus: Callable[[N], N]
     sigmoid: Callable[[N], N]
@@ -73,6 +74,8 @@ class Arithmetic(Generic[N, P]):
     norm: Callable[[P], N]
     top_eigenvalue: Callable[[Sequence[tuple[N, P]]], N]
     """Of the sum of weight * a a', for finite rationals."""
+    evaluate_planes: Callable[[planes.Planes[N, P], P], tuple[N, P]]
+    """The value and the gradient."""
 
     def point(self, coordinates: Iterable[Fraction | int]) -> P:
         return self.join([self.number(each) for each in coordinates])
@@ -132,6 +135,7 @@ EXACT = Arithmetic[Real, Vector](
     infinity=reals.INFINITY,
     divide=reals.divide,
     square=_square,
+    sqrt=reals.sqrt,
     exp=reals.exp,
     softplus=reals.softplus,
     sigmoid=reals.sigmoid,
@@ -154,4 +158,5 @@ EXACT = Arithmetic[Real, Vector](
     squared_norm=_squared_norm,
     norm=lambda point: reals.absolute(point[0]) if len(point) == 1 else reals.sqrt(_squared_norm(point)),
     top_eigenvalue=_top_eigenvalue,
+    evaluate_planes=planes.evaluate,
 )

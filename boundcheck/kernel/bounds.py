@@ -52,6 +52,7 @@ class TermwiseBounds(Generic[N, P]):
         lows = {term: term.value_range(None)[0] for term in loss.terms}
         plain = ops.total(lows.values()) + loss.offset
         linear = [term for term in loss.terms if term.kind in _CONVEX_WITHOUT_FLOOR]
+        linear = [term for term in linear if ops.is_zero(term.bend(upward=False)[0])]
         if not (linear and loss.has_ridge):
             return plain
         # The ridge bounds their tangents at the origin from below: complete the square.

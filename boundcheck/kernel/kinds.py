@@ -11,16 +11,18 @@ from itertools import pairwise
 from typing import Generic, Protocol, cast
 
 from boundcheck.kernel.arithmetic import Arithmetic, N, P
+from boundcheck.kernel.planes import Planes
 from boundcheck.kernel.terms import Term
 
 
 @dataclass
 class Parts(Generic[N, P]):
-    """A loss's terms in the forms that prox solvers know. Each entry ends with its a, b and scale."""
+    """A loss's terms in the forms that prox solvers know. Each entry ends with its scale."""
 
     piecewise: list[tuple[PiecewiseQuadratic[N, P], P, N, N]] = field(default_factory=list)
     curves: list[tuple[Curve[N, P], P, N, N]] = field(default_factory=list)
     maxima: list[tuple[Sequence[P], Sequence[N], N]] = field(default_factory=list)
+    shaped: list[tuple[Planes[N, P], N]] = field(default_factory=list)
 
 
 @dataclass(frozen=True, eq=False)
@@ -274,6 +276,15 @@ class Kind:
     def text(self, term: Term, planes: Sequence[str], number: Callable[[Fraction], str]) -> str:
         """The term without its scale, from the text of each dot(a, w) - b."""
         u, formula = ", ".join(planes), self.formula
+        if term.concavity:
+            bend = f"{number(term.concavity / 2)} * norm(w)^2"
+            u = f"max({u}) - {bend}" if len(planes) > 1 else f"{u} - {bend}"
+            u = f"limit_slope({u}; {number(term.limit)})" if term.limit else u
+            formula = "({u})" if term.floor is None else formula
+        if term.floor is not None:
+            u += f", {number(term.floor)}"
+        if term.smoothing:
+            formula = f"env({u if formula == '({u})' else formula}; {number(term.smoothing)})"
         if u.isidentifier():
             formula = formula.replace("({u})^", "{u}^").replace("-({u})", "-{u}")
         knots, slopes = (", ".join(map(number, numbers)) for numbers in (term.knots, term.slopes))

@@ -8,7 +8,8 @@ from typing import Generic
 
 from boundcheck.kernel.arithmetic import Arithmetic, N, P
 from boundcheck.kernel.kinds import KINDS, MAX_AFFINE, Parts, PiecewiseQuadratic, Profile
-from boundcheck.kernel.terms import Region, Term, Terms
+from boundcheck.kernel.planes import Planes
+from boundcheck.kernel.terms import SHAPE_KEYS, Region, Term, Terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,6 +175,81 @@ class MaxAffineTerm(LossTerm[N, P]):
 
 
 @dataclass(frozen=True, eq=False)
+class ShapedTerm(LossTerm[N, P]):
+    """A `max_affine` with some of its optional keys."""
+
+    planes: Planes[N, P]
+
+    @property
+    def _plain(self) -> MaxAffineTerm[N, P]:
+        return MaxAffineTerm(self.kind, self.scale, self.ops, self.planes.a, self.planes.b)
+
+    @property
+    def _firmness(self) -> N:
+        return -self.planes.smoothing * self.planes.concavity + 1
+
+    @cached_property
+    def _peak(self) -> N:
+        """Of the highest piece, which is infinite without concavity."""
+        ops, planes = self.ops, self.planes
+        pairs = zip(planes.a, planes.b, strict=True)
+        peak = ops.largest(ops.divide(ops.squared_norm(a), planes.concavity * 2) - b for a, b in pairs)
+        return ops.where(ops.equal(planes.concavity, 0), ops.infinity, peak)
+
+    def value(self, w: P) -> N:
+        return self.scale * self.ops.evaluate_planes(self.planes, w)[0]
+
+    def gradient(self, w: P) -> P:
+        return self.ops.times(self.scale, self.ops.evaluate_planes(self.planes, w)[1])
+
+    def value_range(self, domain: Domain[N, P] | None) -> tuple[N, N]:
+        """The envelope is below the maximum, and above the envelope of any one unlimited piece."""
+        ops, planes, stretch = self.ops, self.planes, self.ops.divide(self.ops.number(1), self._firmness)
+        pairs = zip(planes.a, planes.b, strict=True)
+        lowered = [b * self._firmness + planes.smoothing * ops.squared_norm(a) / 2 for a, b in pairs]
+        low = replace(self._plain, scale=stretch, b=lowered).value_range(domain)[0]
+        low = low - ops.weigh(
+            planes.concavity * stretch / 2, ops.square(domain.max_norm()) if domain else ops.infinity
+        )
+        high = replace(self._plain, scale=ops.number(1)).value_range(domain)[1]
+        high = ops.minimum(high, self._peak) if planes.limit is None else self._peak
+        if planes.floor is not None:
+            low, high = ops.maximum(low, planes.floor), ops.maximum(high, planes.floor)
+        return ops.weigh(self.scale, low), ops.weigh(self.scale, high)
+
+    def gradient_hull(self, domain: Domain[N, P] | None) -> tuple[list[P], N | int]:
+        ops, planes = self.ops, self.planes
+        origin, concavity = ops.times(ops.number(0), planes.a[0]), planes.concavity
+        if ops.is_zero(concavity):
+            return self._plain.gradient_hull(domain)[0] + [origin] * (planes.floor is not None), 0
+        bounds = [ops.infinity if planes.limit is None else planes.limit]
+        if planes.floor is not None:
+            # A piece is steepest where it meets the floor.
+            bounds.append(ops.sqrt(ops.maximum((self._peak - planes.floor) * concavity * 2, 0)))
+        if domain:
+            at_center = ops.largest(
+                ops.norm(ops.minus(a, ops.times(concavity, domain.center))) for a in planes.a
+            )
+            bounds.append(ops.divide(at_center + concavity * domain.radius, self._firmness))
+        return [origin], ops.weigh(self.scale, ops.smallest(bounds))
+
+    def bend(self, upward: bool) -> tuple[N, P | None]:
+        ops, planes = self.ops, self.planes
+        if not upward:
+            return ops.divide(self.scale * planes.concavity, self._firmness), None
+        sharp = ops.weigh(self.scale, ops.infinity)
+        smooth = ops.where(ops.equal(planes.smoothing, 0), sharp, ops.divide(self.scale, planes.smoothing))
+        return ops.minimum(smooth, self._plain.bend(upward)[0] if planes.floor is None else sharp), None
+
+    def enter(self, parts: Parts[N, P]) -> None:
+        parts.shaped.append((self.planes, self.scale))
+
+    def record(self) -> Term:
+        given = {key: value for key in SHAPE_KEYS if (value := getattr(self.planes, key)) is not None}
+        return replace(self._plain.record(), **{key: self.ops.fraction(given[key]) for key in given})  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True, eq=False)
 class Loss(Generic[N, P]):
     """The sum of the terms, ridge / 2 * norm(w)^2 and the offset."""
 
@@ -234,11 +310,15 @@ def make_term(
 
 
 def build_loss(terms: Terms, ops: Arithmetic[N, P]) -> Loss[N, P]:
-    built = []
+    built: list[LossTerm[N, P]] = []
     for term in terms:
         b, knots, slopes = ([*map(ops.number, each)] for each in (term.b, term.knots, term.slopes))
-        built.append(
-            make_term(term.kind, [*map(ops.point, term.a)], b, ops.number(term.scale), ops, knots, slopes)
-        )
+        a, scale = [*map(ops.point, term.a)], ops.number(term.scale)
+        if term.is_shaped:
+            limit, floor = (None if each is None else ops.number(each) for each in (term.limit, term.floor))
+            planes = Planes(a, b, ops.number(term.smoothing), ops.number(term.concavity), limit, floor)
+            built.append(ShapedTerm(term.kind, scale, ops, planes))
+        else:
+            built.append(make_term(term.kind, a, b, scale, ops, knots, slopes))
     ridge, offset = sum(term.ridge for term in terms), sum(term.offset for term in terms)
     return Loss(tuple(built), ops.number(ridge), ops.number(offset))

@@ -3,7 +3,7 @@
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 
-from flint import fmpq
+from flint import arb, ctx, fmpq
 
 from boundcheck.kernel import reals
 
@@ -27,3 +27,16 @@ def rational_above(value: reals.Real) -> fmpq:
 
 def rational_below(value: reals.Real) -> fmpq:
     return -rational_above(-value)
+
+
+def middle_and_error(value: reals.Real) -> tuple[fmpq, fmpq]:
+    """A rational, and how far the value may be from it. Raises OverflowError if it has no moderate bound."""
+    if isinstance(value, fmpq | int):
+        return fmpq(value), reals.ZERO
+    # Moving a tiny end outward spares its rational a vast number of digits.
+    tiny = arb(2) ** (-8 * ctx.prec)
+    if isinstance(value, reals.Missing) or not (abs(value.low) < 1 / tiny and abs(value.high) < 1 / tiny):
+        raise OverflowError
+    low = value.low if abs(value.low) > tiny else arb(0) if value.low >= 0 else -tiny
+    high = value.high if abs(value.high) > tiny else tiny
+    return (low.fmpq() + high.fmpq()) / 2, (high.fmpq() - low.fmpq()) / 2

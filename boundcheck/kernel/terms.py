@@ -5,6 +5,7 @@ from fractions import Fraction
 from itertools import pairwise
 
 Point = tuple[Fraction, ...]
+SHAPE_KEYS = ("smoothing", "concavity", "limit", "floor")
 
 
 @dataclass(frozen=True)
@@ -12,6 +13,7 @@ class Term:
     """scale * h(dot(a, w) - b) + ridge / 2 * norm(w)^2 + offset.
 
     `a` and `b` hold one entry each, except in `max_affine`, which has one for each of its planes.
+    Only that kind has the keys of `SHAPE_KEYS`, which `planes.Planes` explains.
     """
 
     kind: str
@@ -22,10 +24,18 @@ class Term:
     offset: Fraction = Fraction(0)
     knots: tuple[Fraction, ...] = ()
     slopes: tuple[Fraction, ...] = ()
+    smoothing: Fraction = Fraction(0)
+    concavity: Fraction = Fraction(0)
+    limit: Fraction | None = None
+    floor: Fraction | None = None
 
     @property
     def dimension(self) -> int:
         return len(self.a[0])
+
+    @property
+    def is_shaped(self) -> bool:
+        return bool(self.smoothing or self.concavity) or self.floor is not None
 
 
 Terms = tuple[Term, ...]
@@ -44,6 +54,12 @@ def term_fault(term: Term) -> str | None:
     """The class bounds rely on these conditions, whoever made the term."""
     if min(term.scale, term.ridge) < 0:
         return "a term has a negative `scale` or `ridge`. Make both at least 0."
+    if min(term.smoothing, term.concavity) < 0 or term.smoothing * term.concavity >= 1:
+        return (
+            "`smoothing` and `concavity` are out of range. Make both at least 0, and their product below 1."
+        )
+    if term.limit is not None and not (term.limit > 0 and term.concavity):
+        return "`limit` bounds the slope that `concavity` adds. Make both positive, or leave `limit` out."
     return spline_fault(term.knots, term.slopes) if term.knots else None
 
 

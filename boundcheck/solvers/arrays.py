@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boundcheck.kernel.arithmetic import Arithmetic
+from boundcheck.solvers import planes
 
 Array: TypeAlias = NDArray[Any]
 NUMBER_AXES = 4
@@ -117,6 +118,7 @@ FLOATS = Arithmetic[Array, Array](
     infinity=number(math.inf),
     divide=divide,
     square=np.square,
+    sqrt=np.sqrt,
     exp=np.exp,
     softplus=softplus,
     sigmoid=sigmoid,
@@ -139,4 +141,5 @@ FLOATS = Arithmetic[Array, Array](
     squared_norm=squared_norm,
     norm=norm,
     top_eigenvalue=_top_eigenvalue,
+    evaluate_planes=planes.evaluate,
 )

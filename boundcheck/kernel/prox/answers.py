@@ -1,15 +1,16 @@
 """From losses and exact inputs to a point whose coordinates are rationals, rigorous intervals or missing."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import TypeAlias
+from typing import TypeAlias, TypeGuard, cast
 
-from flint import arb, ctx, fmpq, fmpz
+from flint import ctx, fmpq, fmpz
 
 from boundcheck.kernel import reals
 from boundcheck.kernel.arithmetic import EXACT, Vector, exact
-from boundcheck.kernel.losses import Domain, Loss
+from boundcheck.kernel.losses import Domain, Loss, LossTerm, ShapedTerm
+from boundcheck.kernel.planes import tangents
 from boundcheck.kernel.prox.enclosure import CERTAIN, GUARD_BITS, Doubt, Enclosure, Sphere, enclose_minimiser
 from boundcheck.kernel.prox.least_norm import enclose_least_norm
 from boundcheck.kernel.prox.program import (
@@ -18,14 +19,17 @@ from boundcheck.kernel.prox.program import (
     UncertifiedError,
     dot,
     loss_program,
+    moved,
     rationals,
     size,
     weighted_sum,
 )
 from boundcheck.kernel.reals import ZERO, Interval, Missing, Real
+from boundcheck.kernel.rounding import middle_and_error
 
 WeightedLosses: TypeAlias = Sequence[tuple[Loss[Real, Vector], Real]]
 _NO_MINIMISER = Missing("outside", "the loss has no minimiser")
+_CLOSE_ENOUGH = fmpq(1, 2**30)
 
 
 @dataclass(frozen=True)
@@ -71,8 +75,8 @@ def _answer(
     if missing := [each for each in inputs if isinstance(each, Missing)]:
         return (EXACT.total(missing),) * dimension
     try:
-        middles, errors = zip(*map(_middle_and_error, inputs), strict=True)
-    except UncertifiedError:
+        middles, errors = zip(*map(middle_and_error, inputs), strict=True)
+    except OverflowError:
         return (reals.UNKNOWN,) * dimension
     anchor, pull, weights = middles[:dimension], middles[dimension], middles[dimension + 1 :]
     if min(weights) < 0:
@@ -87,7 +91,10 @@ def _answer(
         return (reals.UNKNOWN,) * dimension
     program = centered.tilted(-pull, anchor)
     sphere = Sphere(rationals(domain.center), exact(domain.radius)) if domain else None
-    for guess in guesser(Question(mixture, anchor, pull, program, sphere)):
+    guesses = guesser(Question(mixture, anchor, pull, program, sphere))
+    if any(_is_curved(term) for loss in losses for term in loss.terms):
+        return _by_tangents(mixture, x, strength, domain, guesses if modulus else [], modulus)
+    for guess in guesses:
         try:
             with ctx.workprec(max(ctx.prec, GUARD_BITS) + GUARD_BITS):
                 if modulus:
@@ -98,6 +105,48 @@ def _answer(
             continue
         return _coordinates(found) if found else (_NO_MINIMISER,) * dimension
     return (reals.UNKNOWN,) * dimension
+
+
+def _is_curved(term: LossTerm[Real, Vector]) -> TypeGuard[ShapedTerm[Real, Vector]]:
+    """Whether a limit or a floor makes it more than planes and a quadratic."""
+    if not isinstance(term, ShapedTerm):
+        return False
+    return term.planes.concavity != 0 and (term.planes.limit is not None or term.planes.floor is not None)
+
+
+def _below(term: LossTerm[Real, Vector], point: Rationals) -> LossTerm[Real, Vector]:
+    if not _is_curved(term):
+        return term
+    slope = EXACT.evaluate_planes(term.planes, point)[1]
+    foot = moved(point, -exact(term.planes.smoothing), (middle_and_error(each)[0] for each in slope))
+    return replace(term, planes=tangents(term.planes, foot))
+
+
+def _by_tangents(
+    mixture: WeightedLosses,
+    x: Vector,
+    strength: Real,
+    domain: Domain[Real, Vector] | None,
+    guesses: Iterable[Rationals],
+    modulus: fmpq,
+) -> Vector:
+    """Minimise tangents that lie below the losses. If they end a gap below, modulus * error^2 <= gap."""
+    best, least = cast(Vector, (reals.UNKNOWN,) * len(x)), cast(Real, reals.INFINITY)
+    for guess in guesses:
+        lower, gap = list[tuple[Loss[Real, Vector], Real]](), cast(Real, ZERO)
+        for loss, weight in mixture:
+            lower.append((replace(loss, terms=tuple(_below(term, guess) for term in loss.terms)), weight))
+        with ctx.workprec(2 * ctx.prec):
+            point = _answer(lower, x, strength, domain, lambda _: [guess])  # noqa: B023
+            for (loss, weight), (model, _) in zip(mixture, lower, strict=True):
+                for term, tangent in zip(loss.terms, model.terms, strict=True):
+                    gap += ZERO if term is tangent else weight * (term.value(point) - tangent.value(point))
+        if reals.is_true(reals.less(radius := reals.sqrt(reals.maximum(gap, 0) / modulus), reals.INFINITY)):
+            if reals.is_true(reals.less(radius := EXACT.up(radius), least)):
+                best, least = tuple(each + reals.hull(-radius, radius) for each in point), radius
+            if exact(radius) <= _CLOSE_ENOUGH * size(guess):
+                break
+    return best
 
 
 @lru_cache(maxsize=256)
@@ -126,18 +175,6 @@ def _doubt(
         return (strength + of_strength) * of_anchor + of_strength * stretch + of_losses
 
     return Doubt(of_strength + dot(of_weights, (size(part.quadratic.entries()) for part in parts)), tilt)
-
-
-def _middle_and_error(value: Real) -> tuple[fmpq, fmpq]:
-    if not isinstance(value, Interval):
-        return exact(value), ZERO
-    # Moving a tiny end outward spares its rational a vast number of digits.
-    tiny = arb(2) ** (-8 * ctx.prec)
-    if not (abs(value.low) < 1 / tiny and abs(value.high) < 1 / tiny):
-        raise UncertifiedError
-    low = value.low if abs(value.low) > tiny else arb(0) if value.low >= 0 else -tiny
-    high = value.high if abs(value.high) > tiny else tiny
-    return (low.fmpq() + high.fmpq()) / 2, (high.fmpq() - low.fmpq()) / 2
 
 
 def _coordinates(found: Enclosure) -> Vector:

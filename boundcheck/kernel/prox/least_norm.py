@@ -9,6 +9,7 @@ from boundcheck.kernel.prox import enclosure
 from boundcheck.kernel.prox.enclosure import Enclosure, Fit, Sphere
 from boundcheck.kernel.prox.polish import on_same_face, polish
 from boundcheck.kernel.prox.program import (
+    Group,
     Program,
     Rationals,
     Row,
@@ -121,7 +122,8 @@ def _escape(program: Program) -> Rationals | None:
     rows = [replace(row, b=ZERO, softness=ZERO) for row in program.rows]
     rows += [Row(tuple(line), ZERO, None, None) for line in program.quadratic.tolist()]
     rows += [curve.from_afar() for curve in program.curves]
-    far = replace(program, quadratic=program.quadratic * 0, rows=tuple(rows), curves=())
+    groups = tuple(Group(group.weight) for group in program.groups)
+    far = replace(program, quadratic=program.quadratic * 0, rows=tuple(rows), groups=groups, curves=())
     level = _minimisers(far, origin)
     if level is None:
         return polish(far.pulled(ONE, origin), origin).point
@@ -141,10 +143,12 @@ def _minimisers(program: Program, point: Rationals) -> tuple[Row, ...] | None:
     constraints = [Row(tuple(line), dot(line, point), None, None) for line in program.quadratic.tolist()]
     pairs = list(zip(program.rows, solution.slopes, strict=True))
     leaders = {row.group: row for row, slope in pairs if row.group is not None and slope}
+    shifts = program.shifts(enumerate(solution.slopes))
     for row, slope in pairs:
         a, b = row.a, row.b + row.softness * slope
         if row.group is not None:
             a, b = moved(a, -1, leaders[row.group].a), b - leaders[row.group].b
+            b += dot(a, shifts[row.group])
         # A slope at a bound stays optimal on one side of its kink, and any other on the kink alone.
         at_low, at_high = (bound is not None and slope == bound for bound in (row.low, row.high))
         constraints.append(Row(a, b, ZERO if at_low else None, ZERO if at_high else None))
@@ -216,6 +220,8 @@ def _tilts_to_truth(program: Program, found: Fit) -> list[fmpq]:
 
 def _piece(program: Program, point: Rationals) -> tuple[bool, ...]:
     """Which side of every knot the point is on, or that it is on the knot."""
+    if any(group.softness for group in program.groups):
+        raise UncertifiedError
     sides = []
     for row in program.rows:
         residual = row.residual(point)

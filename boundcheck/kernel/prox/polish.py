@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from flint import fmpq, fmpq_mat
 
-from boundcheck.kernel.prox.program import Program, Rationals, UncertifiedError, dot, moved, size
+from boundcheck.kernel.prox.program import Program, Rationals, Row, UncertifiedError, dot, moved, size
 from boundcheck.kernel.reals import ONE, ZERO
 
 _NEAR = fmpq(1, 2**14)
@@ -49,7 +49,7 @@ def _guessed_face(program: Program, guess: Rationals) -> tuple[list[fmpq], list[
     slopes = [row.slope(residual) for row, residual in zip(rows, residuals, strict=True)]
     leaders = [
         max((index for index, row in enumerate(rows) if row.group == group), key=residuals.__getitem__)
-        for group in range(len(program.group_weights))
+        for group in range(len(program.groups))
     ]
     free, near, length = list(leaders), [], size(guess)
     for index, (row, residual) in enumerate(zip(rows, residuals, strict=True)):
@@ -59,6 +59,8 @@ def _guessed_face(program: Program, guess: Rationals) -> tuple[list[fmpq], list[
             continue
         normal = row.a
         if row.group is not None:
+            if program.groups[row.group].softness:
+                continue
             leader = leaders[row.group]
             normal, residual = moved(normal, -1, rows[leader].a), residual - residuals[leader]
         if (steepness := size(normal)) and abs(residual) <= _NEAR * steepness * (length + _NEAR):
@@ -70,6 +72,14 @@ def _guessed_face(program: Program, guess: Rationals) -> tuple[list[fmpq], list[
         for line in echelon.tolist()[:rank]:
             free.append(near[next(column for column, entry in enumerate(line) if entry)][1])
     return slopes, free
+
+
+def _rise(row: Row, point: Rationals, slope: fmpq, levels: Rationals, shifts: list[Rationals]) -> fmpq:
+    """The part of a row's urge that is linear in the unknowns."""
+    if row.group is None:
+        return dot(row.a, point) - row.softness * slope
+    shift = shifts[row.group]
+    return dot(row.a, moved(point, -1, shift) if any(shift) else point) - levels[row.group]
 
 
 class _Face:
@@ -97,9 +107,21 @@ class _Face:
             if row.group is not None:
                 matrix[place, first_level + row.group] = -1
                 matrix[first_level + row.group, place] = 1
+                for other, overlap in enumerate(self._overlaps(index), dimension):
+                    matrix[place, other] = -overlap
         right = fmpq_mat(count, 1, [*(-each for each in force), *offsets, *totals])
         answer = tuple(matrix.solve(right).entries())
         return answer[:dimension], answer[dimension:first_level], answer[first_level:]
+
+    def _overlaps(self, index: int) -> list[fmpq]:
+        """How fast this row's slope lowers each free row of its group, if that is smoothed."""
+        row = self.rows[index]
+        softness = ZERO if row.group is None else self.program.groups[row.group].softness
+        others = (self.rows[each] for each in self.free)
+        return [
+            softness * dot(row.a, other.a) if softness and other.group == row.group else ZERO
+            for other in others
+        ]
 
     def solve(self) -> None:
         force = self.program.linear
@@ -107,7 +129,8 @@ class _Face:
             if slope and index not in self.free:
                 force = moved(force, slope, row.a)
         offsets = [self.rows[index].b for index in self.free]
-        self.point, slopes, self.levels = self._respond(force, offsets, list(self.program.group_weights))
+        weights = [group.weight for group in self.program.groups]
+        self.point, slopes, self.levels = self._respond(force, offsets, weights)
         for index, slope in zip(self.free, slopes, strict=True):
             self.slopes[index] = slope
 
@@ -121,16 +144,15 @@ class _Face:
             self.free = [index for index in self.free if clamped[index] == self.slopes[index]]
             self.slopes = clamped
 
-    def _urge(self, index: int) -> fmpq:
+    def _urge(self, index: int, shifts: list[Rationals]) -> fmpq:
         """The derivative of the dual objective in this row's slope."""
         row = self.rows[index]
-        level = ZERO if row.group is None else self.levels[row.group]
-        return row.residual(self.point) - row.softness * self.slopes[index] - level
+        return _rise(row, self.point, self.slopes[index], self.levels, shifts) - row.b
 
     def most_wrong(self) -> int | None:
-        worst, found = ZERO, None
+        worst, found, shifts = ZERO, None, self.program.shifts(enumerate(self.slopes))
         for index, row in enumerate(self.rows):
-            urge = self._urge(index)
+            urge = self._urge(index, shifts)
             bound = row.high if urge > 0 else row.low
             if abs(urge) > worst and (bound is None or self.slopes[index] != bound):
                 worst, found = abs(urge), index
@@ -140,16 +162,16 @@ class _Face:
         """Move one slope the way it is urged, fixing each free slope that meets a bound on the way."""
         row = self.rows[entering]
         while True:
-            urge = self._urge(entering)
+            urge = self._urge(entering, self.program.shifts(enumerate(self.slopes)))
             sign = ONE if urge > 0 else -ONE
             totals = [-sign * int(row.group == group) for group in range(len(self.levels))]
             drift, changes, lifts = self._respond(
-                tuple(sign * each for each in row.a), [ZERO] * len(self.free), totals
+                tuple(sign * each for each in row.a),
+                [sign * each for each in self._overlaps(entering)],
+                totals,
             )
             rates = {entering: sign, **dict(zip(self.free, changes, strict=True))}
-            fading = row.softness - sign * (
-                dot(row.a, drift) - (0 if row.group is None else lifts[row.group])
-            )
+            fading = -sign * _rise(row, drift, sign, lifts, self.program.shifts(rates.items()))
             stops: list[tuple[fmpq, int | None]] = [(abs(urge) / fading, None)] if fading else []
             for index, rate in rates.items():
                 bound = self.rows[index].high if rate > 0 else self.rows[index].low

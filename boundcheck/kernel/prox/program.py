@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from flint import arb, ctx, fmpq, fmpq_mat
 
@@ -15,6 +16,7 @@ from boundcheck.kernel import reals
 from boundcheck.kernel.arithmetic import Vector, exact
 from boundcheck.kernel.kinds import Curve, PiecewiseQuadratic
 from boundcheck.kernel.losses import Loss
+from boundcheck.kernel.planes import ExactPlanes, best_mix, tangents
 from boundcheck.kernel.reals import ONE, ZERO, Real
 
 Rationals = tuple[fmpq, ...]
@@ -92,6 +94,13 @@ class Row:
         return (self.high if residual > 0 else self.low) or ZERO
 
 
+class Group(NamedTuple):
+    """A maximum of planes. With a softness it is smoothed: it loses softness / 2 * norm(sum(y * a))^2."""
+
+    weight: fmpq
+    softness: fmpq = ZERO
+
+
 @dataclass(frozen=True)
 class CurvedRow:
     """weight * g(a' v - b), where g(u) = h(u) + lift * u^2 / 2 is strictly convex."""
@@ -137,7 +146,7 @@ class Program:
     quadratic: fmpq_mat
     linear: Rationals
     rows: tuple[Row, ...] = ()
-    group_weights: tuple[fmpq, ...] = ()
+    groups: tuple[Group, ...] = ()
     curves: tuple[CurvedRow, ...] = ()
 
     @staticmethod
@@ -166,9 +175,19 @@ class Program:
                 residual = row.residual(point)
                 y = row.slope(residual)
                 total += y * (residual - row.softness * y / 2)
-        for group, weight in enumerate(self.group_weights):
-            total += weight * max(row.residual(point) for row in self.rows if row.group == group)
+        for index, (weight, softness) in enumerate(self.groups):
+            rows = [row for row in self.rows if row.group == index]
+            a, gains = fmpq_mat([list(row.a) for row in rows]), [row.residual(point) for row in rows]
+            total += weight * best_mix(a, gains, softness * weight)[0]
         return sum((each.weight * each.value(each.residual(point)) for each in self.curves), arb(total))
+
+    def shifts(self, slopes: Iterable[tuple[int, fmpq]]) -> list[Rationals]:
+        """How far behind the point each group's planes are read, given the y of some rows by index."""
+        shifts = [(ZERO,) * self.dimension] * len(self.groups)
+        for index, slope in slopes:
+            if slope and (group := self.rows[index].group) is not None and self.groups[group].softness:
+                shifts[group] = moved(shifts[group], slope * self.groups[group].softness, self.rows[index].a)
+        return shifts
 
     def steepness(self, point: Rationals) -> fmpq:
         """A bound on the norm of every subgradient at the point."""
@@ -176,7 +195,7 @@ class Program:
         total = size(moved(self.linear, 1, bent))
         for row in self.rows:
             if row.group is not None:
-                total += self.group_weights[row.group] * size(row.a)
+                total += self.groups[row.group].weight * size(row.a)
             elif row.softness:
                 total += abs(row.slope(row.residual(point))) * size(row.a)
             else:
@@ -199,7 +218,7 @@ class Program:
 def weighted_sum(programs: Sequence[Program], weights: Sequence[fmpq], dimension: int) -> Program:
     quadratic, linear = fmpq_mat(dimension, dimension), (ZERO,) * dimension
     rows: list[Row] = []
-    groups: list[fmpq] = []
+    groups: list[Group] = []
     curves: list[CurvedRow] = []
     for program, weight in zip(programs, weights, strict=True):
         if not weight:
@@ -209,7 +228,7 @@ def weighted_sum(programs: Sequence[Program], weights: Sequence[fmpq], dimension
             low, high = (None if bound is None else bound * weight for bound in (row.low, row.high))
             group = None if row.group is None else row.group + len(groups)
             rows.append(Row(row.a, row.b, low, high, row.softness / weight, group))
-        groups += [each * weight for each in program.group_weights]
+        groups += [Group(each.weight * weight, each.softness / weight) for each in program.groups]
         curves += [CurvedRow(each.a, each.b, each.weight * weight, each.h) for each in program.curves]
     return Program(quadratic, linear, tuple(rows), tuple(groups), tuple(curves))
 
@@ -220,11 +239,12 @@ def rationals(numbers: Iterable[Real]) -> Rationals:
 
 @lru_cache(maxsize=1024)
 def loss_program(loss: Loss[Real, Vector], dimension: int) -> Program:
-    """The loss, up to a constant."""
+    """The loss, up to a constant. Of planes with a limit or a floor, it is only a lower bound."""
     parts = loss.parts
     terms = [(_piecewise(h, rationals(a), exact(b)), scale) for h, a, b, scale in parts.piecewise]
     terms += [(_curved(h, rationals(a), exact(b)), scale) for h, a, b, scale in parts.curves]
     terms += [(_planes(a, b), scale) for a, b, scale in parts.maxima]
+    terms += [(_shaped(tangents(planes, None)), scale) for planes, scale in parts.shaped]
     total = weighted_sum([term for term, _ in terms], rationals(scale for _, scale in terms), dimension)
     if dimension == 1 and any(term.quadratic[0, 0] < 0 for term, _ in terms):
         total = _with_bends_merged(total)
@@ -261,7 +281,16 @@ def _with_bends_merged(program: Program) -> Program:
 
 def _planes(slopes: Sequence[Vector], offsets: Sequence[Real]) -> Program:
     rows = [Row(rationals(a), exact(b), ZERO, None, group=0) for a, b in zip(slopes, offsets, strict=True)]
-    return replace(Program.empty(len(slopes[0])), rows=tuple(rows), group_weights=(ONE,))
+    return replace(Program.empty(len(slopes[0])), rows=tuple(rows), groups=(Group(ONE),))
+
+
+def _shaped(planes: ExactPlanes) -> Program:
+    """The concavity comes out of the envelope, and leaves that of steeper planes."""
+    smoothing, concavity = exact(planes.smoothing), exact(planes.concavity)
+    firmness = 1 - smoothing * concavity
+    steeper = _planes([tuple(each / firmness for each in a) for a in planes.a], planes.b)
+    smoothed = replace(steeper, groups=(Group(ONE, smoothing * firmness),))
+    return smoothed.pulled(-concavity / firmness, smoothed.linear)
 
 
 def _curved(h: Curve[Real, Vector], a: Rationals, b: fmpq) -> Program:

@@ -8,6 +8,7 @@ import numpy as np
 
 from boundcheck.kernel.kinds import Curve, PiecewiseQuadratic
 from boundcheck.kernel.losses import Loss
+from boundcheck.kernel.planes import Planes
 from boundcheck.solvers.arrays import Array
 from boundcheck.solvers.prox.line import CurveKinds, Curves, curve_kinds
 
@@ -20,10 +21,12 @@ class ProgramBatch:
 
     With u = ramp_a' v - ramp_b, a ramp's slope in u goes from 0 to `gain` as u goes from 0 to `width`,
     so a width of 0 is a kink. A curve is curve_weight * h(curve_a' v - curve_b). After the `dimension`
-    coordinates of v comes the level of each maximum of planes.
+    coordinates of v come those at which each smoothed maximum of planes is read, and last the level of
+    each maximum.
     """
 
     dimension: int
+    levels: int
     curve_kinds: CurveKinds
     ridge: Array
     """The multiple of the identity within `quadratic`."""
@@ -40,8 +43,10 @@ class ProgramBatch:
     def take(self, problems: Array | slice) -> "ProgramBatch":
         varying = (getattr(self, name) for name in _VARYING)
         if isinstance(problems, slice):
-            return ProgramBatch(self.dimension, self.curve_kinds, *(each[..., problems] for each in varying))
-        return ProgramBatch(self.dimension, self.curve_kinds, *(each.take(problems, -1) for each in varying))
+            taken = [each[..., problems] for each in varying]
+        else:
+            taken = [each.take(problems, -1) for each in varying]
+        return ProgramBatch(self.dimension, self.levels, self.curve_kinds, *taken)
 
     def pulled(self, strength: Array, anchor: Array) -> "ProgramBatch":
         """With strength / 2 * norm(v - anchor)^2 added."""
@@ -62,7 +67,7 @@ class ProgramBatch:
         return total
 
 
-_VARYING = [field.name for field in fields(ProgramBatch)][2:]
+_VARYING = [field.name for field in fields(ProgramBatch)][3:]
 
 
 def parameters(losses: Sequence[FloatLoss]) -> list[Array]:
@@ -76,6 +81,9 @@ def parameters(losses: Sequence[FloatLoss]) -> list[Array]:
             found += [a[0], b, scale]
         for slopes, offsets, scale in loss.parts.maxima:
             found += [*(a[0] for a in slopes), *offsets, scale]
+        for planes, scale in loss.parts.shaped:
+            found += [*(a[0] for a in planes.a), *planes.b, scale, planes.smoothing, planes.concavity]
+            found += [each for each in (planes.limit, planes.floor) if each is not None]
     return found
 
 
@@ -90,9 +98,11 @@ def flatten(values: Array, shape: tuple[int, ...]) -> Array:
 def build_batch(
     losses: Sequence[FloatLoss], weights: Sequence[Array], dimension: int, shape: tuple[int, ...]
 ) -> ProgramBatch:
-    """The weighted sum of the losses, for each position in `shape`."""
-    levels = sum(len(loss.parts.maxima) for loss in losses)
-    builder = _Builder(dimension, levels if dimension > 1 else 0, shape)
+    """The weighted sum of the losses, for each position in `shape`. Planes have no limit or floor here."""
+    shaped = [planes for loss in losses for planes, _ in loss.parts.shaped]
+    feet = sum(bool(planes.smoothing.any()) for planes in shaped)
+    levels = len(shaped) + sum(len(loss.parts.maxima) for loss in losses) if dimension > 1 else feet
+    builder = _Builder(dimension, feet, levels, shape)
     for loss, weight in zip(losses, weights, strict=True):
         if loss.has_ridge:
             builder.ridge += weight * loss.ridge
@@ -102,14 +112,17 @@ def build_batch(
             builder.curves.append((a, b, weight * scale))
             builder.curve_kinds.append(type(curve))
         for slopes, offsets, scale in loss.parts.maxima:
-            (builder.add_lines if dimension == 1 else builder.add_planes)(slopes, offsets, weight * scale)
+            builder.add_maximum(slopes, offsets, weight * scale)
+        for planes, scale in loss.parts.shaped:
+            builder.add_shaped(planes, weight * scale)
     return builder.finish()
 
 
 class _Builder:
-    def __init__(self, dimension: int, levels: int, shape: tuple[int, ...]) -> None:
-        self.dimension, self.size, self.shape = dimension, dimension + levels, shape
-        self.next_level = dimension
+    def __init__(self, dimension: int, feet: int, levels: int, shape: tuple[int, ...]) -> None:
+        self.dimension, self.levels, self.shape = dimension, levels, shape
+        self.next_foot, self.next_level = dimension, dimension * (1 + feet)
+        self.size = self.next_level + levels
         self.ridge = np.zeros(shape)
         self.quadratic = np.zeros((self.size, self.size, *shape))
         self.linear = np.zeros((self.size, *shape))
@@ -130,6 +143,23 @@ class _Builder:
             gain = piece.gain - tail * piece.width if tail else piece.gain
             self.ramps.append((a, b + piece.left, piece.width, weight * gain))
 
+    def add_maximum(self, normals: Sequence[Array], heights: Sequence[Array], weight: Array) -> None:
+        (self.add_lines if self.dimension == 1 else self.add_planes)(normals, heights, weight)
+
+    def add_shaped(self, planes: Planes[Array, Array], weight: Array) -> None:
+        own = np.arange(self.dimension)
+        if not planes.smoothing.any():
+            self.quadratic[own, own] -= weight * planes.concavity
+            self.add_maximum(planes.a, planes.b, weight)
+            return
+        # A foot with no weight would be free to drift, so it keeps a spring that does not pull the point.
+        foot, spring = own + self.next_foot, weight / planes.smoothing
+        self.quadratic[own, own] += spring
+        self.quadratic[own, foot] = self.quadratic[foot, own] = -spring
+        self.quadratic[foot, foot] = np.where(weight == 0, 1, spring - weight * planes.concavity)
+        self.add_planes(planes.a, planes.b, weight, self.next_foot)
+        self.next_foot += self.dimension
+
     def add_lines(self, normals: Sequence[Array], heights: Sequence[Array], weight: Array) -> None:
         """In one dimension the slope steps up through the lines' slopes, in their sorted order."""
         both = np.stack(np.broadcast_arrays(*(a[0] for a in normals), *heights))
@@ -143,14 +173,16 @@ class _Builder:
             knot = np.where(jump > 0, crossings[split:, :split].max(1).min(0), 0)
             self.ramps.append((np.ones_like(normals[0]), knot, 0, weight * jump))
 
-    def add_planes(self, normals: Sequence[Array], heights: Sequence[Array], weight: Array) -> None:
+    def add_planes(
+        self, normals: Sequence[Array], heights: Sequence[Array], weight: Array, first: int = 0
+    ) -> None:
         """max(z) is the least value of level + 2 * sum(max(0, z - level)), which is a sum of hinges."""
         steepest = np.abs(np.stack(np.broadcast_arrays(*normals))).max((0, 1))
         unit = np.where(steepest > 0, steepest, 1)
         self.linear[self.next_level] = weight * unit
         for a, b in zip(normals, heights, strict=True):
             lifted = np.zeros((self.size, *unit.shape))
-            lifted[: self.dimension], lifted[self.next_level] = a, -unit
+            lifted[first : first + self.dimension], lifted[self.next_level] = a, -unit
             self.ramps.append((lifted, b, 0, 2 * weight))
         self.next_level += 1
 
@@ -169,6 +201,7 @@ class _Builder:
             self.quadratic[axis, axis] += self.ridge
         return ProgramBatch(
             self.dimension,
+            self.levels,
             curve_kinds(tuple(self.curve_kinds)),
             self.ridge.reshape(-1),
             self.quadratic.reshape(self.size, self.size, -1),

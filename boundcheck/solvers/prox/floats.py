@@ -1,11 +1,15 @@
 """The fast path: whole batches of problems in floats, with NaN for a row that has no answer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from boundcheck.kernel.losses import Domain
-from boundcheck.solvers.arrays import FLOATS, Array, total
+from boundcheck.kernel.bounds import curvature_floor
+from boundcheck.kernel.losses import Domain, LossTerm, ShapedTerm
+from boundcheck.kernel.planes import Planes
+from boundcheck.solvers.arrays import FLOATS, Array, divide, total
+from boundcheck.solvers.planes import MOST_ROUNDS, SETTLED, tangent
 from boundcheck.solvers.prox import newton
 from boundcheck.solvers.prox.batch import FloatLoss, ProgramBatch, build_batch, flatten, parameters
 from boundcheck.solvers.prox.line import minimise_on_line
@@ -17,12 +21,89 @@ _LINE_TOLERANCE = 1e-8
 """Newton's method squares its error, so the step after one this small would be rounding."""
 _FAINT_PULL = 1e-7
 _PULLS = 3
+_USUAL_ROUNDS = 30
 
 
 def proximal_point(
     losses: Sequence[FloatLoss], weights: Sequence[Array], x: Array, lam: Array, ball: FloatDomain | None
 ) -> Array:
     """The minimiser of sum(weights[i] * losses[i](v)) + norm(v - x)^2 / (2 * lam). All broadcast."""
+    return _by_tangents(
+        losses,
+        weights,
+        x,
+        divide(FLOATS.number(1), lam),
+        lambda flat: _proximal_point(flat, weights, x, lam, ball),
+    )
+
+
+def minimiser(
+    losses: Sequence[FloatLoss], weights: Sequence[Array], dimension: int, ball: FloatDomain | None
+) -> tuple[Array, Array]:
+    """The minimiser of least norm, and the truth of there being one."""
+    exists = []
+
+    def solve(flat: Sequence[FloatLoss]) -> Array:
+        point, truth = _minimiser(flat, weights, dimension, ball)
+        exists.append(truth)
+        return point
+
+    return _by_tangents(losses, weights, FLOATS.point([0] * dimension), FLOATS.number(0), solve), exists[-1]
+
+
+def _by_tangents(
+    losses: Sequence[FloatLoss],
+    weights: Sequence[Array],
+    touch: Array,
+    strength: Array,
+    solve: Callable[[Sequence[FloatLoss]], Array],
+) -> Array:
+    """Planes with a limit or a floor give way to their tangents, until the answer is where those touch."""
+    shaped = [
+        (*each, weight) for loss, weight in zip(losses, weights, strict=True) for each in loss.parts.shaped
+    ]
+    if not (curved := [each for each in shaped if each[0].limit is not None or each[0].floor is not None]):
+        return solve(losses)
+    sag = total(
+        weight * scale * each.concavity / (1 - each.smoothing * each.concavity)
+        for each, scale, weight in curved
+    )
+    modulus = strength + total(
+        weight * curvature_floor(loss) for loss, weight in zip(losses, weights, strict=True)
+    )
+    # The tangents bend too far down, so only the first step toward their answer is a whole one.
+    damping = np.clip(modulus / (modulus + sag), 0.1, 1)
+    for round_ in range(MOST_ROUNDS):
+        point = solve(
+            [replace(loss, terms=tuple(_below(term, touch) for term in loss.terms)) for loss in losses]
+        )
+        if not sag.any() or not (np.abs(point - touch) > 10 * SETTLED * (1 + np.abs(point).max(0))).any():
+            break
+        touch = touch + (point - touch) * (damping if round_ else 1)
+    return point
+
+
+def _below(term: LossTerm[Array, Array], point: Array) -> LossTerm[Array, Array]:
+    if not isinstance(term, ShapedTerm):
+        return term
+    planes = term.planes
+    foot = (
+        point - planes.smoothing * FLOATS.evaluate_planes(planes, point)[1]
+        if planes.smoothing.any()
+        else point
+    )
+    limit = FLOATS.infinity if planes.limit is None else planes.limit
+    pieces = [(a, b, limit) for a, b in zip(planes.a, planes.b, strict=True)]
+    if planes.floor is not None:
+        pieces.append((0 * planes.a[0], -planes.floor, FLOATS.number(0)))
+    lower = [tangent(*piece, planes.concavity, foot, axis=0) for piece in pieces]
+    flat = Planes([a for a, _ in lower], [b[0] for _, b in lower], planes.smoothing, planes.concavity)
+    return replace(term, planes=flat)
+
+
+def _proximal_point(
+    losses: Sequence[FloatLoss], weights: Sequence[Array], x: Array, lam: Array, ball: FloatDomain | None
+) -> Array:
     shape = _common_shape(losses, [*weights, x[0], lam], ball)
     lam = np.where(lam > 0, lam, np.nan)
     weights = [weight * lam for weight in weights]
@@ -36,7 +117,7 @@ def proximal_point(
     return point.reshape(len(x), *shape)
 
 
-def minimiser(
+def _minimiser(
     losses: Sequence[FloatLoss], weights: Sequence[Array], dimension: int, ball: FloatDomain | None
 ) -> tuple[Array, Array]:
     """Proximal steps of great length from the origin: the first picks the least norm, the rest its bias."""
@@ -65,11 +146,16 @@ def cost(losses: Sequence[FloatLoss], dimension: int, ball: FloatDomain | None, 
     ramps = sum(len(h.pieces) for loss in losses for h, _, _, _ in loss.parts.piecewise)
     ramps += sum(2 * len(slopes) for loss in losses for slopes, _, _ in loss.parts.maxima)
     curves = sum(len(loss.parts.curves) for loss in losses)
-    if dimension == 1 or (ball is None and _only_direction(losses) is not None):
+    shaped = [planes for loss in losses for planes, _ in loss.parts.shaped]
+    ramps += sum(2 * len(planes.a) + dimension for planes in shaped)
+    rounds = _USUAL_ROUNDS if any(each.limit is not None or each.floor is not None for each in shaped) else 1
+    if (dimension == 1 and not shaped) or (ball is None and _only_direction(losses) is not None):
         each = 0.03 * dimension + 0.06 * ramps + 0.005 * ramps**2 + (0.2 + 0.1 * curves if curves else 0)
         return 200 + 20 * ramps + (400 if curves else 0) + problems * each
     each = 0.2 * dimension + 0.5 * ramps + (0.6 + 0.4 * curves if curves else 0)
-    return (1 if ball is None else 4) * (1000 + 200 * ramps + (1500 if curves else 0) + problems * each)
+    return (
+        rounds * (1 if ball is None else 4) * (1000 + 200 * ramps + (1500 if curves else 0) + problems * each)
+    )
 
 
 def _common_shape(
@@ -117,7 +203,7 @@ def _solve(batch: ProgramBatch, start: Array, share: Array, ball: FloatDomain | 
     for first in range(0, start.shape[-1], stride):
         part = slice(first, first + stride)
         some = batch.take(part)
-        if batch.dimension == 1:
+        if len(batch.linear) == 1:
             found[0, part] = minimise_on_line(
                 some.quadratic[0, 0],
                 some.linear[0],
@@ -129,7 +215,7 @@ def _solve(batch: ProgramBatch, start: Array, share: Array, ball: FloatDomain | 
             continue
         free = newton.minimise(some, newton.starting_at(some, start[:, part], share[:, part]))
         share[:, part] = free.share
-        if ball is None:
+        if ball is None or batch.dimension == 1:
             found[:, part] = free.point[: batch.dimension]
         else:
             found[:, part] = newton.confine(some, free, ball.center[:, part], ball.radius[part])

@@ -40,11 +40,12 @@ class Iterate:
 
 def starting_at(batch: ProgramBatch, x: Array, share: Array) -> Iterate:
     point = np.zeros_like(batch.linear)
-    point[: batch.dimension] = x
-    if len(point) > batch.dimension:
-        units = -batch.ramp_a[batch.dimension :]
+    first_level = len(point) - batch.levels
+    point[:first_level] = np.tile(x, (first_level // batch.dimension, 1))
+    if batch.levels:
+        units = -batch.ramp_a[first_level:]
         heights = _apply(batch.ramp_a, point) - batch.ramp_b
-        point[batch.dimension :] = np.where(units > 0, heights / units, -np.inf).max(1)
+        point[first_level:] = np.where(units > 0, heights / units, -np.inf).max(1)
     return Iterate(point, share, batch.quadratic)
 
 
@@ -147,7 +148,7 @@ class _Descent:
             slope, curvature = batch.curve_kinds.derivatives(self.curve_u)
             self.gradient += _combine(batch.curve_a, batch.curve_weight * slope)
             self.hessian += _gram(batch.curve_a, batch.curve_weight * curvature)
-        for level in range(batch.dimension, len(point)):
+        for level in range(len(point) - batch.levels, len(point)):
             # If no plane holds a level, send it far, and the line search stops it at the first one.
             force = np.abs(self.gradient[level] + (batch.ramp_a[level] * batch.gain * used).sum(0))
             adrift, far = self.hessian[level, level] == 0, self.size + self.fixed_noise / _ROUNDING

@@ -65,9 +65,12 @@ def _piecewise(program: Program, point: Any) -> Any:
         side = np.array([1 if row.high is None else -1 for row in tails])
         overhang = cp.pos(cp.multiply(side, _residuals(tails, point)))
         costs.append(_floats(1 / row.softness for row in tails) / 2 @ cp.square(overhang))
-    for group, weight in enumerate(program.group_weights):
+    for group, (weight, softness) in enumerate(program.groups):
         planes = [row for row in program.rows if row.group == group]
-        costs.append(to_float(weight) * cp.max(_residuals(planes, point)))
+        foot = cp.Variable(program.dimension) if softness else point
+        costs.append(to_float(weight) * cp.max(_residuals(planes, foot)))
+        if softness:
+            costs.append(to_float(1 / softness) / 2 * cp.sum_squares(point - foot))
     return sum(costs)
 
 

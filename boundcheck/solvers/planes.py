@@ -1,0 +1,132 @@
+"""The value and gradient of a `max_affine` with its optional keys, on batches of floats."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boundcheck.kernel.planes import Planes
+
+_Array: TypeAlias = NDArray[Any]
+_ROUNDING = 1e-13
+MOST_ROUNDS, SETTLED = 80, 1e-12
+"""Of drawing new tangents, each of which gains a constant factor."""
+
+
+@dataclass(frozen=True)
+class _Problems:
+    """The first axis is the problem, the second the piece and the third the coordinate."""
+
+    a: _Array
+    b: _Array
+    limit: _Array
+    smoothing: _Array
+    concavity: _Array
+    x: _Array
+
+    def take(self, problems: _Array) -> "_Problems":
+        return _Problems(*(each[problems] for each in vars(self).values()))
+
+
+def tangent(
+    a: _Array, b: _Array, limit: _Array, concavity: _Array, touch: _Array, axis: int
+) -> tuple[_Array, _Array]:
+    """The a and b of the unlimited piece that touches this one from below. `axis` is kept in b."""
+    slope = a - concavity * touch
+    length = np.sqrt(np.square(slope).sum(axis, keepdims=True))
+    excess = np.where(concavity > 0, np.maximum(length - limit, 0), 0)
+    cut = slope * (excess / np.where(length > 0, length, 1))
+    added = np.square(excess) / np.where(concavity > 0, 2 * concavity, 1)
+    return a - cut, b - added - (cut * touch).sum(axis, keepdims=True)
+
+
+def _best_mix(bends: _Array, gains: _Array) -> _Array:
+    """The probability vectors p that maximise p gains - p bends p / 2, by an active-set method."""
+    count, pieces = gains.shape
+    own = np.diagonal(bends, axis1=1, axis2=2)
+    used = np.arange(pieces) == (gains - own / 2).argmax(1)[:, None]
+    mix, problems = used.astype(float), np.arange(count)
+    noise = _ROUNDING * (own + np.abs(gains)).max(1, keepdims=True) + np.finfo(float).tiny
+    is_level = np.ones(count, dtype=bool)
+    for _ in range(20 + 4 * pieces):
+        heights = gains[problems] - (bends[problems] @ mix[problems, :, None])[..., 0]
+        lead = np.where(used[problems], 0, heights - (heights * mix[problems]).sum(1, keepdims=True))
+        enters = is_level & (lead.max(1) > 10 * noise[problems, 0])
+        used[problems[enters], lead.argmax(1)[enters]] = True
+        if not len(problems := problems[enters | ~is_level]):
+            return mix
+        mask, now = used[problems], mix[problems]
+        # With the noise on the diagonal, dependent planes give a long step, which a bound then stops.
+        system = np.zeros((len(problems), pieces + 1, pieces + 1))
+        system[:, :-1, :-1] = bends[problems] * mask[:, None] * mask[..., None]
+        system[:, np.arange(pieces), np.arange(pieces)] += np.where(mask, noise[problems], 1)
+        system[:, -1, :-1] = system[:, :-1, -1] = mask
+        right = np.concatenate([gains[problems] * mask, np.ones((len(problems), 1))], axis=1)
+        target = np.linalg.solve(system, right[..., None])[:, :-1, 0] * mask
+        room = np.where(target < 0, now / np.where(target < 0, now - target, 1), 1)
+        step = room.min(1, keepdims=True)
+        used[problems] = mask & ~((target < 0) & (room == step))
+        mix[problems], is_level = (now + step * (target - now)) * used[problems], step[:, 0] == 1
+    mix[problems] = np.nan
+    return mix
+
+
+def _of_tangents(batch: _Problems, touch: _Array | None) -> tuple[_Array, _Array]:
+    a, b, x = batch.a, batch.b, batch.x
+    if touch is not None:
+        a, b = tangent(a, b, batch.limit, batch.concavity, touch, axis=2)
+    firmness = 1 - batch.smoothing * batch.concavity
+    gains, softness = (a * x).sum(2, keepdims=True) / firmness - b, batch.smoothing / firmness
+    if softness.any():
+        mix = _best_mix(softness * a @ a.swapaxes(1, 2), gains[..., 0])[:, None]
+    else:
+        mix = np.arange(a.shape[1]) == gains.argmax(1)[..., None]
+    mixed = mix @ a
+    sags = softness * np.square(mixed) + batch.concavity / firmness * np.square(x)
+    return mix @ gains - sags.sum(2, keepdims=True) / 2, (mixed - batch.concavity * x) / firmness
+
+
+def _solve(batch: _Problems, is_curved: bool) -> tuple[_Array, _Array]:
+    value, gradient = _of_tangents(batch, batch.x if is_curved else None)
+    if not (is_curved and batch.smoothing.any()):
+        return value, gradient
+    problems, touch = np.arange(len(value)), batch.x
+    for round_ in range(MOST_ROUNDS):
+        foot = batch.x - batch.smoothing * gradient[problems]
+        # Where no piece in use is past its limit, the whole first step lands on the answer.
+        touch = touch + (foot - touch) * (1 - batch.smoothing * batch.concavity if round_ else 1)
+        value[problems], gradient[problems] = _of_tangents(batch, touch)
+        miss = np.abs(batch.x - batch.smoothing * gradient[problems] - touch).max((1, 2))
+        going = miss > SETTLED * (np.abs(batch.x) + np.abs(foot)).max((1, 2))
+        if not going.any():
+            break
+        problems, touch, batch = problems[going], touch[going], batch.take(going)
+    return value, gradient
+
+
+def evaluate(planes: Planes[_Array, _Array], point: _Array) -> tuple[_Array, _Array]:
+    a, b = list(planes.a), list(planes.b)
+    limits = [np.array(np.inf) if planes.limit is None else planes.limit] * len(a)
+    if planes.floor is not None:
+        a, b, limits = [*a, np.zeros_like(a[0])], [*b, -planes.floor], [*limits, np.array(0.0)]
+    numbers = (b, limits, [planes.smoothing], [planes.concavity])
+    shapes = {each.shape for group in numbers for each in group} | {each.shape[1:] for each in (*a, point)}
+    shape = np.broadcast_shapes(*shapes)
+
+    def by_problem(group: list[_Array], width: int = 1) -> _Array:
+        table = np.empty((len(group), width, *shape))
+        for index, each in enumerate(group):
+            table[index] = each
+        return table.reshape(len(group), width, -1).transpose(2, 0, 1)
+
+    slopes, x = by_problem(a, len(point)), by_problem([point], len(point))
+    offsets, limit, smoothing, concavity = map(by_problem, numbers)
+    batch = _Problems(slopes, offsets, limit, smoothing, concavity, x)
+    is_known = np.isfinite((slopes + offsets + smoothing + concavity + x).sum((1, 2)))
+    is_known &= (smoothing * concavity < 1).ravel()
+    value, gradient = np.full(smoothing.shape, np.nan), np.full(x.shape, np.nan)
+    is_curved = bool(concavity.any()) and (planes.limit is not None or planes.floor is not None)
+    if is_known.any():
+        value[is_known], gradient[is_known] = _solve(batch.take(is_known), is_curved)
+    return value.reshape(shape), gradient[:, 0].T.reshape(len(point), *shape)

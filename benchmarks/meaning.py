@@ -1,6 +1,6 @@
 """Compare the package with a brute-force evaluator on generated claims.
 
-    python -m benchmarks.meaning [--claims 20000] [--seed 0] [--start 0] [--show 5]
+    python -m benchmarks.meaning [--claims 20000] [--seed 0] [--start 0] [--show 5] [--sampled]
 
 A disagreement is printed as a claim file, and `--start N --claims 1` replays claim N.
 """
@@ -20,13 +20,14 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--start", type=int, default=0, help="the number of the first claim")
     parser.add_argument("--show", type=int, default=5, help="how many disagreements to print in full")
+    parser.add_argument("--sampled", action="store_true", help="sample each expectation instead")
     options = parser.parse_args()
     numbers = {kind: [] for kind in comparison.KINDS}
     constructs, refusals = Counter(), Counter()
     floats_skipped, began = 0, time.process_time()
     for index in range(options.start, options.start + options.claims):
         claim = generate(options.seed, index)
-        found = comparison.compare(claim.fields)
+        found = (comparison.compare_sampled if options.sampled else comparison.compare)(claim.fields)
         numbers[found.kind].append(index)
         floats_skipped += found.floats_skipped
         if found.kind == comparison.AGREED:
@@ -42,7 +43,11 @@ def main() -> int:
     _print_counts(
         f"{options.claims:,} claims in {time.process_time() - began:.0f} CPU seconds",
         [
-            *((kind, len(indices)) for kind, indices in numbers.items()),
+            *(
+                (kind, len(indices))
+                for kind, indices in numbers.items()
+                if indices or kind == comparison.DISAGREED
+            ),
             ("of those that agree, not compared on floats: within 1e-9 of a jump", floats_skipped),
         ],
     )

@@ -16,7 +16,11 @@ OPEN_TIE = "an irrational tie that the package leaves open"
 UNREAD = "a missing value that is never read, which the package reports"
 REFUSED, TOO_LARGE, DISAGREED = "refused at load", "too large for the reference", "disagreements"
 OVER_A_LIMIT = "too large for the package"
-KINDS = (AGREED, UNDEFINED, OUTSIDE, OPEN_TIE, UNREAD, REFUSED, TOO_LARGE, OVER_A_LIMIT, DISAGREED)
+NOT_SAMPLED, LOST_IN_NOISE = "not sampled: a missing value or a jump", "covered, but left undecided"
+KINDS = (
+    AGREED, UNDEFINED, OUTSIDE, OPEN_TIE, UNREAD, REFUSED, TOO_LARGE, OVER_A_LIMIT, NOT_SAMPLED,
+    LOST_IN_NOISE, DISAGREED,
+)  # fmt: skip
 
 _FLOAT_ERROR, _WIDEST_ENCLOSURE, _REFERENCE_ERROR = 1e-6, 1e-6, 1e-30
 
@@ -50,6 +54,27 @@ def compare(fields):
     if kind in (AGREED, UNDEFINED, OUTSIDE) and floats is not None and not _floats_agree(expected, floats):
         return Comparison(DISAGREED, f"the reference: {_shown(expected)}\nfloats: {floats}")
     return Comparison(kind, floats_skipped=kind in (AGREED, UNDEFINED) and floats is None)
+
+
+def compare_sampled(fields, seed=0):
+    """Whether the confidence intervals cover the reference's sides. They may say nothing."""
+    try:
+        claim, expected = product.load(fields), meaning(fields)
+    except product.RefusedError as error:
+        return Comparison(REFUSED, str(error))
+    except TooLargeError:
+        return Comparison(TOO_LARGE)
+    if expected.sides is None or expected.near_jump or expected.met_missing:
+        return Comparison(NOT_SAMPLED)
+    try:
+        status, sides = product.sampled_answer(claim, seed)
+    except Exception as error:
+        return Comparison(DISAGREED, f"the package raised {error!r}")
+    if status == "too large":
+        return Comparison(OVER_A_LIMIT)
+    if status in ("undefined", "outside") or not all(map(_encloses, sides, expected.sides)):
+        return Comparison(DISAGREED, f"the reference: {_shown(expected)}\nsamples: {status}, {sides}")
+    return Comparison(LOST_IN_NOISE if status == "undecided" else AGREED)
 
 
 def report(fields, comparison):

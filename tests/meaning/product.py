@@ -6,12 +6,17 @@ import numpy as np
 
 from boundcheck import Claim, InputError
 from boundcheck.checks.check import evaluate_examples
+from boundcheck.errors import TooLargeError
+from boundcheck.kernel import text
 from boundcheck.kernel.evaluator import Evaluator
+from boundcheck.kernel.judge import estimate
 from boundcheck.kernel.samples import Sample
 from boundcheck.solvers.batch import batch_of
 from boundcheck.solvers.floats import FloatEvaluator, FloatOptions
 from boundcheck.solvers.floats import evaluator as float_evaluator
 from boundcheck.solvers.floats.examples import ExampleReader
+from boundcheck.solvers.oracles import oracles
+from boundcheck.solvers.sampling import Looks, sampler_for
 
 
 class RefusedError(Exception):
@@ -55,6 +60,17 @@ def float_sides(claim):
             if (truth := evaluator.array(assumption.condition).item()) != 1:
                 return () if truth == 0 else (np.nan, np.nan)
         return tuple(evaluator.array(side).item() for side in (problem.claim.lhs, problem.claim.rhs))
+
+
+def sampled_answer(claim, seed):
+    """The same as `exact_answer`, with each expectation sampled."""
+    (case,) = claim.examples
+    problem = claim.problem_of(case)
+    try:
+        found = estimate(problem, case, oracles(), sampler_for(problem, case, seed, Looks(), {}), levels=1)
+    except TooLargeError:
+        return "too large", None
+    return found.status, (text.bounds(found.lhs), text.bounds(found.rhs))
 
 
 def _toss_once_for_all_turns(evaluator, expr, stack, toss=Evaluator._bernoulli):

@@ -54,6 +54,12 @@ def test_the_package_agrees_with_brute_force(part):
     assert sum(each.kind == comparison.AGREED and not each.floats_skipped for each in found) >= len(found) / 2
 
 
+def test_sampled_intervals_cover_brute_force():
+    found = [comparison.compare_sampled(generate(SEED, index).fields) for index in range(CLAIMS // PARTS * 2)]
+    assert [each.detail for each in found if each.kind == comparison.DISAGREED] == []
+    assert sum(each.kind == comparison.AGREED for each in found) >= len(found) / 2
+
+
 def test_every_construct_is_in_a_claim_whose_sides_are_compared():
     unreached = set(CONSTRUCTS)
     for index in range(_SEARCHED_FOR_RARE_CONSTRUCTS):

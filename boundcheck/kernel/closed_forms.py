@@ -13,7 +13,7 @@ from boundcheck.kernel import reals
 from boundcheck.kernel.reals import ONE, ZERO, Interval, Real
 
 _LARGEST_DEGREE, _MOST_BITS = 64, 4096
-Form = Literal["root", "log", "exp"]
+ClosedKind = Literal["root", "log", "exp"]
 
 
 class Closed(Interval):
@@ -21,12 +21,12 @@ class Closed(Interval):
 
     __slots__ = ("argument", "degree", "factor", "form")
 
-    def __init__(self, value: Interval, form: Form, factor: fmpq, argument: fmpq, degree: int) -> None:
+    def __init__(self, value: Interval, form: ClosedKind, factor: fmpq, argument: fmpq, degree: int) -> None:
         super().__init__(value.low, value.high)
         self.form, self.factor, self.argument, self.degree = form, factor, argument, degree
 
 
-def _closed(value: Real, form: Form, factor: fmpq, argument: fmpq, degree: int = 1) -> Real:
+def _closed(value: Real, form: ClosedKind, factor: fmpq, argument: fmpq, degree: int = 1) -> Real:
     """`value` encloses the number that the other arguments describe."""
     if not isinstance(value, Interval) or max(argument.height_bits(), factor.height_bits()) > _MOST_BITS:
         return value

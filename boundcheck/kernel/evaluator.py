@@ -20,9 +20,9 @@ from boundcheck.kernel.outcomes import Branch, Outcomes
 from boundcheck.kernel.reals import INFINITY, ONE, ZERO, Missing, Real
 from boundcheck.kernel.samples import DETAILS, Pair, Sample, TooLittleDetailError, all_pairs, given_pair
 from boundcheck.kernel.values import (
-    Entries,
     Exact,
     ExactDomain,
+    ExactEntries,
     Group,
     Grouped,
     Indexed,
@@ -116,7 +116,7 @@ class Evaluator:
         return int(cast(fmpq, self.value(expr)))
 
     def _entries(self, expr: Expr) -> list[Exact]:
-        return entries_of(cast(Entries, self.value(expr)))
+        return entries_of(cast(ExactEntries, self.value(expr)))
 
     def compute(self, expr: Expr, stack: Stack) -> Exact:
         match expr:
@@ -192,7 +192,7 @@ class Evaluator:
 
     def turns(self, loop: e.Loop, stack: Stack) -> Iterator[tuple[Stack, int, Real]]:
         """For each turn that the filter may let through: its variables, its copies, and whether it does."""
-        over = cast(Entries | Missing, self.value(loop.over, stack))
+        over = cast(ExactEntries | Missing, self.value(loop.over, stack))
         outer, turn = (*stack, *(self.root,) * loop.level)[: loop.level], 0
         for value, copies, present in [Group(over, 1, over)] if isinstance(over, Missing) else over.groups:
             if loop.one_by_one:
@@ -216,13 +216,13 @@ class Evaluator:
             elif isinstance(value, Missing):
                 groups.append(Group(value, copies, reals.where(present, value, ZERO)))
             else:
-                for entry, own, passes in cast(Entries, value).groups:
+                for entry, own, passes in cast(ExactEntries, value).groups:
                     self._attempt.spend(1)
                     groups.append(Group(entry, copies * own, reals.where(present, passes, ZERO)))
         return Grouped(groups)
 
     def _reduce(self, expr: e.Reduce, stack: Stack) -> Exact:
-        sequence = cast(Entries | Missing, self.value(expr.sequence, stack))
+        sequence = cast(ExactEntries | Missing, self.value(expr.sequence, stack))
         if isinstance(sequence, Missing):
             return sequence
         groups = list(sequence.groups)

@@ -30,11 +30,11 @@ class Basic(Enum):
 
 @dataclass(frozen=True)
 class SequenceOf:
-    element: Type
+    element: ExprType
 
 
-Type: TypeAlias = Basic | SequenceOf
-Reduction: TypeAlias = Literal["sum", "prod", "mean", "min", "max", "all", "any"]
+ExprType: TypeAlias = Basic | SequenceOf
+ReductionName: TypeAlias = Literal["sum", "prod", "mean", "min", "max", "all", "any"]
 Sampling: TypeAlias = Literal["iid", "shuffle", "cyclic"]
 
 
@@ -94,7 +94,7 @@ class Op(Enum):
 
 @dataclass(frozen=True, eq=False)
 class _Node:
-    type: Type
+    type: ExprType
 
     @cached_property
     def args(self) -> tuple[Expr, ...]:
@@ -249,7 +249,7 @@ class Loop(_Node):
 class Reduce(_Node):
     """On points, `sum` and `mean` are vector operations, and the others act on each coordinate."""
 
-    how: Reduction
+    how: ReductionName
     sequence: Expr
     empty: Expr | None = None
     """The value of a sum or a product of no entries."""

@@ -15,9 +15,9 @@ from boundcheck.kernel.reals import INFINITY, ONE, ZERO, Missing, Real, settle
 from boundcheck.kernel.sorts import OutputTable
 from boundcheck.kernel.values import (
     OUT_OF_RANGE,
-    Entries,
     Exact,
     ExactDomain,
+    ExactEntries,
     Indexed,
     Mixture,
     average,
@@ -89,11 +89,11 @@ def _gradient(function: Mixture, point: Vector) -> Vector:
     return tuple(settle(reduce(add, column)) for column in zip(*scaled, strict=True))
 
 
-def _average(functions: Entries, weights: Entries) -> Mixture:
+def _average(functions: ExactEntries, weights: ExactEntries) -> Mixture:
     return average(cast(list[Mixture], entries_of(functions)), cast(list[Real], entries_of(weights)))
 
 
-def entries_of(sequence: Entries) -> list[Exact]:
+def entries_of(sequence: ExactEntries) -> list[Exact]:
     """For a sequence that passed no filter."""
     return [group.value for group in sequence.groups for _ in range(group.copies)]
 
@@ -115,19 +115,19 @@ def _position(number: Real) -> int | Missing:
     return OUT_OF_RANGE if isinstance(position, int) and position < 0 else position
 
 
-def _index(sequence: Entries, number: Real) -> Exact:
+def _index(sequence: ExactEntries, number: Real) -> Exact:
     position = _position(number)
     return position if isinstance(position, Missing) else sequence.at(position)
 
 
-def _slice(sequence: Entries, first: Real, last: Real) -> Exact:
+def _slice(sequence: ExactEntries, first: Real, last: Real) -> Exact:
     start, stop = _position(first), _position(last)
     if isinstance(start, Missing):
         return start
     return stop if isinstance(stop, Missing) else sequence.section(start, stop)
 
 
-def _lookup(table: OutputTable, counts: Entries) -> Exact:
+def _lookup(table: OutputTable, counts: ExactEntries) -> Exact:
     key = tuple(int(cast(fmpq, count)) for count in entries_of(counts))
     return listed([tuple(map(reals.rational, point)) for point in table[key if key in table else None]])
 
@@ -188,7 +188,7 @@ _REDUCTIONS: dict[str, tuple[Real, Callable[[int, Real, Real], Real]]] = {
 }
 
 
-def reduction(how: str, sequence: Entries, empty: Exact | None) -> Exact:
+def reduction(how: str, sequence: ExactEntries, empty: Exact | None) -> Exact:
     start, take = _REDUCTIONS["sum" if how == "mean" else how]
     result: Exact = start if empty is None else empty
     for value, copies, present in sequence.groups:

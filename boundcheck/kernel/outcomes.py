@@ -12,11 +12,11 @@ from typing import TypeAlias, TypeVar
 
 from boundcheck.kernel import limits
 from boundcheck.kernel.reals import ONE, Real, settle
-from boundcheck.kernel.urns import Tally, Urn
+from boundcheck.kernel.urns import KindCounts, Urn
 from boundcheck.kernel.values import Exact
 
 Urns: TypeAlias = Mapping[Hashable, Urn]
-Options: TypeAlias = Callable[[Urns], Iterable[tuple[Tally, Real, Urns]]]
+Options: TypeAlias = Callable[[Urns], Iterable[tuple[KindCounts, Real, Urns]]]
 """From what is known of the datasets to each result of a draw, its chance, and what is known after it."""
 Found = TypeVar("Found")
 
@@ -27,7 +27,7 @@ class Branch:
     weight: Real
     urns: Urns
     draw: Hashable = None
-    result: Tally = ()
+    result: KindCounts = ()
     next_sibling: Branch | None = None
     first_child: Branch | None = None
     states: dict[Hashable, Mapping[str, Exact]] = field(default_factory=dict)
@@ -55,7 +55,7 @@ class Outcomes:
         branch, self.deepest = self.path[self.deepest], max(before, self.deepest)
         return value, branch
 
-    def draw(self, key: Hashable, options: Options) -> Tally:
+    def draw(self, key: Hashable, options: Options) -> KindCounts:
         """The same key gives the same result on one outcome."""
         if key not in self._made:
             self._descend()

@@ -12,9 +12,9 @@ from boundcheck.kernel import limits
 from boundcheck.kernel.expressions import Sampling
 from boundcheck.kernel.outcomes import Outcomes, Urns
 from boundcheck.kernel.reals import ONE, Real
-from boundcheck.kernel.urns import REPLACED, Tally, Urn, multinomial, splits
+from boundcheck.kernel.urns import REPLACED, KindCounts, Urn, multinomial, splits
 
-Layout: TypeAlias = Sequence[tuple[int, int]]
+Stretches: TypeAlias = Sequence[tuple[int, int]]
 """A dataset's order: the kind of each stretch of positions, and its length."""
 Detail: TypeAlias = Literal["swap", "counts", "order"]
 DETAILS: tuple[Detail, ...] = ("swap", "counts", "order")
@@ -31,12 +31,12 @@ class Pair:
     size: int
     removed: int
     added: int
-    shared: Tally | None = None
+    shared: KindCounts | None = None
     """The counts of the other positions."""
-    layout: Layout | None = None
+    layout: Stretches | None = None
 
 
-def given_pair(counts: Tally, counts2: Tally) -> Pair:
+def given_pair(counts: KindCounts, counts2: KindCounts) -> Pair:
     change = [new - old for old, new in zip(counts, counts2, strict=True)]
     removed, shared = change.index(-1), tuple(map(min, counts, counts2))
     layout = list(enumerate(shared))
@@ -47,7 +47,7 @@ def given_pair(counts: Tally, counts2: Tally) -> Pair:
 def all_pairs(size: int, probs: tuple[fmpq, ...], detail: Detail) -> Iterator[tuple[Pair, Real]]:
     """With their chances when the sample and the new loss are independent and the position is uniform."""
     kinds = range(len(probs))
-    rests: list[tuple[Tally | None, Layout | None, Real]] = [(None, None, ONE)]
+    rests: list[tuple[KindCounts | None, Stretches | None, Real]] = [(None, None, ONE)]
     if detail == "counts":
         chances = dict(multinomial(size - 1, probs))
         rests = [(each, None, chances.get(each, fmpq(0))) for each in splits(size - 1, (True,) * len(probs))]
@@ -70,15 +70,15 @@ class Sample:
 
     outcomes: Outcomes
     size: int
-    known: Tally | None
+    known: KindCounts | None
     """The number of positions of each kind, unless it is random or was not listed."""
-    layout: Layout | None = None
+    layout: Stretches | None = None
     probs: tuple[fmpq, ...] = ()
     """For a random dataset."""
     swap: tuple[int, int] | None = None
     """For a pair, the loss that each dataset has where they differ."""
 
-    def by_loss(self, tally: Tally, second: bool) -> Tally:
+    def by_loss(self, tally: KindCounts, second: bool) -> KindCounts:
         if self.swap is None:
             return tally
         return tuple(count + tally[-1] * (loss == self.swap[second]) for loss, count in enumerate(tally[:-1]))
@@ -86,14 +86,14 @@ class Sample:
     def loss_of(self, kind: int, second: bool) -> int:
         return self.swap[second] if self.swap and kind == len(self.tally()) - 1 else kind
 
-    def tally(self) -> Tally:
+    def tally(self) -> KindCounts:
         if self.probs:
             return self._draw("counts", Urn.count)
         if self.known is None:
             raise TooLittleDetailError
         return self.known
 
-    def stretches(self) -> Layout:
+    def stretches(self) -> Stretches:
         if self.layout is None:
             raise TooLittleDetailError
         return self.layout
@@ -106,7 +106,7 @@ class Sample:
                 return kind
         raise IndexError(position)
 
-    def batch(self, sampling: Sampling, size: int, step: int) -> Tally:
+    def batch(self, sampling: Sampling, size: int, step: int) -> KindCounts:
         """How often update number `step` reads each kind of position."""
         first, last = step * size, (step + 1) * size
         if sampling == "cyclic":
@@ -118,14 +118,16 @@ class Sample:
         tallies = [self._pick(step, epoch, picks) for epoch, picks in epochs.items()]
         return tuple(map(sum, zip(*tallies, strict=True)))
 
-    def _pick(self, step: int, pile: Hashable, picks: int) -> Tally:
+    def _pick(self, step: int, pile: Hashable, picks: int) -> KindCounts:
         known = self.probs or self.tally()
         if sum(map(bool, known)) == 1:
             return tuple(picks * bool(each) for each in known)
         return self._draw(("batch", step, pile), lambda urn: urn.pick(pile, picks))
 
-    def _draw(self, key: Hashable, results: Callable[[Urn], Iterator[tuple[Tally, Real, Urn]]]) -> Tally:
-        def options(urns: Urns) -> Iterator[tuple[Tally, Real, Urns]]:
+    def _draw(
+        self, key: Hashable, results: Callable[[Urn], Iterator[tuple[KindCounts, Real, Urn]]]
+    ) -> KindCounts:
+        def options(urns: Urns) -> Iterator[tuple[KindCounts, Real, Urns]]:
             for result, chance, after in results(urns.get(self) or Urn(self.size, self.known, self.probs)):
                 yield result, chance, {**urns, self: after}
 

@@ -16,12 +16,12 @@ from flint import fmpq, fmpq_poly
 from boundcheck.kernel import limits
 from boundcheck.kernel.reals import ONE, Real, divide, settle
 
-Tally: TypeAlias = tuple[int, ...]
+KindCounts: TypeAlias = tuple[int, ...]
 """A number for each kind of position."""
 REPLACED = "with replacement"
 
 
-def splits(total: int, allowed: tuple[bool, ...]) -> list[Tally]:
+def splits(total: int, allowed: tuple[bool, ...]) -> list[KindCounts]:
     """Every tally with this total that is 0 where it is not allowed."""
     kinds = [kind for kind, is_allowed in enumerate(allowed) if is_allowed]
     limits.require_few_outcomes(math.comb(total + len(kinds) - 1, total))
@@ -36,7 +36,7 @@ def splits(total: int, allowed: tuple[bool, ...]) -> list[Tally]:
     return [tuple(given.get(kind, 0) for kind in range(len(allowed))) for given in complete]
 
 
-def multinomial(size: int, probs: tuple[fmpq, ...]) -> Iterator[tuple[Tally, Real]]:
+def multinomial(size: int, probs: tuple[fmpq, ...]) -> Iterator[tuple[KindCounts, Real]]:
     """The counts of `size` independent draws, with their chances."""
     tallies = splits(size, tuple(map(bool, probs)))
     if len(tallies) == 1:
@@ -65,12 +65,12 @@ class Urn:
     """What is known of a dataset on one outcome."""
 
     size: int
-    counts: Tally | None
+    counts: KindCounts | None
     """None until they are read: `size` independent draws with the chances `probs`."""
     probs: tuple[fmpq, ...] = ()
-    piles: Mapping[Hashable, Tally] = field(default_factory=dict)
+    piles: Mapping[Hashable, KindCounts] = field(default_factory=dict)
 
-    def pick(self, pile: Hashable, picks: int) -> Iterator[tuple[Tally, Real, "Urn"]]:
+    def pick(self, pile: Hashable, picks: int) -> Iterator[tuple[KindCounts, Real, "Urn"]]:
         """Each tally that the picks can have, its chance, and what is known after it."""
         allowed = tuple(map(bool, self.counts or self.probs))
         used = self.piles.get(pile, (0,) * len(allowed))
@@ -88,7 +88,7 @@ class Urn:
             if ways:
                 yield tally, orders * ways / _ways(self.size, sum(used), picks, pile), after
 
-    def count(self) -> Iterator[tuple[Tally, Real, "Urn"]]:
+    def count(self) -> Iterator[tuple[KindCounts, Real, "Urn"]]:
         """The counts that agree with the picks so far, each with its chance given them."""
         if self.counts:
             yield self.counts, ONE, self
@@ -115,7 +115,7 @@ class Urn:
 
 
 @lru_cache(maxsize=4096)
-def _moment(size: int, probs: tuple[str, ...], used: tuple[Tally, ...]) -> fmpq:
+def _moment(size: int, probs: tuple[str, ...], used: tuple[KindCounts, ...]) -> fmpq:
     """The mean, over multinomial counts c, of the product of c[kind] - u for each u in used[kind].
 
     Each kind's factor is written in the falling powers of its count. A product of those, of total order r,

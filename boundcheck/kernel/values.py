@@ -112,8 +112,8 @@ def listed(entries: Sequence[Exact]) -> Indexed:
     return Indexed(len(entries), entries.__getitem__)
 
 
-Entries: TypeAlias = Grouped | Indexed
-Exact: TypeAlias = Real | Vector | Mixture | ExactDomain | Entries | OutputTable | Mechanism | Law | str
+ExactEntries: TypeAlias = Grouped | Indexed
+Exact: TypeAlias = Real | Vector | Mixture | ExactDomain | ExactEntries | OutputTable | Mechanism | Law | str
 
 
 def first_missing(values: Iterable[Exact]) -> Missing | None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from boundcheck.language.syntax import Formula
+from boundcheck.language.syntax import ParsedFormula
 
 ARBITRARY, TABLE = "arbitrary", "table"
 
@@ -11,8 +11,8 @@ ARBITRARY, TABLE = "arbitrary", "table"
 class Algorithm:
     name: str
     title: str = "the update given in the definitions"
-    init: tuple[Formula, ...] = ()
-    step: tuple[Formula, ...] = ()
+    init: tuple[ParsedFormula, ...] = ()
+    step: tuple[ParsedFormula, ...] = ()
     parameters: tuple[str, ...] = ()
     """Positive numbers that the case chooses."""
 
@@ -45,8 +45,10 @@ BUILT_IN = {
 def built_in(name: str, has_dataset: bool) -> Algorithm:
     entry = BUILT_IN[name]
 
-    def parsed(lines: tuple[str, ...]) -> tuple[Formula, ...]:
+    def parsed(lines: tuple[str, ...]) -> tuple[ParsedFormula, ...]:
         # With one loss, that loss is the empirical risk.
-        return tuple(Formula(line if has_dataset else line.replace("F_S", "f"), name, True) for line in lines)
+        return tuple(
+            ParsedFormula(line if has_dataset else line.replace("F_S", "f"), name, True) for line in lines
+        )
 
     return Algorithm(name, entry.title, parsed(entry.init), parsed(entry.step), entry.parameters)

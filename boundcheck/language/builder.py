@@ -38,10 +38,10 @@ class Builder:
     def number(self, value: Fraction | int, type_: Basic = NUMBER) -> Expr:
         return self.make(e.Constant, type_, Fraction(value))
 
-    def unknown(self, name: str, type_: e.Type = NUMBER) -> Expr:
+    def unknown(self, name: str, type_: e.ExprType = NUMBER) -> Expr:
         return self.make(e.Unknown, type_, name)
 
-    def apply(self, op: Op, type_: e.Type, *operands: Expr) -> Expr:
+    def apply(self, op: Op, type_: e.ExprType, *operands: Expr) -> Expr:
         return self.make(e.Apply, type_, op, operands)
 
     def point(self, value: Expr) -> Expr:
@@ -89,7 +89,7 @@ class Builder:
     def range(self, stop: Expr) -> Expr:
         return self.apply(Op.RANGE, SequenceOf(NUMBER), self.number(0), stop, self.number(1))
 
-    def reduce(self, how: e.Reduction, type_: e.Type, sequence: Expr) -> Expr:
+    def reduce(self, how: e.ReductionName, type_: e.ExprType, sequence: Expr) -> Expr:
         has_empty = type_ is POINT and how in ("sum", "prod")
         empty = self.point(self.number(int(how == "prod"))) if has_empty else None
         return self.make(e.Reduce, type_, how, sequence, empty)

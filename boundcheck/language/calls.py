@@ -1,16 +1,14 @@
 """Checking calls: of a loss, of a function, and of the forms over sequences and chance."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from boundcheck.errors import suggestion
 from boundcheck.kernel.classes import CONVEX_WORDS
 from boundcheck.kernel.limits import RANGE_LENGTH
 from boundcheck.language import loops, mechanisms, names
+from boundcheck.language.checker import Checker
 from boundcheck.language.functions import FUNCTIONS, LATER_SPELLINGS, Signature
 from boundcheck.language.nodes import (
     NUMBERS,
@@ -21,9 +19,6 @@ from boundcheck.language.nodes import (
 )
 from boundcheck.language.scope import Scope
 from boundcheck.language.syntax import name_of
-
-if TYPE_CHECKING:
-    from boundcheck.language.checker import Checker
 
 
 def check_call(checker: Checker, tree: ast.Call, scope: Scope) -> Node:

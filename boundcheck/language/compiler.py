@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from boundcheck.language import limits, names
 from boundcheck.language.algorithms import TABLE, Algorithm
-from boundcheck.language.checker import COMPARISONS
 from boundcheck.language.fields import Spec
+from boundcheck.language.grammar import COMPARISONS
 from boundcheck.language.nodes import NUMBERS, Node, Type
 from boundcheck.language.predefined import ClaimChecker
 from boundcheck.language.program import CheckedClaim, Condition
 from boundcheck.language.runs import Runs
 from boundcheck.language.scope import Scope
-from boundcheck.language.syntax import Formula
+from boundcheck.language.syntax import ParsedFormula
 
 _POSITIVE_STEPS = "all(step > 0 for step in eta)"
 _DEPTH_OF_A_USUAL_RUN = 20
@@ -87,12 +87,12 @@ def _program(checker: ClaimChecker, algorithm: Algorithm | None) -> CheckedClaim
     return program
 
 
-def _scope(checker: ClaimChecker, formula: Formula) -> Scope:
+def _scope(checker: ClaimChecker, formula: ParsedFormula) -> Scope:
     checker.loose_chance.clear()
     return Scope(formula, paired=checker.spec.setting == "neighbors")
 
 
-def _assumption(checker: ClaimChecker, formula: Formula) -> Node:
+def _assumption(checker: ClaimChecker, formula: ParsedFormula) -> Node:
     node = checker.condition(formula.tree, _scope(checker, formula))
     return _not_random(checker, node, formula, "the assumption")
 
@@ -116,7 +116,7 @@ def _sides(checker: ClaimChecker) -> tuple[str, Node, Node]:
     return whole.op, whole.args[0], whole.args[1]
 
 
-def _not_random(checker: ClaimChecker, node: Node, formula: Formula, what: str) -> Node:
+def _not_random(checker: ClaimChecker, node: Node, formula: ParsedFormula, what: str) -> Node:
     if node.random:
         formula, tree = next(iter(checker.loose_chance), (formula, formula.tree))
         raise formula.error(
@@ -130,7 +130,7 @@ def _not_random(checker: ClaimChecker, node: Node, formula: Formula, what: str) 
 def _own_conditions(checker: ClaimChecker, runs: Runs) -> Iterator[Condition]:
     spec = checker.spec
     if spec.step_size:
-        formula = Formula(_POSITIVE_STEPS, "step_size")
+        formula = ParsedFormula(_POSITIVE_STEPS, "step_size")
         node = checker.condition(formula.tree, Scope(formula, own_names=False))
         yield Condition(f"step_size {spec.step_size.text} > 0", node)
     if spec.start and spec.has_ball:

@@ -17,7 +17,7 @@ from boundcheck.language.algorithms import BUILT_IN, TABLE, Algorithm, built_in
 from boundcheck.language.ranges import read_bound, read_variable
 from boundcheck.language.source import KeyPath, Source
 from boundcheck.language.spelling import plain_name
-from boundcheck.language.syntax import Formula
+from boundcheck.language.syntax import ParsedFormula
 from boundcheck.language.values import read_number, read_table, read_whole, read_word, shown
 
 FORMAT = 1
@@ -36,22 +36,22 @@ class Spec:
     """A claim's fields, with its formulas parsed but not yet checked."""
 
     source: Source
-    claim: Formula
+    claim: ParsedFormula
     setting: str
     words: tuple[str, ...]
     has_ball: bool
     algorithms: tuple[Algorithm, ...]
-    step_size: Formula | None
+    step_size: ParsedFormula | None
     sampling: Sampling
     batch: int
-    start: Formula | None
-    output: Formula | None
-    assume: tuple[Formula, ...]
+    start: ParsedFormula | None
+    output: ParsedFormula | None
+    assume: tuple[ParsedFormula, ...]
     expect: Literal["holds", "refuted"]
     variables: Mapping[str, Sort]
     bounds: Mapping[str, Range]
     """The sizes and class constants that are listed."""
-    lets: Mapping[str, Formula]
+    lets: Mapping[str, ParsedFormula]
     functions: Mapping[str, Callable[..., float]]
 
     @property
@@ -181,14 +181,14 @@ class _Reader:
         with located(self.source, key):
             return [read_word(word, key, known) for word in _as_list(self.fields.get(key, []))]
 
-    def _formula(self, path: KeyPath, text: object, is_assignment: bool = False) -> Formula:
+    def _formula(self, path: KeyPath, text: object, is_assignment: bool = False) -> ParsedFormula:
         label = " ".join(map(str, path))
         if isinstance(text, int | float | Decimal | Fraction) and not isinstance(text, bool):
             with located(self.source, *path):
                 text = str(read_number(text, label))
         if not isinstance(text, str):
             raise self.source.error(path, f"{label} is {shown(text)}. Write a formula in quotes.")
-        return Formula(text, f"{self.source.place(path, text)}: {label}", is_assignment)
+        return ParsedFormula(text, f"{self.source.place(path, text)}: {label}", is_assignment)
 
     def _algorithms(self, setting: str) -> tuple[Algorithm, ...]:
         table = self.fields.get("algorithm")

@@ -4,7 +4,7 @@ import ast
 import re
 
 from boundcheck.language.functions import FUNCTIONS, LATER_SPELLINGS
-from boundcheck.language.syntax import Formula, name_of
+from boundcheck.language.syntax import ParsedFormula, name_of
 
 _LOGIC, _COMPARISON, _SUM, _PRODUCT, _POWER, _ATOM = range(6)
 _GREEK = frozenset({
@@ -39,13 +39,13 @@ def name_latex(name: str) -> str:
     return r"\mathrm{" + name.replace("_", r"\_") + "}"
 
 
-def formula_latex(formula: Formula) -> str:
+def formula_latex(formula: ParsedFormula) -> str:
     body = _Writer(formula).write(formula.tree)
     return rf"{name_latex(formula.target)} \leftarrow {body}" if formula.target else body
 
 
 class _Writer:
-    def __init__(self, formula: Formula) -> None:
+    def __init__(self, formula: ParsedFormula) -> None:
         self._formula = formula
 
     def write(self, tree: ast.expr, at_least: int = _LOGIC) -> str:

@@ -1,19 +1,14 @@
 """Checking generators, subscripts and lengths."""
 
-from __future__ import annotations
-
 import ast
-from typing import TYPE_CHECKING
 
 from boundcheck.kernel import reals
 from boundcheck.kernel.limits import OPERATIONS
 from boundcheck.language import limits
+from boundcheck.language.checker import Checker
 from boundcheck.language.nodes import DATASET, ELEMENTS, NUMBERS, RUN, Node, Type
 from boundcheck.language.scope import Scope
 from boundcheck.language.syntax import name_of
-
-if TYPE_CHECKING:
-    from boundcheck.language.checker import Checker
 
 
 def check_generator(

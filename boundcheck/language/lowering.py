@@ -31,7 +31,12 @@ _TYPES = {
 }
 _FIRST_RUN = {second: first for first, second in names.SECOND_RUN.items()}
 _NUMBERS, _POINTS, _FUNCTIONS = SequenceOf(NUMBER), SequenceOf(POINT), SequenceOf(FUNCTION)
-_TYPES_OF_UNKNOWNS: dict[str, e.Type] = {"W": Basic.SET, "f": FUNCTION, "Z": _FUNCTIONS, "probs": _NUMBERS}
+_TYPES_OF_UNKNOWNS: dict[str, e.ExprType] = {
+    "W": Basic.SET,
+    "f": FUNCTION,
+    "Z": _FUNCTIONS,
+    "probs": _NUMBERS,
+}
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,7 @@ def formulate(spec: Spec, claim: CheckedClaim) -> Formulation:
     )
 
 
-def _type(node: Node) -> e.Type:
+def _type(node: Node) -> e.ExprType:
     return SequenceOf(_TYPES[node.element]) if node.element else _TYPES[node.type]
 
 

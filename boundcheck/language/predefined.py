@@ -7,9 +7,9 @@ from difflib import get_close_matches
 from boundcheck.kernel import sorts
 from boundcheck.language import names
 from boundcheck.language.algorithms import TABLE, Algorithm
-from boundcheck.language.checker import Checker
 from boundcheck.language.fields import Spec
 from boundcheck.language.functions import FUNCTIONS
+from boundcheck.language.grammar import Grammar
 from boundcheck.language.nodes import DATASET, ELEMENTS, RUN, Node, Type
 from boundcheck.language.runs import Runs, step_size_error
 from boundcheck.language.scope import Scope
@@ -18,7 +18,7 @@ _TYPES_OF_SORTS = {sorts.Scalar: Type.NUMBER, sorts.Point: Type.POINT, sorts.Sev
 _TRUTHS = {"true": True, "false": False}
 
 
-class ClaimChecker(Checker):
+class ClaimChecker(Grammar):
     """The checker of one claim under one of its algorithms."""
 
     def __init__(self, spec: Spec, algorithm: Algorithm | None) -> None:

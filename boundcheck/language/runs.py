@@ -1,26 +1,21 @@
 """Checking an iterative algorithm: its step size, and its lines as each run sees them."""
 
-from __future__ import annotations
-
 import ast
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from boundcheck.errors import InputError
 from boundcheck.language.algorithms import TABLE, Algorithm
+from boundcheck.language.grammar import Grammar
 from boundcheck.language.nodes import DATASET, NUMBERS, NUMBERS_AND_POINTS, PAIRS, RUN, Node, Type
 from boundcheck.language.program import CheckedRun
 from boundcheck.language.scope import Part, Scope
-from boundcheck.language.syntax import Formula
-
-if TYPE_CHECKING:
-    from boundcheck.language.checker import Checker
+from boundcheck.language.syntax import ParsedFormula
 
 
 class Runs:
     """A run is known by whether it is one of a pair, and whether it is the second."""
 
-    def __init__(self, checker: Checker, algorithm: Algorithm) -> None:
+    def __init__(self, checker: Grammar, algorithm: Algorithm) -> None:
         self._checker, self._spec, self._algorithm = checker, checker.spec, algorithm
         self._time = checker.graph.node("variable", Type.NUMBER, value=(1, "t"), level=1)
         self._unfinished: CheckedRun | None = None
@@ -68,12 +63,12 @@ class Runs:
         # Both runs number their draws alike, which is how they come to share them.
         checker.draw_sites = 0
 
-        def point(formula: Formula, part: Part) -> Node:
+        def point(formula: ParsedFormula, part: Part) -> Node:
             node = checker.expect(formula.tree, Scope(formula, part, paired, second), Type.POINT, *NUMBERS)
             return checker.widen(node, Type.POINT)
 
         def lines(
-            part: Part, formulas: tuple[Formula, ...], variables: dict[str, Node]
+            part: Part, formulas: tuple[ParsedFormula, ...], variables: dict[str, Node]
         ) -> tuple[tuple[str, Node], ...]:
             checked = []
             for line in formulas:

@@ -7,14 +7,14 @@ from typing import Literal
 
 from boundcheck.errors import InputError
 from boundcheck.language.nodes import DATASET, RUN, Node
-from boundcheck.language.syntax import Formula
+from boundcheck.language.syntax import ParsedFormula
 
 Part = Literal["claim", "step_size", "start", "init", "step", "output"]
 
 
 @dataclass(frozen=True, eq=False)
 class Scope:
-    formula: Formula
+    formula: ParsedFormula
     part: Part = "claim"
     paired: bool = False
     second: bool = False

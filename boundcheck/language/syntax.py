@@ -14,7 +14,7 @@ _SHOWN_WIDTH = 160
 
 
 @dataclass(eq=False)
-class Formula:
+class ParsedFormula:
     text: str
     place: str
     """The file, line and field, as in `draft.claim.toml:6: claim`."""

@@ -11,14 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from boundcheck.pytest_plugin.names import KEPT_CASES, OUTPUTS, RESULTS, SUFFIX
+
 if TYPE_CHECKING:
     from boundcheck.results import Result
-
-SUFFIX = ".claim.toml"
-KEPT_CASES = ".boundcheck"
-OUTPUTS = ("html", "json", "markdown")
-RESULTS = pytest.StashKey[list[str]]()
-"""An item's results as JSON, which xdist can carry from a worker."""
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -11,7 +11,7 @@ import pytest
 from boundcheck import report
 from boundcheck.errors import InputError
 from boundcheck.files import require_outputs, write_text
-from boundcheck.pytest_plugin import SUFFIX
+from boundcheck.pytest_plugin.names import SUFFIX
 from boundcheck.report.merge import merge
 from boundcheck.results import Result, Run
 

@@ -14,7 +14,7 @@ from boundcheck.checks.running.saving import save_counterexample
 from boundcheck.checks.running.workers import crash_reason
 from boundcheck.errors import InputError
 from boundcheck.language.claim import Claim
-from boundcheck.pytest_plugin import KEPT_CASES, OUTPUTS, RESULTS
+from boundcheck.pytest_plugin.names import KEPT_CASES, OUTPUTS, RESULTS
 from boundcheck.results import Result, Run
 
 

@@ -7,7 +7,7 @@ from boundcheck.results import Result
 
 
 @dataclass(frozen=True)
-class Group:
+class ResultGroup:
     key: str
     title: str
     meaning: str
@@ -53,12 +53,12 @@ _GROUPS = {
 }
 
 
-def grouped(results: Iterable[Result]) -> list[Group]:
+def grouped(results: Iterable[Result]) -> list[ResultGroup]:
     """The groups that have any result, in reading order."""
     members: dict[str, list[Result]] = {key: [] for key in _GROUPS}
     for result in results:
         members[_key(result)].append(result)
-    return [Group(key, *_GROUPS[key], tuple(found)) for key, found in members.items() if found]
+    return [ResultGroup(key, *_GROUPS[key], tuple(found)) for key, found in members.items() if found]
 
 
 def _key(result: Result) -> str:

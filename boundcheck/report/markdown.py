@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from boundcheck.report import wording
-from boundcheck.report.groups import Group, grouped
+from boundcheck.report.groups import ResultGroup, grouped
 from boundcheck.report.numbers import counted, shortened
 from boundcheck.report.text import witness_lines
 from boundcheck.results import Result, Run
@@ -25,7 +25,7 @@ def to_markdown(run: Run) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
-def _group(group: Group, room: int) -> str:
+def _group(group: ResultGroup, room: int) -> str:
     title = f"{group.title} ({len(group.results):,})"
     rows = _fitting(list(map(_row, group.results)), room)
     lines = [group.meaning, "", "| claim | title | result |", "|---|---|---|", *rows]

@@ -29,7 +29,7 @@ def are_few(weights: Array) -> bool:
 
 
 @dataclass(frozen=True)
-class Runs:
+class WeightedRuns:
     """One number of each sampled run."""
 
     draws: Sampled

@@ -21,9 +21,9 @@ from boundcheck.kernel.reals import Real
 from boundcheck.kernel.samples import Pair, TooLittleDetailError
 from boundcheck.solvers.arrays import NUMBER_AXES, PATH_AXIS, Array, number
 from boundcheck.solvers.batch import Batch, batch_of
-from boundcheck.solvers.confidence import ROUNDING, Runs, are_few
+from boundcheck.solvers.confidence import ROUNDING, WeightedRuns, are_few
 from boundcheck.solvers.extent import Extent, Extents, extent_of
-from boundcheck.solvers.floats import FloatEvaluator, FloatOptions, Mixture, MonteCarlo
+from boundcheck.solvers.floats import FloatEvaluator, FloatMixture, FloatOptions, MonteCarlo
 from boundcheck.solvers.floats.datasets import Datasets
 from boundcheck.solvers.floats.evaluator import FloatFrame, Frames
 from boundcheck.solvers.floats.options import WORK_LIMIT
@@ -120,7 +120,7 @@ class _CaseSampler:
         if isinstance(value, values.Mixture):
             given = self._batch.values
             losses = (given[m.name] if m.index is None else given[m.name][m.index] for m, _ in value.parts)
-            return Mixture(
+            return FloatMixture(
                 [(loss, _float(weight)) for loss, (_, weight) in zip(losses, value.parts, strict=True)]
             )
         return np.array([*map(_float, value)]) if isinstance(value, tuple) else _float(value)
@@ -229,13 +229,13 @@ class _Estimator(FloatEvaluator):
         ends = np.empty((2, *rows[0].shape[:-1]))
         for index in np.ndindex(ends.shape[1:]):
             found, weights, own_boosts = (each[index] for each in rows)
-            runs = Runs(
+            runs = WeightedRuns(
                 self.draws, found, weights, own_boosts, form.given is not None, extent, flipped, level
             )
             ends[:, *index] = self._interval(form, runs)
         return ends[0][..., None, :], ends[1][..., None, :]
 
-    def _interval(self, form: e.Expectation | e.Worst, runs: Runs) -> tuple[float, float]:
+    def _interval(self, form: e.Expectation | e.Worst, runs: WeightedRuns) -> tuple[float, float]:
         is_missing = np.isnan(runs.boosts) | (np.isnan(runs.values) & (runs.boosts > 0))
         if is_missing.any():
             # A solver may fail on a scout's far point.

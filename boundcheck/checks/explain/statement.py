@@ -5,7 +5,7 @@ from boundcheck.language.algorithms import TABLE
 from boundcheck.language.claim import Claim
 from boundcheck.language.latex import formula_latex, name_latex
 from boundcheck.language.prose import scope_of
-from boundcheck.language.syntax import Formula
+from boundcheck.language.syntax import ParsedFormula
 
 
 def statement_of(claim: Claim) -> results.Statement:
@@ -39,5 +39,5 @@ def statement_of(claim: Claim) -> results.Statement:
     )
 
 
-def _typeset(formula: Formula) -> results.Formula:
+def _typeset(formula: ParsedFormula) -> results.Formula:
     return results.Formula(formula.text, formula_latex(formula))

@@ -7,10 +7,10 @@ from typing import cast
 from boundcheck.checks.explain.describe import dataset_text, number_text, value_text
 from boundcheck.kernel import limits, reals
 from boundcheck.kernel.evaluator import Evaluator
-from boundcheck.kernel.expressions import Expr
+from boundcheck.kernel.expressions import Counts, Examples, Expr
 from boundcheck.kernel.operations import entries_of
 from boundcheck.kernel.reals import ZERO, Real
-from boundcheck.kernel.values import Entries, Exact, Mixture
+from boundcheck.kernel.values import Exact, ExactEntries, Mixture
 from boundcheck.language.lowering import Formulation
 from boundcheck.results import Table
 
@@ -26,10 +26,12 @@ def _loss_text(function: Exact) -> str:
 def draws_table(formulation: Formulation, evaluator: Evaluator) -> Table | None:
     """None, or `TooLargeError`, if the table would be too long to read."""
     sequences: Mapping[str, Expr] = {**formulation.paths, **formulation.states}
-    counts, visits = formulation.random_counts, count(1)
+    columns = (*formulation.draws.values(), *sequences.values(), *formulation.outputs.values())
+    reads_the_sample = any(column.forms & {Counts, Examples} for column in columns)
+    counts, visits = formulation.random_counts if reads_the_sample else None, count(1)
 
     def entries(expr: Expr) -> list[Exact]:
-        return entries_of(cast(Entries, evaluator.value(expr)))
+        return entries_of(cast(ExactEntries, evaluator.value(expr)))
 
     def row() -> tuple[str, ...]:
         limits.require_few_outcomes(next(visits), _MOST_OUTCOMES)

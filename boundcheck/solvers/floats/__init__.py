@@ -3,10 +3,17 @@
 from boundcheck.solvers.floats.datasets import compositions, number_of_datasets
 from boundcheck.solvers.floats.evaluator import FloatEvaluator
 from boundcheck.solvers.floats.options import FloatOptions, MonteCarlo
-from boundcheck.solvers.floats.values import Entries, Mixture
+from boundcheck.solvers.floats.values import Entries, FloatMixture
 from boundcheck.solvers.rows import LossRows, gathered
 
 __all__ = [
-    "Entries", "FloatEvaluator", "FloatOptions", "LossRows", "Mixture", "MonteCarlo",
-    "compositions", "gathered", "number_of_datasets",
+    "Entries",
+    "FloatEvaluator",
+    "FloatMixture",
+    "FloatOptions",
+    "LossRows",
+    "MonteCarlo",
+    "compositions",
+    "gathered",
+    "number_of_datasets",
 ]  # fmt: skip

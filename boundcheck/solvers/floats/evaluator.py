@@ -25,9 +25,9 @@ from boundcheck.solvers.floats.values import (
     Element,
     Entries,
     FloatDomain,
+    FloatMixture,
     FloatValue,
     Lazy,
-    Mixture,
     Numeric,
 )
 from boundcheck.solvers.floats.workspace import LARGEST_INT, Workspace, lift
@@ -92,7 +92,7 @@ class FloatEvaluator(Workspace):
     def _unknown(self, expr: e.Unknown, frames: Frames) -> FloatValue:
         value = self.batch.values[expr.name]
         if expr.type is Basic.FUNCTION:
-            return Mixture(((value, None),))
+            return FloatMixture(((value, None),))
         if expr.type == SequenceOf(Basic.FUNCTION):
             return Entries(each_alone(value))
         value = value.astype(float, copy=False) if isinstance(value, np.ndarray) else value
@@ -156,7 +156,7 @@ class FloatEvaluator(Workspace):
         return sequences.reduce(self, expr.how, expr.type, entries, empty)
 
     def _solve(self, expr: e.Prox | e.Argmin, frames: Frames) -> Array:
-        function = cast(Mixture, self.value(expr.function, frames))
+        function = cast(FloatMixture, self.value(expr.function, frames))
         domain = cast("FloatDomain | None", expr.within and self.value(expr.within, frames))
         if isinstance(expr, e.Argmin):
             return functions.minimiser(self, function, self._size(expr.dimension), domain)
@@ -192,11 +192,11 @@ class FloatEvaluator(Workspace):
         assert self.pairs is not None
         return self.pairs
 
-    def _examples(self, expr: e.Examples, frames: Frames) -> Entries[Mixture]:
+    def _examples(self, expr: e.Examples, frames: Frames) -> Entries[FloatMixture]:
         reader = self._reader(expr.data, expr.second)
         return reader.in_order() if expr.in_order else reader.by_count()
 
-    def _drawn(self, expr: e.Drawn, frames: Frames) -> Entries[Mixture]:
+    def _drawn(self, expr: e.Drawn, frames: Frames) -> Entries[FloatMixture]:
         reader, steps = self._reader(expr.schedule.data, expr.second), self._size(expr.schedule.steps)
         return Entries(Lazy(steps, partial(reader.drawn, expr.schedule, steps)))
 
@@ -276,7 +276,7 @@ class FloatEvaluator(Workspace):
         return calls.call(self, expr, [self.array(operand, frames) for operand in expr.operands])
 
 
-def _element(sequence: Expr) -> e.Type:
+def _element(sequence: Expr) -> e.ExprType:
     return cast(SequenceOf, sequence.type).element
 
 
@@ -286,7 +286,7 @@ def _draw_key(expr: e.Bernoulli | e.Normal, frames: Frames) -> tuple[int, ...]:
 
 def _require_one_outcome(value: FloatValue | None) -> None:
     """The axes of the enclosing outcomes would be mistaken for those of the pairs."""
-    arrays = [weight for _, weight in value.parts] if isinstance(value, Mixture) else [value]
+    arrays = [weight for _, weight in value.parts] if isinstance(value, FloatMixture) else [value]
     if any(
         isinstance(each, np.ndarray) and each.shape[-ops.NUMBER_AXES : -1] != (1, 1, 1) for each in arrays
     ):

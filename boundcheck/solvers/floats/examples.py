@@ -8,7 +8,7 @@ from boundcheck.kernel.expressions import Schedule
 from boundcheck.solvers.arrays import NUMBER_AXES, PATH_AXIS, Array
 from boundcheck.solvers.floats.datasets import Datasets, Sorted
 from boundcheck.solvers.floats.draws import Counted
-from boundcheck.solvers.floats.values import Entries, FloatLoss, Lazy, Mixture, Numeric
+from boundcheck.solvers.floats.values import Entries, FloatLoss, FloatMixture, Lazy, Numeric
 from boundcheck.solvers.floats.workspace import Workspace, lift
 from boundcheck.solvers.rows import LossRows, gathered
 from boundcheck.solvers.work import Price
@@ -17,8 +17,8 @@ from boundcheck.solvers.work import Price
 _FEW_LOSSES = 8
 
 
-def each_alone(losses: Sequence[FloatLoss]) -> Lazy[Mixture]:
-    return Lazy(len(losses), lambda index: Mixture(((losses[index], None),)))
+def each_alone(losses: Sequence[FloatLoss]) -> Lazy[FloatMixture]:
+    return Lazy(len(losses), lambda index: FloatMixture(((losses[index], None),)))
 
 
 class ExampleReader:
@@ -33,13 +33,13 @@ class ExampleReader:
     def counts(self) -> Entries[Array]:
         return Entries(self._datasets.counts(self._second).astype(float))  # type: ignore[arg-type]
 
-    def differing(self) -> Mixture:
+    def differing(self) -> FloatMixture:
         return self._chosen(np.array(len(self._losses), ndmin=NUMBER_AXES))
 
-    def by_count(self) -> Entries[Mixture]:
+    def by_count(self) -> Entries[FloatMixture]:
         return Entries(each_alone(self._losses), list(self.counts().values))
 
-    def in_order(self) -> Entries[Mixture]:
+    def in_order(self) -> Entries[FloatMixture]:
         datasets = self._datasets
         if not isinstance(datasets, Sorted):
             return Entries(Lazy(int(datasets.size.item()), self._at), at=self._at)
@@ -51,12 +51,12 @@ class ExampleReader:
             copies.insert(index, (datasets.removed == index) * 1.0)
         return Entries(values, copies)
 
-    def _at(self, position: Numeric) -> Mixture:
+    def _at(self, position: Numeric) -> FloatMixture:
         branches = self._space.draws.at(position)
         self._space.meter.spend(Price.DRAW + Price.SAMPLE * branches.size)
         return self._chosen(branches)
 
-    def _chosen(self, branches: Array) -> Mixture:
+    def _chosen(self, branches: Array) -> FloatMixture:
         losses, last, differing = self._losses, len(self._losses), self._differing
         if differing is not None and differing.size > 1:
             branches, differing = np.where(branches == last, differing, branches), None
@@ -64,20 +64,22 @@ class ExampleReader:
         occurs = np.bincount(branches.ravel(), minlength=last + 1) > 0
         present = sorted(set(loss_of[occurs].tolist()))
         if len(present) == 1:
-            return Mixture(((losses[present[0]], None),))
+            return FloatMixture(((losses[present[0]], None),))
         if (
             last > _FEW_LOSSES
             and self._space.options.sampling
             and isinstance(losses, LossRows)
             and losses.stack
         ):
-            return Mixture(((gathered(losses.stack, loss_of.take(branches)), None),))
+            return FloatMixture(((gathered(losses.stack, loss_of.take(branches)), None),))
         parts = Lazy(
             len(present), lambda i: (losses[present[i]], (loss_of.take(branches) == present[i]) * 1.0)
         )
         if branches.size > branches.shape[PATH_AXIS] or last > _FEW_LOSSES:
-            return Mixture(parts)
-        return Mixture(parts, ([losses[index] for index in np.where(occurs, loss_of, present[0])], branches))
+            return FloatMixture(parts)
+        return FloatMixture(
+            parts, ([losses[index] for index in np.where(occurs, loss_of, present[0])], branches)
+        )
 
     def _batch(self, schedule: Schedule, steps: int, step: int) -> list[Array] | Counted:
         draws = self._space.draws
@@ -87,7 +89,7 @@ class ExampleReader:
         self._space.meter.spend(sum(Price.DRAW + Price.SAMPLE * array.size for array in arrays))
         return batch
 
-    def drawn(self, schedule: Schedule, steps: int, step: int) -> Mixture:
+    def drawn(self, schedule: Schedule, steps: int, step: int) -> FloatMixture:
         batch, share = self._batch(schedule, steps, step), lift(1) / schedule.batch
         if isinstance(batch, Counted):
             drawn = ((np.array(branch, ndmin=NUMBER_AXES), times) for branch, times in enumerate(batch.times))

@@ -10,7 +10,7 @@ from boundcheck.kernel.bounds import curvature_floor
 from boundcheck.solvers import arrays as ops
 from boundcheck.solvers import prox
 from boundcheck.solvers.arrays import Array
-from boundcheck.solvers.floats.values import Entries, FloatDomain, FloatLoss, Mixture, Numeric
+from boundcheck.solvers.floats.values import Entries, FloatDomain, FloatLoss, FloatMixture, Numeric
 from boundcheck.solvers.floats.workspace import Workspace, at_most, lift
 from boundcheck.solvers.work import Price
 
@@ -26,7 +26,7 @@ def project(space: Workspace, point: Array, domain: FloatDomain) -> Array:
     return domain.project(point)
 
 
-def weighted_sum(space: Workspace, function: Mixture, point: Array, of: Reading) -> Array:
+def weighted_sum(space: Workspace, function: FloatMixture, point: Array, of: Reading) -> Array:
     if function.choice is not None and point.shape[ops.DATASET_AXIS] * point.shape[ops.SWAP_AXIS] == 1:
         return _picked(space, *function.choice, point, of)
     result = None
@@ -49,7 +49,7 @@ def _picked(space: Workspace, loss_of: list[FloatLoss], branches: Array, point: 
     return result
 
 
-def average(space: Workspace, functions: Entries[Mixture], weights: Entries[Numeric]) -> Mixture:
+def average(space: Workspace, functions: Entries[FloatMixture], weights: Entries[Numeric]) -> FloatMixture:
     given = weights.values
     shares = given if isinstance(given, np.ndarray) else np.array(np.broadcast_arrays(*space.align(*given)))
     return space.mix(list(zip(functions.values, ops.divide(shares, shares.sum(axis=0)), strict=True)))
@@ -57,7 +57,7 @@ def average(space: Workspace, functions: Entries[Mixture], weights: Entries[Nume
 
 def _posed(
     space: Workspace,
-    function: Mixture,
+    function: FloatMixture,
     dimension: int,
     domain: FloatDomain | None,
     solves: int,
@@ -72,7 +72,7 @@ def _posed(
 
 def proximal_point(
     space: Workspace,
-    function: Mixture,
+    function: FloatMixture,
     point: Array,
     step: Array,
     domain: FloatDomain | None,
@@ -86,7 +86,7 @@ def proximal_point(
     return prox.proximal_point(losses, weights, x, lam, domain)
 
 
-def _is_convex_enough(space: Workspace, function: Mixture, step: Array, stated: Numeric | None) -> Array:
+def _is_convex_enough(space: Workspace, function: FloatMixture, step: Array, stated: Numeric | None) -> Array:
     def is_short(concavity: Numeric) -> Array:
         return np.asarray(1 - at_most(lift(1), lift(space.multiply(step, concavity))))
 
@@ -99,7 +99,7 @@ def _is_convex_enough(space: Workspace, function: Mixture, step: Array, stated: 
     return space.where(ops.less_equal(shown, 0), 1, is_short(shown if stated is None else stated))
 
 
-def minimiser(space: Workspace, function: Mixture, dimension: int, domain: FloatDomain | None) -> Array:
+def minimiser(space: Workspace, function: FloatMixture, dimension: int, domain: FloatDomain | None) -> Array:
     losses, weights = _posed(space, function, dimension, domain, 3)
     point, exists = prox.minimiser(losses, weights, dimension, domain)
     space.outside |= (exists == 0).any(axis=(0, 1, 2))

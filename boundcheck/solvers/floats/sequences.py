@@ -7,10 +7,10 @@ from typing import cast
 import numpy as np
 
 from boundcheck.kernel import limits
-from boundcheck.kernel.expressions import Type
+from boundcheck.kernel.expressions import ExprType
 from boundcheck.solvers import arrays as ops
 from boundcheck.solvers.arrays import Array
-from boundcheck.solvers.floats.values import Element, Entries, Lazy, Mixture, Numeric
+from boundcheck.solvers.floats.values import Element, Entries, FloatMixture, Lazy, Numeric
 from boundcheck.solvers.floats.workspace import LARGEST_INT, Workspace, lift
 from boundcheck.solvers.work import Price
 
@@ -66,7 +66,7 @@ def _stretches(space: Workspace, entries: Entries[Element]) -> Iterator[tuple[El
         before = after
 
 
-def one_by_one(space: Workspace, element: Type, entries: Entries[Element]) -> Entries[Element]:
+def one_by_one(space: Workspace, element: ExprType, entries: Entries[Element]) -> Entries[Element]:
     """The same sequence with entry i at position i, in every case and outcome."""
     if entries.copies is None:
         return entries
@@ -92,7 +92,7 @@ def length(space: Workspace, entries: Entries[Element]) -> Numeric:
     return total
 
 
-def entry(space: Workspace, type_: Type, entries: Entries[Element], index: Numeric) -> Element:
+def entry(space: Workspace, type_: ExprType, entries: Entries[Element], index: Numeric) -> Element:
     index = _shared_int(index)
     if entries.copies is None and isinstance(index, int):
         return entries.values[index] if 0 <= index < len(entries.values) else space.undefined(type_)
@@ -109,7 +109,7 @@ def entry(space: Workspace, type_: Type, entries: Entries[Element], index: Numer
         return space.select(is_valid * 1.0, entries.at(np.where(is_valid, index, 0)), result)
     for position in np.unique(index[is_valid]).tolist():
         value = entries.values[int(position)]
-        if isinstance(value, Mixture):
+        if isinstance(value, FloatMixture):
             result = space.select((index == position) * 1.0, value, result)
         else:
             result = np.where(*space.align(index == position, value, cast(Array, result)))
@@ -117,13 +117,13 @@ def entry(space: Workspace, type_: Type, entries: Entries[Element], index: Numer
     return result
 
 
-def never_bare(space: Workspace, element: Type, entries: Entries[Element]) -> Entries[Element]:
+def never_bare(space: Workspace, element: ExprType, entries: Entries[Element]) -> Entries[Element]:
     """An empty sequence gets an entry with no copies, whose number of copies can then be undefined."""
     return entries if len(entries.values) else Entries([space.undefined(element)], [lift(0)])
 
 
 def section(
-    space: Workspace, element: Type, entries: Entries[Element], start: Numeric, stop: Numeric
+    space: Workspace, element: ExprType, entries: Entries[Element], start: Numeric, stop: Numeric
 ) -> Entries[Element]:
     start, stop = _shared_int(start), _shared_int(stop)
     if entries.copies is None and isinstance(start, int) and isinstance(stop, int) and min(start, stop) >= 0:
@@ -142,7 +142,7 @@ def section(
 
 
 def reduce(
-    space: Workspace, how: str, type_: Type, entries: Entries[Numeric], empty: Numeric | None
+    space: Workspace, how: str, type_: ExprType, entries: Entries[Numeric], empty: Numeric | None
 ) -> Numeric:
     walked(space, entries)
     if how in ("min", "max"):
@@ -163,7 +163,7 @@ def reduce(
     return ops.divide(*space.align(result, length(space, entries))) if how == "mean" else result
 
 
-def _extreme(space: Workspace, entries: Entries[Numeric], type_: Type, largest: bool) -> Numeric:
+def _extreme(space: Workspace, entries: Entries[Numeric], type_: ExprType, largest: bool) -> Numeric:
     if not len(entries.values):
         return cast(Array, space.undefined(type_))
     on_ints, on_arrays = (max, np.maximum) if largest else (min, np.minimum)

@@ -7,18 +7,17 @@ from dataclasses import dataclass
 from itertools import repeat
 from typing import Any, Generic, TypeAlias, TypeVar
 
-from boundcheck.kernel.losses import Domain, Loss
 from boundcheck.solvers.arrays import Array
+from boundcheck.solvers.prox.batch import FloatLoss as FloatLoss
+from boundcheck.solvers.prox.floats import FloatDomain as FloatDomain
 
-FloatLoss: TypeAlias = Loss[Array, Array]
-FloatDomain: TypeAlias = Domain[Array, Array]
 Numeric: TypeAlias = Array | int
 """Whole numbers that every case shares, such as T and loop indices, stay Python ints."""
 _T = TypeVar("_T", covariant=True)
 
 
 @dataclass(frozen=True)
-class Mixture:
+class FloatMixture:
     """A weighted sum of losses. A weight of None is 1."""
 
     parts: Sequence[tuple[FloatLoss, Array | None]]
@@ -66,6 +65,6 @@ class Lazy(Sequence[_T]):
         return self._known[index]
 
 
-Element: TypeAlias = Numeric | Mixture
+Element: TypeAlias = Numeric | FloatMixture
 Lookup: TypeAlias = Callable[[Array], Array]
 FloatValue: TypeAlias = Element | Entries[Element] | FloatDomain | str | FloatLaw | Lookup

@@ -7,7 +7,7 @@ from typing import cast
 
 import numpy as np
 
-from boundcheck.kernel.expressions import Basic, Type
+from boundcheck.kernel.expressions import Basic, ExprType
 from boundcheck.kernel.losses import Loss
 from boundcheck.solvers import arrays as ops
 from boundcheck.solvers.arrays import Array
@@ -17,7 +17,7 @@ from boundcheck.solvers.floats.draws import Draws
 from boundcheck.solvers.floats.enumerated import Enumerated
 from boundcheck.solvers.floats.options import FloatOptions
 from boundcheck.solvers.floats.sampled import Sampled
-from boundcheck.solvers.floats.values import Element, FloatLoss, Mixture, Numeric
+from boundcheck.solvers.floats.values import Element, FloatLoss, FloatMixture, Numeric
 from boundcheck.solvers.work import Meter, Price
 
 # Floats this close count as equal, as they would exactly where a case sits on the edge of an assumption.
@@ -53,7 +53,7 @@ class Workspace:
         """The cases with a sampled expectation that a few samples dominate, or that no sample moved."""
         self.longest_range = 0
         self.sampled = False
-        self.envelopes: list[tuple[Mixture, Array]] = []
+        self.envelopes: list[tuple[FloatMixture, Array]] = []
         """The function and step of each prox, for plots."""
 
     lift = staticmethod(lift)
@@ -85,17 +85,17 @@ class Workspace:
         return ops.where(*self.align(truth, if_true, if_false))
 
     def select(self, truth: Array, if_true: Element, if_false: Element) -> Element:
-        if isinstance(if_true, Mixture):
-            return self.mix([(if_true, truth), (cast(Mixture, if_false), 1 - truth)])
+        if isinstance(if_true, FloatMixture):
+            return self.mix([(if_true, truth), (cast(FloatMixture, if_false), 1 - truth)])
         return self.where(truth, if_true, cast(Numeric, if_false))
 
-    def mix(self, weighted: Sequence[tuple[Mixture, Array]]) -> Mixture:
+    def mix(self, weighted: Sequence[tuple[FloatMixture, Array]]) -> FloatMixture:
         shares: dict[FloatLoss, Array] = {}
         for function, share in weighted:
             for loss, weight in function.parts:
                 scaled = share if weight is None else self.masked_product(share, weight)
                 shares[loss] = lift(self.add(shares[loss], scaled)) if loss in shares else scaled
-        return Mixture([part for part in shares.items() if part[1].any()] or list(shares.items())[:1])
+        return FloatMixture([part for part in shares.items() if part[1].any()] or list(shares.items())[:1])
 
     def masked_product(self, weight: Array, value: Numeric) -> Array:
         """weight * value, where a weight of 0 hides a value that is missing or infinite."""
@@ -103,12 +103,12 @@ class Workspace:
         product: Array = weight * value
         return product if np.isfinite(product).all() else np.where(weight == 0, 0, product)
 
-    def undefined(self, type_: Type) -> Element:
+    def undefined(self, type_: ExprType) -> Element:
         """A missing point has one coordinate, which broadcasts."""
         missing = ops.number(math.nan)
         if type_ is Basic.FUNCTION:
             firsts = (each[0] if isinstance(each, list) else each for each in self.batch.values.values())
-            return Mixture(((next(each for each in firsts if isinstance(each, Loss)), missing),))
+            return FloatMixture(((next(each for each in firsts if isinstance(each, Loss)), missing),))
         return missing[None] if type_ is Basic.POINT else missing
 
     def undefined_unless(self, condition: Array, value: Numeric) -> Array:

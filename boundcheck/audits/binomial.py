@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -32,16 +33,30 @@ class Count:
 
     def lower(self, error_rate: float) -> float:
         """A bound that is above the true probability with a chance of at most `error_rate`."""
-        from scipy.special import betaincinv
+        from scipy.special import betainc, betaincinv
 
-        return float(betaincinv(self.hits, self.trials - self.hits + 1, error_rate)) if self.hits else 0.0
+        if not self.hits:
+            return 0.0
+        shape = self.hits, self.trials - self.hits + 1
+        return _checked(betaincinv(*shape, error_rate), lambda p: betainc(*shape, p), error_rate)
 
     def upper(self, error_rate: float) -> float:
         """A bound that is below the true probability with a chance of at most `error_rate`."""
-        from scipy.special import betainccinv
+        from scipy.special import betaincc, betainccinv
 
-        misses = self.trials - self.hits
-        return float(betainccinv(self.hits + 1, misses, error_rate)) if misses else 1.0
+        if self.hits == self.trials:
+            return 1.0
+        shape = self.hits + 1, self.trials - self.hits
+        return _checked(betainccinv(*shape, error_rate), lambda p: betaincc(*shape, p), error_rate)
+
+
+def _checked(inverse: float, tail: Callable[[float], float], error_rate: float) -> float:
+    """SciPy 1.17's inverses are far off near 1,000 hits in over 1e8 trials, where its tails are right."""
+    if math.isclose(tail(inverse), error_rate, rel_tol=1e-6):
+        return float(inverse)
+    from scipy.optimize import brentq
+
+    return float(brentq(lambda p: tail(p) - error_rate, 0, 1, xtol=1e-300, maxiter=2000))
 
 
 def detectable(level: float, trials: int, error_rate: float, power: float = POWER) -> float | None:

@@ -41,3 +41,12 @@ def test_the_rank_of_a_tolerance_limit():
 
 def test_rounding_goes_outward_and_keeps_short_numbers():
     assert (round_down(0.123456), round_up(0.123416), round_up(0.1)) == (0.1234, 0.1235, 0.1)
+
+
+@pytest.mark.parametrize("trials", [2 * 10**8, 10**9])
+@pytest.mark.parametrize("hits", [999, 1000, 1001])
+def test_a_thousand_hits_in_very_many_trials_against_the_poisson_limit(hits, trials):
+    count = Count(hits, trials)
+    low, high = count.lower(1e-7) * trials, count.upper(1e-7) * trials
+    assert mpmath.gammainc(hits, 0, low, regularized=True) == pytest.approx(1e-7, rel=1e-3)
+    assert mpmath.gammainc(hits + 1, high, regularized=True) == pytest.approx(1e-7, rel=1e-3)

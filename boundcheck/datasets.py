@@ -4,10 +4,11 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,9 @@ from boundcheck.files import read_text
 
 # The comma comes last because it also occurs inside the numbers of the other kinds of file.
 _SEPARATORS = "\t;|,"
-_MISSING = frozenset({"na", "n/a", "#n/a", "nan", "null", "?", "-", "--"})
+_MISSING_TEXT = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
+_MISSING = _MISSING_TEXT | {"?", "-", "--", "–", "—", ".", "none"}
+_MISSING_LABEL = _MISSING_TEXT | {"?", "-", "--"}
 _TRUTH_VALUES = {"false": 0.0, "true": 1.0}
 _FEW_LABELS = 20
 _NUMBER_WITH_MARK = {
@@ -42,6 +45,32 @@ class Dataset:
     """The text labels, if the target had any: `targets` holds positions in this tuple."""
 
 
+@dataclass(frozen=True, eq=False)
+class MixedDataset:
+    """As `Dataset`, but a feature may be text, and NaN stands for a missing value."""
+
+    columns: tuple[NDArray[Any], ...]
+    targets: NDArray[np.float64]
+    feature_names: tuple[str, ...]
+    target_name: str
+    labels: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+    @property
+    def text_columns(self) -> list[str]:
+        named = zip(self.feature_names, self.columns, strict=True)
+        return [name for name, column in named if column.dtype == object]
+
+    @property
+    def incomplete_columns(self) -> list[str]:
+        named = zip(self.feature_names, self.columns, strict=True)
+        return [name for name, column in named if (column != column).any()]
+
+    @property
+    def is_numeric(self) -> bool:
+        return not self.text_columns and not self.incomplete_columns
+
+
 class _Row(NamedTuple):
     number: int
     cells: list[str]
@@ -54,47 +83,91 @@ class _Column:
     row_numbers: list[int]
     cells: list[str]
 
+    def remark(self, index: int, text: str) -> str:
+        return f"{self.path}: row {self.row_numbers[index]}, column `{self.name}`: {text}"
+
     def error(self, index: int, problem: str) -> InputError:
-        return InputError(f"{self.path}: row {self.row_numbers[index]}, column `{self.name}`: {problem}")
+        return InputError(self.remark(index, problem))
+
+    def only(self, indices: list[int]) -> "_Column":
+        numbers, cells = [self.row_numbers[at] for at in indices], [self.cells[at] for at in indices]
+        return _Column(self.path, self.name, numbers, cells)
 
 
 def read_dataset(path: Path, target: str) -> Dataset:
-    """The column named `target`, in any letter case, and every other column as a feature."""
-    separator, header, rows = _table(path, target.strip())
+    """The column named `target`, in any letter case, and every other column as a feature of numbers."""
+    feature_columns, target_column, mark = _split(path, target)
+    features = np.column_stack([_feature(column, mark) for column in feature_columns])
+    targets, labels = _targets(target_column, mark)
+    names = tuple(column.name for column in feature_columns)
+    return Dataset(features, targets, names, target_column.name, labels)
+
+
+def read_mixed_dataset(path: Path, target: str) -> MixedDataset:
+    """The same, with text and missing values allowed among the features."""
+    feature_columns, target_column, mark = _split(path, target)
+    targets, labels = _targets(target_column, mark)
+    columns, doubts = zip(*(_mixed_feature(column, mark) for column in feature_columns), strict=True)
+    names = tuple(column.name for column in feature_columns)
+    warnings = tuple(filter(None, (_lookalike(target_column, labels), *doubts)))
+    return MixedDataset(columns, targets, names, target_column.name, labels, warnings)
+
+
+def _lookalike(column: _Column, labels: tuple[str, ...]) -> str:
+    """A warning if two labels differ only by a final stop, or in the width of their letters."""
+    seen: dict[str, str] = {}
+    for label in labels:
+        twin = seen.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip(".,;"), label)
+        if twin != label:
+            problem = f"{_quoted(label)} and {_quoted(twin)} count as two classes. Spell them alike if they are one."
+            return column.remark(column.cells.index(label), problem)
+    return ""
+
+
+def _split(path: Path, target: str) -> tuple[list[_Column], _Column, str | None]:
+    """The features, the target and the decimal mark."""
+    target = unicodedata.normalize("NFC", target.strip())
+    separator, header, rows = _table(path, target)
     if not rows:
         raise InputError(f"{path}: there are no rows below the header. Add one row for each example.")
     columns = _columns(path, header, rows)
-    target_column = _target_column(path, columns, target.strip())
+    target_column = _target_column(path, columns, target)
     feature_columns = [column for column in columns if column is not target_column]
     if not feature_columns:
         raise InputError(f"{path}: `{target_column.name}` is the only column. Add a column for each feature.")
+    return feature_columns, target_column, _decimal_mark(columns, separator)
 
-    mark = _decimal_mark(columns, separator)
-    features = np.column_stack([_feature(column, mark) for column in feature_columns])
-    labels = _labels(target_column)
+
+def _targets(column: _Column, mark: str | None) -> tuple[NDArray[np.float64], tuple[str, ...]]:
+    labels = _labels(column)
     codes = {label.casefold(): float(code) for code, label in enumerate(labels)}
-    targets = (
-        [codes[cell.casefold()] for cell in target_column.cells] if labels else _numbers(target_column, mark)
-    )
-    names = tuple(column.name for column in feature_columns)
-    return Dataset(features, np.array(targets), names, target_column.name, labels)
+    targets = [codes[cell.casefold()] for cell in column.cells] if labels else _numbers(column, mark)
+    return np.array(targets), labels
 
 
 def _table(path: Path, target: str) -> tuple[str, _Row, list[_Row]]:
     """The separator, the header and the rows below it. The header is the widest row that names the target."""
-    text = read_text(path)
-    readings = {mark: _rows(path, text, mark) for mark in _SEPARATORS if mark in text or mark == ","}
+    text = unicodedata.normalize("NFC", read_text(path))
+    readings, failures = {}, []
+    for separator in (mark for mark in _SEPARATORS if mark in text or mark == ","):
+        try:
+            readings[separator] = _rows(path, text, separator)
+        except InputError as error:
+            # With the wrong separator, a long row is one cell that is too long for the csv module.
+            failures.append(error)
     headers = [
         (separator, index)
         for separator, rows in readings.items()
         for index, row in enumerate(rows)
         if target.casefold() in map(str.casefold, row.cells)
     ]
-    if not readings[","]:
-        raise InputError(f"{path}: the file is empty. It needs a header and one row for each example.")
     if headers and target:
         separator, index = max(headers, key=lambda found: len(readings[found[0]][found[1]].cells))
         return separator, readings[separator][index], readings[separator][index + 1 :]
+    if failures and not any(len(row.cells) > 1 for rows in readings.values() for row in rows[:100]):
+        raise failures[0]
+    if not all(readings.values()):
+        raise InputError(f"{path}: the file is empty. It needs a header and one row for each example.")
     names = _likely_names(list(readings.values()))
     raise InputError(f"{path}: no column is named `{target}`. {suggestion(target, names)}")
 
@@ -179,6 +252,27 @@ def _feature(column: _Column, mark: str | None) -> list[float]:
     return _numbers(column, mark)
 
 
+def _mixed_feature(column: _Column, mark: str | None) -> tuple[NDArray[Any], str]:
+    """Numbers if every value is one, and otherwise text; with a warning if the text may be a slip."""
+    present = [at for at, cell in enumerate(column.cells) if cell.casefold() not in _MISSING]
+    values = column.only(present)
+    words = [at for at in present if not _readings(column.cells[at])]
+    if not words or all(cell.casefold() in _TRUTH_VALUES for cell in values.cells):
+        numbers = np.full(len(column.cells), np.nan)
+        numbers[present] = _feature(values, mark)
+        return numbers, ""
+    texts = np.array([np.nan if cell.casefold() in _MISSING_TEXT else cell for cell in column.cells], object)
+    if 2 * len(words) <= len(present):
+        cell = _quoted(column.cells[words[0]])
+        return texts, column.remark(words[0], f"{cell} is not a number, so the whole column is read as text.")
+    for at in words:
+        if "\n" in column.cells[at]:
+            return texts, column.remark(
+                at, "the cell runs over several lines. Check that its quotes are closed."
+            )
+    return texts, ""
+
+
 def _numbers(column: _Column, mark: str | None) -> list[float]:
     numbers = []
     for index, cell in enumerate(column.cells):
@@ -207,7 +301,7 @@ def _labels(column: _Column) -> tuple[str, ...]:
     if 2 * sum(numeric) >= len(numeric):
         return ()
     for index, cell in enumerate(column.cells):
-        if not cell or cell.casefold() in _MISSING:
+        if cell.casefold() in _MISSING_LABEL:
             shown = f"{_quoted(cell)} marks a missing label" if cell else "the cell is empty"
             raise column.error(index, f"{shown}. Fill it in, or delete the row.")
         if "\n" in cell:

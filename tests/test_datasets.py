@@ -1,8 +1,11 @@
 """The CSV reader: files as people save them give the clean file's values, or a message with the place."""
 
+import math
+import unicodedata
+
 import pytest
 
-from boundcheck.datasets import read_dataset
+from boundcheck.datasets import read_dataset, read_mixed_dataset
 from boundcheck.errors import InputError
 
 CLEAN = "age,dose,sick\n59,1234.5,yes\n48,-0.25,no\n72,1.125,yes\n"
@@ -12,10 +15,10 @@ GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, target="sick"):
+    def read(text, target="sick", reader=read_dataset):
         path = tmp_path / "data.csv"
         path.write_bytes(text.encode() if isinstance(text, str) else text)
-        return read_dataset(path, target)
+        return reader(path, target)
 
     return read
 
@@ -104,3 +107,40 @@ def test_bad_files_get_a_message_with_the_place(read, text, message):
     with pytest.raises(InputError) as caught:
         read(text)
     assert message in str(caught.value)
+
+
+@pytest.mark.parametrize("separator", "\t;,")
+def test_a_row_may_be_longer_than_the_csv_modules_longest_cell(read, separator):
+    names = [f"expression_of_gene_{number}" for number in range(7200)]
+    text = separator.join([*names, "sick"]) + "\n" + separator.join(["0.25"] * 7200 + ["1"])
+    assert read(text).features.tolist() == [[0.25] * 7200]
+    with pytest.raises(InputError, match="no column is named `ill`"):
+        read(text, "ill")
+
+
+def test_an_accent_is_the_same_as_one_character_or_two(read):
+    decomposed = unicodedata.normalize("NFD", "âge,état\n1,guéri\n")
+    for target in ("état", unicodedata.normalize("NFD", "état")):
+        dataset = read(decomposed + "2,guéri\n3,malade\n", target)
+        assert (dataset.feature_names, dataset.labels) == (("âge",), ("guéri", "malade"))
+
+
+def test_mixed_columns_keep_their_text_and_mark_what_is_missing(read):
+    text = "sick;dose;ward;smokes;code\nyes;1,5;None;true;7\nno;?;;;8\nno;;NA;false;B9\nno;2;east;NA;9\n"
+    dataset = read(text, reader=read_mixed_dataset)
+    cells = [[None if cell != cell else cell for cell in column] for column in dataset.columns]
+    assert cells == [
+        [1.5, None, None, 2],
+        ["None", None, None, "east"],
+        [1, None, 0, None],
+        ["7", "8", "B9", "9"],
+    ]
+    assert math.isnan(dataset.columns[1][1])
+    [warning] = dataset.warnings
+    assert "row 4, column `code`: `B9` is not a number, so the whole column is read as text" in warning
+
+
+@pytest.mark.parametrize("slip", ["yes.", "ｙｅｓ"])
+def test_labels_that_look_alike_get_a_warning(read, slip):
+    [warning] = read(CLEAN + f"1,2,{slip}\n", reader=read_mixed_dataset).warnings
+    assert f"row 5, column `sick`: `{slip}` and `yes` count as two classes" in warning

@@ -23,6 +23,19 @@ _SEED_PARAMETERS = ("rng", "seed", "random_state")
 _RELATIVE_ROUNDING = {np.dtype(np.float64): 2.0**-46, np.dtype(np.float32): 2.0**-21}
 
 
+class NoScoreError(InputError):
+    """A training set has one class, and the learner has no decision function for it."""
+
+
+@dataclass
+class Fits:
+    """How many training sets there have been, how many had one class, and how many of those failed."""
+
+    total: int = 0
+    one_class: int = 0
+    refused: int = 0
+
+
 @dataclass(frozen=True, eq=False)
 class Training:
     rows: Rows
@@ -57,7 +70,7 @@ class Learner:
                 "or a function of (features, targets) that returns a predictor."
             )
         self.name = name_of(estimator)
-        self._estimator, self._method = estimator, method
+        self._estimator, self.method = estimator, method
         self._features, self._targets = _table("features", features), _table("targets", targets)
         self.population = int(self._features.shape[0])
         if self.population != self._targets.shape[0]:
@@ -70,23 +83,45 @@ class Learner:
         self._fit = self._fit_estimator if hasattr(estimator, "fit") else self._fit_function
         self._seed_parameters = _seed_parameters(estimator)
         self._compares_labels = False
+        self._classes, self._class_of_row = _classes(self._targets)
+        self.fits = Fits()
 
     @property
     def measure(self) -> str:
         """What a change is, in words."""
         if self._compares_labels:
             return "1 if the two predicted labels differ, else 0"
-        return f"the absolute difference in `{self._method}` (for a vector, the largest)"
+        return f"the absolute difference in `{self.method}` (for a vector, the largest)"
 
     def predictions(self, training: Training, points: Rows) -> NDArray[Any]:
-        """One row for each point."""
+        """One row for each point. A learner that cannot fit one class alone is taken to predict it."""
+        self.fits.total += 1
+        if len(self._classes) < 2 or np.ptp(self._class_of_row[training.rows]):
+            return self._predictions(training, points)
+        self.fits.one_class += 1
+        try:
+            return self._predictions(training, points)
+        except InputError as error:
+            self.fits.refused += 1
+            if self.method == "decision_function":
+                raise NoScoreError(str(error)) from error
+        only = self._class_of_row[training.rows[0]]
+        if self.method == "predict_proba":
+            return np.tile(np.arange(len(self._classes)) == only, (len(points), 1)).astype(np.float64)
+        labels = np.full((len(points), 1), self._classes[only])
+        if labels.dtype.kind in "US":
+            self._compares_labels = True
+            return labels
+        return labels.astype(np.float64)
+
+    def _predictions(self, training: Training, points: Rows) -> NDArray[Any]:
         random.seed(training.seed)
         np.random.seed(training.seed)
         features, targets = _take(self._features, training.rows), _take(self._targets, training.rows)
         try:
             model = self._fit(features, targets, training.seed)
-            is_function = callable(model) and not hasattr(model, "predict") and self._method == "predict"
-            predict = model if is_function else getattr(model, self._method)
+            is_function = callable(model) and not hasattr(model, "predict") and self.method == "predict"
+            predict = model if is_function else getattr(model, self.method)
             predicted = np.asarray(predict(_take(self._features, points)))
         except Exception as error:
             raise self._error(training, points, f"raised {type(error).__name__}: {error}") from error
@@ -99,11 +134,14 @@ class Learner:
         predicted = predicted.reshape(len(points), -1)
         classes = getattr(model, "classes_", None)
         is_text = predicted.dtype.kind in "US" or all(isinstance(item, str) for item in predicted.flat)
-        self._compares_labels = is_text or (classes is not None and self._method == "predict")
+        self._compares_labels = is_text or (classes is not None and self.method == "predict")
         if is_text:
             return predicted
         predicted = self._numbers(predicted, training, points)
-        if self._method == "predict_proba" and classes is not None and self._targets.ndim == 1:
+        if self.method == "predict_proba" and classes is not None and self._targets.ndim == 1:
+            if predicted.shape[1] != len(classes):
+                problem = f"returned {predicted.shape[1]} probabilities for {len(classes)} classes"
+                raise self._error(training, points, problem)
             # A class that is missing from this training set has probability 0.
             return np.asarray(predicted @ (np.asarray(classes)[:, None] == np.unique(self._targets)))
         return predicted
@@ -113,6 +151,9 @@ class Learner:
         after = self.predictions(training, points)
         if after.shape != before.shape:
             problem = f"returned the shape {after.shape}, and {before.shape} with one example replaced"
+            raise self._error(training, points, problem)
+        if (before.dtype.kind == "f") != (after.dtype.kind == "f"):
+            problem = "predicted numbers from one training set and text from its neighbour. Code the labels"
             raise self._error(training, points, problem)
         if self._compares_labels:
             return np.asarray((before != after).any(axis=1), dtype=np.float64)
@@ -144,7 +185,7 @@ class Learner:
             name: np.random.default_rng(seed) if name == "rng" else seed for name in self._seed_parameters
         }
         model = self._estimator(features, targets, **seeds)
-        if not callable(model) and not hasattr(model, self._method):
+        if not callable(model) and not hasattr(model, self.method):
             raise TypeError(f"it returned {shown(model, 60)}, which is neither a function nor a fitted model")
         return model
 
@@ -154,6 +195,18 @@ class Learner:
             f"{shown(training.rows, 2000)} and asked about the rows {shown(points, 200)} "
             "(examples count from 0)."
         )
+
+
+def _classes(targets: Any) -> tuple[NDArray[Any], Rows]:
+    """The classes and each row's position among them, if the targets are texts or whole numbers."""
+    values = (
+        np.asarray(targets) if targets.shape[1:] in ((), (1,)) and not hasattr(targets, "tocsr") else None
+    )
+    if values is not None and values.dtype == object:
+        values = values.astype(str) if all(isinstance(item, str) for item in values.flat) else None
+    if values is None or (values.dtype.kind == "f" and np.any(values != np.round(values))):
+        return np.empty(0), np.empty(0, dtype=np.int64)
+    return np.unique(values.ravel(), return_inverse=True)
 
 
 def _unfitted_copy(estimator: Any) -> Any:

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from boundcheck.audits.learners import Learner, Rows, Training
+from boundcheck.audits.learners import Learner, NoScoreError, Rows, Training
 from boundcheck.errors import InputError
 
 _POINTS = 256
 """Predicting costs little beside fitting, so the descriptions look at many points of each trial."""
 _POINTS_IN_CLIMB = 4096
+_MOST_REDRAWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,15 @@ class Level:
 
 def random_replacement(learner: Learner, n: int, rng: np.random.Generator, points: int = 2) -> Replacement:
     """The training rows, the new row and the points are independent draws from the population."""
+    for _ in range(_MOST_REDRAWS):
+        try:
+            return _drawn_replacement(learner, n, rng, points)
+        except NoScoreError as error:
+            cause = error
+    raise InputError(f"{_MOST_REDRAWS:,} draws in a row had only one class. Raise n. {cause}")
+
+
+def _drawn_replacement(learner: Learner, n: int, rng: np.random.Generator, points: int) -> Replacement:
     training = Training(rng.integers(learner.population, size=n), int(rng.integers(2**31)))
     position, new_row = int(rng.integers(n)), int(rng.integers(learner.population))
     fresh = rng.integers(learner.population, size=points)
@@ -71,7 +81,10 @@ def worsened(learner: Learner, start: Replacement, rng: np.random.Generator, ste
     before = learner.predictions(start.training, points)
 
     def measured(position: int, new_row: int) -> Replacement:
-        changes = learner.changes(before, start.training.replaced(position, new_row), points)
+        try:
+            changes = learner.changes(before, start.training.replaced(position, new_row), points)
+        except NoScoreError:
+            changes = np.zeros(len(points))
         return replace(start, position=position, new_row=new_row, points=points, changes=changes)
 
     worst = measured(start.position, start.new_row)

@@ -72,10 +72,14 @@ def audit_stability(
             finding = _measure_delta(draw(samples or _MEASURING_TRIALS), epsilon, error_rate)
         else:
             finding = _measure_epsilon(draw, delta, samples, error_rate)
+        fits = replace(learner.fits)
+        if fits.refused == fits.total:
+            conclusion = f"But every training set had one class, and {learner.name} fitted none. Raise n."
+            finding = replace(finding, verdict="inconclusive", conclusion=conclusion)
         survey = _survey(learner, n, exploring, min(_EXPLORING_TRIALS, max(2, (samples or 10**6) // 4)))
     messages = dict.fromkeys(f"{learner.name} warned: {str(item.message).strip()}" for item in caught)
     survey = replace(survey, warnings=(*survey.warnings, *list(messages)[:_MOST_WARNINGS]))
-    result = stability_result(learner, n, finding, survey, error_rate)
+    result = stability_result(learner, n, finding, fits, survey, error_rate)
     return replace(result, seed=seed, seconds=time.perf_counter() - started)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from boundcheck.audits.arguments import number
 from boundcheck.audits.binomial import Count, round_down, round_up, side
-from boundcheck.audits.learners import Learner
+from boundcheck.audits.learners import Fits, Learner
 from boundcheck.audits.replacements import Level, Replacement, exponent
 from boundcheck.results import Explanation, Formula, Plot, Result, Series, Statement, Table, Verdict, Witness
 
@@ -37,13 +37,17 @@ class Survey:
     warnings: tuple[str, ...]
 
 
-def stability_result(learner: Learner, n: int, finding: Finding, survey: Survey, error_rate: float) -> Result:
+def stability_result(
+    learner: Learner, n: int, finding: Finding, fits: Fits, survey: Survey, error_rate: float
+) -> Result:
     witness = _witness(finding, survey.worst)
     refuted = finding.verdict == "refuted"
     slope = exponent(list(survey.levels))
     facts = [("mean change", f"{np.mean(finding.changes):.4g}")]
     if slope is not None:
         facts.append(("against n", f"the mean change goes about as n^{slope:.2f}"))
+    if fits.one_class:
+        facts.append(("training sets with one class", f"{fits.one_class:,} of {fits.total:,}"))
     unmoved = (
         ()
         if survey.worst.changes.any() or any(finding.changes)
@@ -64,8 +68,19 @@ def stability_result(learner: Learner, n: int, finding: Finding, survey: Survey,
             tables=(_distribution_table(finding), _trend_table(survey.levels)),
             plots=(_distribution_plot(finding), *_trend_plots(survey.levels)),
         ),
-        warnings=survey.warnings + unmoved,
+        warnings=survey.warnings + _refusals(learner, fits) + unmoved,
     )
+
+
+def _refusals(learner: Learner, fits: Fits) -> tuple[str, ...]:
+    if not fits.refused:
+        return ()
+    handling = (
+        "Those trials were drawn again, so the verdict is about training sets that it can fit"
+        if learner.method == "decision_function"
+        else "There it was taken to predict that class with certainty"
+    )
+    return (f"{learner.name} failed on {fits.refused:,} training sets with only one class. {handling}.",)
 
 
 def _reason(learner: Learner, n: int, finding: Finding, error_rate: float) -> str:

@@ -24,7 +24,8 @@ def stability(
     estimator: Annotated[
         str,
         typer.Option(
-            metavar="MODULE:NAME", help="A class such as sklearn.linear_model:Ridge, or a fit function."
+            metavar="MODULE:NAME",
+            help="A class such as sklearn.linear_model:Ridge, a pipeline or a fit function.",
         ),
     ],
     n: Annotated[int, typer.Option("--n", metavar="N", help="The size of a training set.")] = 100,
@@ -50,16 +51,20 @@ def stability(
     markdown: MarkdownOption = None,
 ) -> None:
     """Measure or test how far predictions move when one training example is replaced."""
+    from boundcheck.audits.arguments import whole_number
+    from boundcheck.audits.inputs import inputs_for
     from boundcheck.audits.stability import audit_stability
-    from boundcheck.datasets import read_dataset
+    from boundcheck.datasets import read_mixed_dataset
     from boundcheck.report import print_result
 
     outputs = Outputs(json, html, junit, markdown)
-    dataset = read_dataset(data, target)
+    dataset = read_mixed_dataset(data, target)
+    learner = _configured(_imported(estimator), _parameters(param or []), estimator)
+    inputs = inputs_for(learner, dataset, whole_number("n", n, 1), method)
     result = audit_stability(
-        _configured(_imported(estimator), _parameters(param or []), estimator),
-        dataset.features,
-        dataset.targets,
+        learner,
+        inputs.features,
+        inputs.targets,
         n=n,
         epsilon=epsilon,
         delta=delta,
@@ -71,10 +76,11 @@ def stability(
     facts = [("data", f"{data.name}: `{dataset.target_name}` from {len(dataset.feature_names):,} features")]
     if param:
         facts.append(("parameters", ", ".join(param)))
-    if dataset.labels:
-        facts.append(("labels", ", ".join(f"{label} = {code}" for code, label in enumerate(dataset.labels))))
+    facts += inputs.facts
     result = replace(
-        result, explanation=replace(result.explanation, facts=(*facts, *result.explanation.facts))
+        result,
+        explanation=replace(result.explanation, facts=(*facts, *result.explanation.facts)),
+        warnings=(*dataset.warnings, *result.warnings),
     )
     print_result(result)
     outputs.finish(Run((result,)))

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import random
+import unicodedata
 import warnings
 
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 import typer
 from scipy import sparse
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.random_projection import GaussianRandomProjection
 from typer.testing import CliRunner
@@ -202,3 +203,78 @@ def test_the_command_finds_a_fit_function_in_the_current_folder(command, tmp_pat
 def test_the_command_explains_a_bad_estimator(command, options, message):
     with pytest.raises(InputError, match=message):
         command(f"--estimator {options}")
+
+
+PIPELINES = """
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+
+encoder = OneHotEncoder(handle_unknown="ignore")
+columns = make_column_transformer((SimpleImputer(), ["âge"]), (encoder, ["ward"]))
+classifier = make_pipeline(columns, LogisticRegression(class_weight={"yes": 2, "no": 1}))
+regressor = make_pipeline(columns, Ridge())
+by_name = make_pipeline(make_column_transformer(("passthrough", ["Dose"])), Ridge())
+
+def fit(frame, labels):
+    assert list(frame.columns) == ["âge", "ward"] and set(labels) <= {"yes", "no"}
+    return lambda points: points["âge"].isna()
+"""
+WARDS = "âge,ward,sick\n" + "".join(
+    f"{k if k % 9 else ''},{['east', 'west', ''][k % 3]},{['no', 'yes'][k % 2]}\n" for k in range(30)
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "spelling", "labels"),
+    [("classifier", "NFC", "no, yes"), ("regressor", "NFD", "no = 0, yes = 1"), ("fit", "NFC", "no, yes")],
+)
+def test_text_and_empty_cells_reach_the_estimator_in_a_data_frame(command, tmp_path, name, spelling, labels):
+    (tmp_path / f"wards_{name}.py").write_text(unicodedata.normalize(spelling, PIPELINES), encoding="utf-8")
+    (tmp_path / "data.csv").write_text(unicodedata.normalize("NFD", WARDS), encoding="utf-8")
+    result = command(f"--estimator wards_{name}:{name} --samples 4")
+    assert (result.exit_code, "a DataFrame" in result.output, labels in result.output) == (0, True, True)
+
+
+def test_a_pipeline_may_name_the_columns_of_a_numeric_file(command, tmp_path):
+    (tmp_path / "doses.py").write_text(PIPELINES, encoding="utf-8")
+    assert "a DataFrame" in command("--estimator doses:by_name --samples 4").output
+
+
+def test_an_estimator_that_cannot_take_the_columns_is_told_which(command, tmp_path):
+    (tmp_path / "data.csv").write_text(WARDS, encoding="utf-8")
+    with pytest.raises(InputError, match=r"text: `ward`.*\n.*missing values: `âge`, `ward`"):
+        command("--estimator sklearn.linear_model:Ridge")
+
+
+RARE_LABELS = np.where(np.arange(40) < 2, "yes", "no")
+
+
+def test_a_learner_that_refuses_one_class_is_taken_to_predict_it():
+    def lenient(features, targets):
+        return constant(max(targets))
+
+    def strict(features, targets):
+        if len(set(targets)) == 1:
+            raise ValueError("needs two classes")
+        return lenient(features, targets)
+
+    expected, result = (
+        audit(fit, targets=RARE_LABELS, epsilon=0, delta=0.2, samples=400) for fit in (lenient, strict)
+    )
+    assert result.tightest == expected.tightest
+    count = int(dict(result.explanation.facts)["training sets with one class"].removesuffix(" of 800"))
+    assert count / 800 == pytest.approx(0.95**10, abs=0.1)
+    assert f"failed on {count} training sets" in result.warnings[0]
+
+
+@pytest.mark.parametrize("method", ["predict", "predict_proba", "decision_function"])
+def test_rare_positives_do_not_end_the_audit(method):
+    result = audit(LogisticRegression(), targets=RARE_LABELS, method=method, samples=8)
+    assert (result.cases, "with only one class" in result.warnings[0]) == (8, True)
+
+
+def test_a_learner_that_never_fitted_does_not_pass():
+    assert audit(LogisticRegression(), n=1, epsilon=1, delta=0.5, samples=40).verdict == "inconclusive"

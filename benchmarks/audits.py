@@ -1,4 +1,4 @@
-"""The audits' long sweeps: python -m benchmarks.audits [broken|correct|boundary|published|stability]...
+"""The audits' long sweeps: python -m benchmarks.audits [broken|correct|boundary|published|rare|stability]...
 
 Times are CPU seconds. The exit status is 1 if a sweep misses its target.
 """
@@ -112,6 +112,25 @@ def published():
     return True
 
 
+def thresholded_key(count, rng, size):
+    """Released when the count plus discrete Laplace noise reaches 14: delta is 1.65e-6 at epsilon = 1."""
+    noise = rng.geometric(1 - 1 / np.e, size) - rng.geometric(1 - 1 / np.e, size)
+    return (count + noise >= 14) & (count > 0)
+
+
+def rare():
+    met = True
+    for delta, expected in ((6.1e-7, "refuted"), (1.66e-6, "holds"), (1e-9, "refuted")):
+        started = time.process_time()
+        result = audit_privacy(thresholded_key, [(0, 1)], epsilon=1, delta=delta)
+        drawn = dict(result.explanation.facts)["outputs drawn, with the search's"]
+        print(
+            f"delta = {delta:g}: {result.verdict} from {drawn} outputs in {time.process_time() - started:.0f} s"
+        )
+        met &= result.verdict == expected
+    return met
+
+
 def stability():
     from sklearn.datasets import load_breast_cancer, load_diabetes
     from sklearn.linear_model import Ridge
@@ -130,7 +149,7 @@ def stability():
     return met
 
 
-SWEEPS = {sweep.__name__: sweep for sweep in (broken, correct, boundary, published, stability)}
+SWEEPS = {sweep.__name__: sweep for sweep in (broken, correct, boundary, published, rare, stability)}
 
 
 def main(names):

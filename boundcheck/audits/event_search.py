@@ -7,12 +7,14 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boundcheck.audits import features
+from boundcheck.audits.categories import Categories, are_codes
 from boundcheck.audits.events import (
     SUMMARIES,
     Cells,
@@ -40,6 +42,10 @@ class Target:
     samples: int
     deviations: float
     """The width of the test's confidence bounds, in standard deviations."""
+
+    @classmethod
+    def of(cls, factor: float, delta: float, samples: int, error_rate: float) -> "Target":
+        return cls(factor, delta, samples, -NormalDist().inv_cdf(error_rate / 2))
 
     def promise(self, likely: Any, unlikely: Any, size: int, wariness: Any = 1) -> Any:
         """A guess at the bound on e^epsilon that the test will give, from counts among `size` outputs."""
@@ -93,7 +99,7 @@ def best_leads(first: Outputs, second: Outputs, target: Target, warinesses: Sequ
         promises = np.array([lead.promise(target, wariness) for lead in leads])
         good_enough = promises.max() * max(promises.max(), 1) ** -_SIMPLER_WINS_WITHIN
         lead = leads[int(np.argmax(promises >= good_enough))]
-        chosen[lead.favours_second, str(lead.event)] = lead
+        chosen[lead.favours_second, lead.event.text(Categories())] = lead
     return [
         replace(lead, event=lead.event.simplified(first, second)) if isinstance(lead.event, Cells) else lead
         for lead in chosen.values()
@@ -107,9 +113,10 @@ def _leads(first: Outputs, second: Outputs, target: Target, warinesses: Sequence
     fitting = first[:, : size // 2], second[:, : size // 2]
     judging = first[:, size // 2 :], second[:, size // 2 :]
     indices = features.telling_coordinates(*fitting)
-    for statistic in [coordinate(index, width) for index in indices] + list(SUMMARIES if width > 1 else ()):
+    can_combine = width > 1 and not (are_codes(first).any() or are_codes(second).any())
+    for statistic in [coordinate(index, width) for index in indices] + list(SUMMARIES if can_combine else ()):
         yield from _best_intervals(statistic, (first, second), target, warinesses)
-    if width > 1:
+    if can_combine:
         for fitted in (features.majority(*fitting, indices), features.discriminant(*fitting)):
             if fitted is not None:
                 yield from _best_intervals(fitted, judging, target, warinesses)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boundcheck.audits.arguments import number
+from boundcheck.audits.categories import CODES_BELOW, Categories
 
 Outputs = NDArray[np.float64]
 """One row for each coordinate, one column for each output."""
@@ -19,6 +20,8 @@ Cell = tuple[tuple[int, int], ...]
 
 class Event(Protocol):
     def holds(self, outputs: Outputs) -> NDArray[np.bool_]: ...
+
+    def text(self, categories: Categories) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ def weighted_sum(weights: dict[int, float]) -> Statistic:
     return Statistic(terms.removeprefix("+ "), total)
 
 
-def votes(conditions: Sequence[Event]) -> Statistic:
+def votes(conditions: Sequence["Interval"]) -> Statistic:
     """How many of the conditions hold."""
 
     def total(outputs: Outputs) -> Values:
@@ -80,6 +83,17 @@ class Interval:
             return (values < self.low) | (values > self.high)
         return (self.low <= values) & (values <= self.high)
 
+    def text(self, categories: Categories) -> str:
+        if not categories:
+            return str(self)
+        numeric = replace(self, low=-math.inf) if self.low < CODES_BELOW else self
+        of_numbers: str | bool = str(numeric)
+        if self.high < CODES_BELOW:
+            of_numbers = self.outside
+        elif (numeric.low, numeric.high) == (-math.inf, math.inf):
+            of_numbers = not self.outside
+        return categories.condition(self.statistic.text, self.contains, of_numbers)
+
     def __str__(self) -> str:
         name, low, high = self.statistic.text, number(self.low), number(self.high)
         if self.low == self.high:
@@ -101,13 +115,15 @@ class Grid:
     def pieces(self, outputs: Outputs) -> NDArray[np.intp]:
         return np.array([_piece(outputs[index], edges) for index, edges in self.edges.items()])
 
-    def describe(self, cell: Cell) -> str:
+    def describe(self, cell: Cell, categories: Categories) -> str:
         indices, edges = list(self.edges), list(self.edges.values())
         conditions = [
-            _piece_text(coordinate(indices[row], self.width).text, edges[row], piece) for row, piece in cell
+            _mixed_piece_text(coordinate(indices[row], self.width).text, edges[row], piece, categories)
+            for row, piece in cell
         ]
-        if len(conditions) == self.width > 1 and all(" == " in condition for condition in conditions):
-            return f"output == [{', '.join(condition.split(' == ')[1] for condition in conditions)}]"
+        values = [_only_value(text, f"output[{index}]") for index, text in enumerate(conditions)]
+        if len(values) == self.width > 1 and all(values):
+            return f"output == [{', '.join(values)}]"
         return " and ".join(conditions)
 
 
@@ -116,6 +132,18 @@ def _piece(values: Values, edges: Values) -> NDArray[Any]:
         return np.searchsorted(edges, values)
     # A few vectorised comparisons are several times faster than a binary search.
     return np.asarray((values > edges[:, None]).sum(axis=0, dtype=np.uint8))
+
+
+def _only_value(condition: str, name: str) -> str:
+    return condition.removeprefix(f"{name} == ") if condition.startswith(f"{name} == ") else ""
+
+
+def _mixed_piece_text(name: str, edges: Values, piece: int, categories: Categories) -> str:
+    if not categories:
+        return _piece_text(name, edges, piece)
+    codes = int(np.searchsorted(edges, CODES_BELOW))
+    of_numbers = piece >= codes and (codes == len(edges) or _piece_text(name, edges[codes:], piece - codes))
+    return categories.condition(name, lambda code: np.searchsorted(edges, code) == piece, of_numbers)
 
 
 def _piece_text(name: str, edges: Values, piece: int) -> str:
@@ -145,8 +173,8 @@ class Cells:
             inside |= np.logical_and.reduce([pieces[row] == piece for row, piece in cell])
         return inside
 
-    def __str__(self) -> str:
-        texts = [self.grid.describe(cell) for cell in sorted(self.cells)]
+    def text(self, categories: Categories) -> str:
+        texts = [self.grid.describe(cell, categories) for cell in sorted(self.cells)]
         if len(texts) == 1:
             return texts[0]
         if all(text.startswith("output == ") for text in texts):

@@ -2,25 +2,27 @@
 
 A search picks pairs of inputs and events. A test then counts one event on one ordered pair in new outputs.
 The greatest number of looks at such counts is fixed in advance, and their shares of the error rate add up
-to it, so it covers every pair, event, direction and moment of stopping.
+to it, so it covers every pair, event, direction and moment of stopping. If that refutes nothing, events
+that only one input seems to give are tested with a share that was set aside for them.
 """
 
 import math
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from statistics import NormalDist
 from typing import Any
 
-from boundcheck.audits import arguments
-from boundcheck.audits.binomial import Count
+from boundcheck.audits import arguments, one_sided
+from boundcheck.audits.binomial import DOUBT, Count
 from boundcheck.audits.event_search import Lead, Target
 from boundcheck.audits.pair_search import Contender, halving, most_leads, search, with_warm_up
-from boundcheck.audits.privacy_result import Effort, PrivacyClaim, Trial, privacy_result
-from boundcheck.audits.sampling import Mechanism, Pair, Sampler, distinct_pairs
+from boundcheck.audits.privacy_result import Effort, privacy_result
+from boundcheck.audits.sampling import BlackBox, Pair, Sampler, distinct_pairs
+from boundcheck.audits.trials import PrivacyClaim, Trial, extended, untried
 from boundcheck.results import Result
 
 _PAIRS_FROM_STRATEGY = 48
+_ONE_SIDED_SHARE = 0.1
 _SEARCH_SAMPLES = 5 * 2**20
 _FINALIST_SAMPLES = 2**19
 _DOUBLINGS = 5
@@ -30,7 +32,7 @@ _FULL_EFFORT_WIDTH = 16
 
 
 def audit_privacy(
-    mechanism: Mechanism,
+    mechanism: BlackBox,
     neighbors: Any,
     *,
     epsilon: float,
@@ -38,13 +40,16 @@ def audit_privacy(
     seed: int = 0,
     samples: int | None = None,
     error_rate: float = 1e-6,
+    low_bits: bool = False,
 ) -> Result:
     """Test whether `mechanism` is (epsilon, delta)-differentially private on the given neighbours.
 
-    `mechanism(data, rng, size)` returns `size` independent outputs, each a number or a vector.
+    `mechanism(data, rng, size)` returns `size` independent outputs, each a number, a text, None, or
+    a vector of these.
     `neighbors` is a list of pairs of inputs or a Hypothesis strategy of pairs; both orders are tried.
     The audit stops once it can refute the claim, unless `samples` fixes how many outputs of each input
     the test draws. A true claim is refuted with a probability of at most `error_rate`.
+    `low_bits` also looks for leaks through the rounding of floats.
     """
     started = time.perf_counter()
     claim = PrivacyClaim(
@@ -59,13 +64,24 @@ def audit_privacy(
     pairs = distinct_pairs(neighbors, seed, _PAIRS_FROM_STRATEGY)
     widths = {pair: sampler.width(pair) for pair in pairs}
 
+    set_aside = _ONE_SIDED_SHARE * claim.error_rate
+    rest = replace(claim, error_rate=claim.error_rate - set_aside)
     if samples is None:
-        for trial in _adaptive_trials(sampler, widths, claim):
+        for trial in _adaptive_trials(sampler, widths, rest):
             if trial.refutes(claim):
                 break
     else:
-        trial = _fixed_trial(sampler, widths, claim, samples)
-    result = privacy_result(claim, trial, Effort(len(pairs), sampler.drawn))
+        trial = _fixed_trial(sampler, widths, rest, samples)
+    plan = one_sided.plan(claim, widths, samples, set_aside)
+    if not trial.refutes(claim):
+        for other in one_sided.one_sided_trials(sampler, widths, claim, plan, set_aside, low_bits):
+            if other.refutes(claim):
+                trial = other
+                break
+            if replace(other, error_rate=DOUBT * other.error_rate / set_aside).refutes(claim):
+                trial = other
+    effort = Effort(len(pairs), sampler.drawn, plan.smallest_delta, bool(low_bits))
+    result = privacy_result(claim, trial, trial.event.text(sampler.categories), effort)
     return replace(result, seed=seed, seconds=time.perf_counter() - started)
 
 
@@ -80,7 +96,7 @@ def _fixed_trial(sampler: Sampler, widths: dict[Pair, int], claim: PrivacyClaim,
     ]
     best = max(rehearsals, key=lambda trial: target.promise(trial.first.hits, trial.second.hits, size, 0.5))
     # The rehearsal chose the event, so its counts are not evidence.
-    return _extended(replace(best, first=Count(), second=Count()), sampler, samples)
+    return extended([replace(best, first=Count(), second=Count())], sampler, samples)[0]
 
 
 def _adaptive_trials(sampler: Sampler, widths: dict[Pair, int], claim: PrivacyClaim) -> Iterator[Trial]:
@@ -108,31 +124,17 @@ def _adaptive_trials(sampler: Sampler, widths: dict[Pair, int], claim: PrivacyCl
         best = trials[-1]
         if best.samples > samples and (best.samples == most or not best.projected(most).refutes(claim)):
             break
-        trials[-1] = _extended(best, sampler, best.samples)
+        [trials[-1]] = extended([best], sampler, best.samples)
         yield trials[-1]
     yield max(reversed(trials), key=lambda trial: trial.epsilon_lower(claim.delta))
 
 
 def _target(claim: PrivacyClaim, samples: int, error_rate: float) -> Target:
-    return Target(claim.factor, claim.delta, samples, -NormalDist().inv_cdf(error_rate / 2))
+    return Target.of(claim.factor, claim.delta, samples, error_rate)
 
 
 def _new_trials(
     contender: Contender, leads: list[Lead], sampler: Sampler, samples: int, error_rate: float
 ) -> list[Trial]:
-    pair, width, events = contender.pair, contender.width, [lead.event for lead in leads]
-    on_first, on_second = (sampler.count(data, events, samples, width) for data in (pair.first, pair.second))
-    return [
-        Trial(pair.swapped(), width, lead.event, second, first, error_rate)
-        if lead.favours_second
-        else Trial(pair, width, lead.event, first, second, error_rate)
-        for lead, first, second in zip(leads, on_first, on_second, strict=True)
-    ]
-
-
-def _extended(trial: Trial, sampler: Sampler, samples: int) -> Trial:
-    [first], [second] = (
-        sampler.count(data, [trial.event], samples, trial.width)
-        for data in (trial.pair.first, trial.pair.second)
-    )
-    return replace(trial, first=trial.first + first, second=trial.second + second)
+    trials = [untried(contender.pair, contender.width, lead, error_rate) for lead in leads]
+    return extended(trials, sampler, samples)

@@ -5,63 +5,24 @@ from dataclasses import dataclass, replace
 
 from boundcheck.audits.arguments import json_value, number
 from boundcheck.audits.binomial import DOUBT, POWER, Count, detectable, round_down, round_up, side
-from boundcheck.audits.events import Event
-from boundcheck.audits.sampling import Pair
+from boundcheck.audits.one_sided import LEAK
+from boundcheck.audits.trials import PrivacyClaim, Trial
 from boundcheck.results import Explanation, Formula, Result, Statement, Table, Verdict, Witness
 
 _RARITIES = (0.1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 
 
 @dataclass(frozen=True)
-class PrivacyClaim:
-    name: str
-    epsilon: float
-    delta: float
-    error_rate: float
-
-    @property
-    def factor(self) -> float:
-        return math.exp(self.epsilon)
-
-
-@dataclass(frozen=True)
 class Effort:
     pairs: int
     outputs: int
+    smallest_delta: float
+    low_bits: bool
 
 
-@dataclass(frozen=True)
-class Trial:
-    """One event, counted in outputs of both inputs that were drawn after it was chosen."""
-
-    pair: Pair
-    width: int
-    event: Event
-    first: Count
-    second: Count
-    error_rate: float
-    """This test's share of the audit's error rate. Each of its two bounds takes half."""
-
-    @property
-    def samples(self) -> int:
-        return self.first.trials
-
-    def epsilon_lower(self, delta: float) -> float:
-        excess = self.first.lower(self.error_rate / 2) - delta
-        return math.log(max(1.0, excess / self.second.upper(self.error_rate / 2)))
-
-    def refutes(self, claim: PrivacyClaim) -> bool:
-        return self.epsilon_lower(claim.delta) > claim.epsilon
-
-    def projected(self, samples: int) -> "Trial":
-        """The test as it would stand if the same rates went on to `samples`."""
-        first, second = (Count(round(count.rate * samples), samples) for count in (self.first, self.second))
-        return replace(self, first=first, second=second)
-
-
-def privacy_result(claim: PrivacyClaim, trial: Trial, effort: Effort) -> Result:
+def privacy_result(claim: PrivacyClaim, trial: Trial, event: str, effort: Effort) -> Result:
     verdict, reason = _verdict(claim, trial, effort)
-    witness = _witness(claim, trial)
+    witness = _witness(claim, trial, event)
     refuted = verdict == "refuted"
     return Result(
         id=f"privacy-{claim.name}",
@@ -77,12 +38,20 @@ def privacy_result(claim: PrivacyClaim, trial: Trial, effort: Effort) -> Result:
             facts=(
                 ("pairs searched", f"{effort.pairs:,}"),
                 ("outputs drawn, with the search's", f"{effort.outputs:,}"),
+                *(() if refuted else _reach(effort)),
                 ("error rate", f"{claim.error_rate:g}"),
             ),
             tables=() if refuted else (_power_table(claim, trial),),
         ),
         epsilon_lower=trial.epsilon_lower(claim.delta),
-        event=str(trial.event),
+        event=event,
+    )
+
+
+def _reach(effort: Effort) -> tuple[tuple[str, str], ...]:
+    return (
+        ("smallest delta that it could have tested", f"{round_up(effort.smallest_delta, 2):g}"),
+        ("low bits of floats", "looked at" if effort.low_bits else "not looked at: set low_bits=True"),
     )
 
 
@@ -104,6 +73,13 @@ def _verdict(claim: PrivacyClaim, trial: Trial, effort: Effort) -> tuple[Verdict
         )
     if replace(trial, error_rate=DOUBT).refutes(claim):
         return "inconclusive", f"the counts speak against the claim, but show only {bound}. Raise `samples`."
+    reach = f"The smallest delta that it could have tested is {round_up(effort.smallest_delta, 2):g}"
+    if 0 < claim.delta < round_down(effort.smallest_delta, 9):
+        return "inconclusive", (
+            f"no violation was found, but the audit cannot see events as rare as the claimed delta = "
+            f"{claim.delta:g}. {reach}. Raise `samples`, audit fewer pairs, or state the mechanism in a "
+            "claim with `dp_delta`."
+        )
     least = _least_refuted(claim, trial, _RARITIES[1])
     power = (
         f"Once found, an event of probability {_RARITIES[1]:g} with a true epsilon of {least:g} or more "
@@ -112,7 +88,10 @@ def _verdict(claim: PrivacyClaim, trial: Trial, effort: Effort) -> tuple[Verdict
         else "Only an event that is common on one input and rare on the other could have refuted the claim."
     )
     pairs = "this pair" if effort.pairs == 1 else f"these {effort.pairs:,} pairs"
-    return "holds", f"no violation was found on {pairs} of inputs; the best event shows {bound}. {power}"
+    return "holds", (
+        f"no violation was found on {pairs} of inputs; the best event shows {bound}. {power} {reach}, "
+        f"against an output of probability {LEAK} * delta that only one input gives."
+    )
 
 
 def _least_refuted(claim: PrivacyClaim, trial: Trial, rarity: float) -> float | None:
@@ -136,7 +115,7 @@ def _power_table(claim: PrivacyClaim, trial: Trial) -> Table:
     )
 
 
-def _witness(claim: PrivacyClaim, trial: Trial) -> Witness:
+def _witness(claim: PrivacyClaim, trial: Trial, event: str) -> Witness:
     each = trial.error_rate / 2
     lhs = trial.first.lower(each), trial.first.upper(each)
     rhs = [claim.factor * end + claim.delta for end in (trial.second.lower(each), trial.second.upper(each))]
@@ -144,7 +123,7 @@ def _witness(claim: PrivacyClaim, trial: Trial) -> Witness:
         case={
             "data": json_value(trial.pair.first),
             "neighbor": json_value(trial.pair.second),
-            "event": str(trial.event),
+            "event": event,
             "samples": trial.samples,
             "hits": [trial.first.hits, trial.second.hits],
             "error_rate": trial.error_rate,

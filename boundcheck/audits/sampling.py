@@ -11,11 +11,12 @@ from hypothesis.strategies import SearchStrategy
 
 from boundcheck.audits.arguments import name_of, shown
 from boundcheck.audits.binomial import Count
+from boundcheck.audits.categories import MOST_CATEGORIES, Categories
 from boundcheck.audits.events import Event, Outputs
 from boundcheck.errors import InputError
 from boundcheck.search.fresh import generate
 
-Mechanism = Callable[[Any, np.random.Generator, int], Any]
+BlackBox = Callable[[Any, np.random.Generator, int], Any]
 
 _FIRST_CALL_SIZE = 256
 _VALUES_PER_CALL = 2**17
@@ -81,12 +82,13 @@ def _draw(strategy: Any, seed: int, draws: int) -> list[Any]:
 class Sampler:
     """Every call gets a new generator and its own copy of the input, so no two calls share anything."""
 
-    def __init__(self, mechanism: Mechanism, seed: int) -> None:
+    def __init__(self, mechanism: BlackBox, seed: int) -> None:
         if not callable(mechanism):
             raise InputError(f"mechanism is {shown(mechanism)}. Give a function of (data, rng, size).")
         self._mechanism = mechanism
         self._seeds = np.random.SeedSequence(seed)
         self.drawn = 0
+        self.categories = Categories()
 
     def width(self, pair: Pair) -> int:
         """How many numbers an output has, after checking that the mechanism keeps its contract."""
@@ -118,7 +120,8 @@ class Sampler:
         for one in (extreme(counts, key=lambda count: count.rate) for extreme in (min, max)):
             rest = Count(total.hits - one.hits, total.trials - one.trials)
             if one.upper(_NEVER) < rest.lower(_NEVER) or rest.upper(_NEVER) < one.lower(_NEVER):
-                raise self._dependent(data, f"{event} held for {one} in one call and {rest} in the others")
+                text = event.text(self.categories)
+                raise self._dependent(data, f"{text} held for {one} in one call and {rest} in the others")
         return total
 
     def _require_fresh_noise(self, data: Any, outputs: Outputs, again: Outputs) -> None:
@@ -141,9 +144,16 @@ class Sampler:
             raise self._error(
                 data, f"raised {type(error).__name__}: {error}. It was called as (data, rng, {size})"
             ) from error
-        outputs = _as_numbers(returned)
+        outputs = None if returned is None else self.categories.encoded(returned)
         if outputs is None:
-            raise self._error(data, f"returned {shown(returned, 80)}. Return an array of real numbers")
+            raise self._error(
+                data, f"returned {shown(returned, 80)}. Return an array of real numbers, texts or None"
+            )
+        if len(self.categories) > MOST_CATEGORIES:
+            raise self._error(
+                data,
+                f"returned over {MOST_CATEGORIES:,} different texts. Group them, and keep numbers as numbers",
+            )
         if outputs.ndim == 0 or len(outputs) != size or outputs.size == 0:
             raise self._error(
                 data,
@@ -153,7 +163,7 @@ class Sampler:
         if width is not None and len(outputs) != width:
             raise self._error(data, f"returned outputs of length {width}, then {len(outputs)}. Pad them")
         if np.isnan(outputs).any():
-            raise self._error(data, "returned NaN. Return numbers, with a fixed one for `no answer`")
+            raise self._error(data, "returned NaN. Return None for `no answer`")
         self.drawn += size
         # Adding zero turns -0.0 into 0.0, which is the same output.
         outputs += 0.0
@@ -161,16 +171,6 @@ class Sampler:
 
     def _error(self, data: Any, problem: str) -> InputError:
         return InputError(f"on the input {shown(data)}, `{name_of(self._mechanism)}` {problem}.")
-
-
-def _as_numbers(returned: Any) -> Outputs | None:
-    try:
-        array = np.asarray(returned)
-        if array.dtype.kind == "O" and not any(item is None or isinstance(item, str) for item in array.flat):
-            return array.astype(np.float64)
-    except (TypeError, ValueError, OverflowError):
-        return None
-    return array if array.dtype.kind in "biuf" else None
 
 
 def _parts(size: int, width: int, least: int = 1) -> list[int]:

@@ -156,7 +156,7 @@ BROKEN = {
     r"returned the shape \(3,\)": lambda data, rng, size: np.zeros(3),
     r"returned the shape \(\)": lambda data, rng, size: 1.0,
     "returned None": lambda data, rng, size: None,
-    "real numbers": lambda data, rng, size: ["1"] * size,
+    "real numbers": lambda data, rng, size: [1j] * size,
     "length alone tells them apart": lambda data, rng, size: np.zeros((size, data)),
     "same outputs twice": lambda data, rng, size: laplace(data, np.random.default_rng(0), size),
 }

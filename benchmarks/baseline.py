@@ -1,14 +1,15 @@
-"""Plain Hypothesis over the same class members, evaluator and certifier: no climb and no clamping."""
+"""Plain Hypothesis over the same class members, evaluator and judge: no climb and no clamping."""
 
 import time
 
 import numpy as np
-from boundcheck.search.lab import Laboratory
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 
-from boundcheck.search import fresh
-from boundcheck.search.genes import Candidate
+from boundcheck.checks.check import spaces_of
+from boundcheck.search.codecs.base import Picker
+from boundcheck.search.forms import Candidate
+from boundcheck.search.tools import tools_for
 
 
 class _Stop(BaseException):
@@ -22,9 +23,11 @@ def _values(gene):
     return st.integers(int(low), int(high)) if gene.whole else st.floats(low, high)
 
 
+@np.errstate(all="ignore")
 def refutes(claim, run_seed, seconds):
-    lab = Laboratory(claim, run_seed)
-    lab.space.handles = {algorithm: [] for algorithm in lab.space.handles}
+    spaces, tools = spaces_of(claim), tools_for(run_seed)
+    for space in spaces:
+        space.solved = []
     deadline, found = time.process_time() + seconds, []
 
     @seed(run_seed)
@@ -37,12 +40,14 @@ def refutes(claim, run_seed, seconds):
     )
     @given(st.data())
     def attempt(data):
-        layout = lab.layout(data.draw(fresh.shapes(lab.space)))
-        genes = np.array([data.draw(_values(gene)) for gene in layout.genes.values()], dtype=float)
-        evaluated = lab.evaluate(layout, genes[:, None])
-        if evaluated and evaluated[0].violated[0]:
-            certificate = lab.certify(Candidate(layout, genes))
-            found.extend([certificate] if certificate and certificate.status == "refuted" else [])
+        pick = Picker(data.draw)
+        space = pick(spaces)
+        form = tools.forms.candidate(space, space.drawn(pick), keep_sizes=False).form
+        genes = np.array([data.draw(_values(gene)) for gene in form.layout.genes], dtype=float)
+        scored = tools.scorer.round(form, genes[:, None])
+        if scored and scored.scores.violated[0]:
+            trial = tools.examiner.trial(Candidate(form, genes))
+            found.extend([trial] if trial and trial.status == "refuted" else [])
         if found or time.process_time() > deadline:
             raise _Stop
 

@@ -14,13 +14,11 @@ from operator import attrgetter
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-from boundcheck.search.lab import Laboratory
-
 from benchmarks import baseline
 from benchmarks.power_claims import claims, has_plain_numbers, planted, sample, size, witness
-from boundcheck.checks import workers
 from boundcheck.checks.check import run_check
-from boundcheck.search.engine import Effort
+from boundcheck.checks.running import workers
+from boundcheck.search.progress import Effort
 
 PARTS = ("false", "true", "planted", "baseline")
 SCALES = (0.9, 0.99)
@@ -50,12 +48,14 @@ def run(part, claim_id, seed, scale, seconds):
     # With no ratio to reach, a short run still looks for a false alarm.
     allowed = seconds if has_target or part != "true" else seconds / 10
     effort = Effort(seconds=allowed, clock=time.process_time, stop_at_ratio=target)
-    result = run_check(Laboratory(claim, seed), effort, examples=False)
+    result = run_check(claim, seed, effort, examples=False)
     share = (result.ratio or 0) / known.ratio if has_target else None
     is_small = False
     if part == "false" and result.verdict == "refuted":
         case = claim.read_case(result.counterexample.case)
-        is_small = all(ours <= theirs for ours, theirs in zip(size(case), size(known.case), strict=True))
+        is_small = all(
+            ours <= theirs for ours, theirs in zip(size(claim, case), size(claim, known.case), strict=True)
+        )
         is_small &= has_plain_numbers(claim, case) or not has_plain_numbers(claim, known.case)
     return Outcome(part, claim_id, seed, scale, time.process_time() - began, result.verdict, share, is_small)
 

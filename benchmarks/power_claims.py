@@ -5,13 +5,13 @@ from fractions import Fraction
 from functools import cache
 from pathlib import Path
 
-from boundcheck.certify import Certifier
-from boundcheck.language.case import write_case
-from boundcheck.search.lab import Laboratory
-
 from boundcheck import catalog
-from boundcheck.checks.check import EFFORTS
-from boundcheck.search.engine import Effort, Search
+from boundcheck.checks.check import EFFORTS, spaces_of
+from boundcheck.kernel.sorts import Size
+from boundcheck.search.engine import Search
+from boundcheck.search.examiner import Examiner
+from boundcheck.search.progress import Effort
+from boundcheck.search.tools import tools_for
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 # Drawn at random from the claims that can be planted, and listed so that a new claim does not move the
@@ -50,13 +50,13 @@ def claims():
 def witness(claim_id):
     """The first example, certified. It was written down before any search ran."""
     claim = claims()[claim_id]
-    return Certifier(claim).certify(claim.examples[0])
+    return Examiner().finding(claim.problem_of(claim.examples[0]), claim.examples[0])
 
 
 def can_be_planted(claim):
     """A true inequality with an exact witness of positive ratio: scaled below that ratio it is false."""
     known = witness(claim.id)
-    is_inequality = all(program.relation != "==" for program in claim.programs.values())
+    is_inequality = all(problem.claim.relation != "==" for problem in claim.problems.values())
     return claim.expect == "holds" and is_inequality and not known.sampled and (known.ratio or 0) > 1e-3
 
 
@@ -78,11 +78,13 @@ def planted(claim_id, scale):
 
 def is_refuted_from_nothing(claim, seed=0, effort="normal"):
     """Whether the search certifies a counterexample. Simplifying it would take longer than finding it."""
-    return Search(Laboratory(claim, seed), Effort(EFFORTS[effort])).run().refutation is not None
+    return Search(spaces_of(claim), tools_for(seed), Effort(EFFORTS[effort])).run().refutation is not None
 
 
-def size(case):
-    return case.dimension, case.steps, len(case.losses)
+def size(claim, case):
+    unknowns = claim.problem_of(case).unknowns
+    sizes = {sort.of: case[name] for name, sort in unknowns.items() if isinstance(sort, Size)}
+    return [sizes.get(of, 0) for of in ("dimension", "steps", "losses")]
 
 
 def has_plain_numbers(claim, case):
@@ -103,6 +105,5 @@ def has_plain_numbers(claim, case):
         )
 
     return all(
-        max(abs(number.numerator), number.denominator) <= 100
-        for number in numbers(write_case(case, claim.spec))
+        max(abs(number.numerator), number.denominator) <= 100 for number in numbers(claim.write_case(case))
     )

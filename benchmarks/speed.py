@@ -10,13 +10,11 @@ import timeit
 from pathlib import Path
 
 import numpy as np
-from boundcheck.evaluate.instances import instances_of
-from boundcheck.evaluate.interpreter import Interpreter
-from boundcheck.evaluate.session import Options, Session
 
 import boundcheck
 from benchmarks.power_claims import planted
-from boundcheck.solvers.arrays import FLOATS
+from boundcheck.solvers.batch import batch_of
+from boundcheck.solvers.floats import FloatEvaluator, FloatOptions
 
 DESCENT = """setting = "function"
 losses = ["smooth"]
@@ -75,10 +73,11 @@ def enumeration():
     losses = [{"kind": "huber", "b": center} for center in (-1, 0.5, 2)]
     example = {"Z": losses, "counts": [4, 3, 3], "counts2": [3, 3, 4], "eta": steps}
     claim = boundcheck.Claim("E(norm(w - w2)) <= 1", setting="neighbors", algorithm="sgd", example=example)
-    program, instances = claim.programs["sgd"], instances_of(claim.examples[0], frozenset(), FLOATS)
+    problem = claim.problems["sgd"]
+    batch = batch_of(problem, claim.examples[0])
 
     def ours():
-        return Interpreter(Session(claim.spec, program, instances, Options())).value(program.lhs).item()
+        return FloatEvaluator(batch, FloatOptions()).array(problem.claim.lhs).item()
 
     def plain():
         return plain_loop([(-1, -1), (0.5, 0.5), (2, 2), (-1, 2)], [0.3, 0.3, 0.3, 0.1], steps)

@@ -37,7 +37,8 @@ def _too_few(tally: Tally) -> str | None:
         return f"{few} could be decided, and {untested:,} could not: {cause}"
     if not tally.rejected:
         if tally.lost_in_noise:
-            return f"{few} could be decided, and {tally.lost_in_noise:,} are nearer the bound than samples can tell"
+            lost = tally.lost_in_noise
+            return f"{few} could be decided, and {lost:,} are nearer the bound than samples can tell"
         return f"the search had time for {few}. Raise the budget or the effort"
     assumption = next((text for text, _ in tally.rejected_by.most_common() if text), None)
     if assumption is None:
@@ -47,7 +48,7 @@ def _too_few(tally: Tally) -> str | None:
 
 def _too_narrow(space: Space, tally: Tally, evidence: CaseFile) -> str | None:
     if tally.lost_in_noise and not tally.telling:
-        return f"only trivial cases could be decided, and {tally.lost_in_noise:,} were lost in the noise of the samples"
+        return f"only trivial cases could be decided, and {tally.lost_in_noise:,} were lost in sampling noise"
     if not evidence.having("holds"):
         reason = next((f": {each.reason.partition('. ')[0]}" for each in evidence.others if each.reason), "")
         return f"no case could be decided in exact arithmetic{reason}"

@@ -1,1 +1,1 @@
-"""The search: moves propose cases, climbs refine them on floats, and passes simplify what the judge confirms."""
+"""The search: moves propose cases, climbs refine them on floats, and passes simplify counterexamples."""

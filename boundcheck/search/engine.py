@@ -157,7 +157,7 @@ class Search:
         if not form.is_small or Measure in form.space.problem.forms:
             if not violated:
                 return None if is_steady else math.nan
-            # Once the judge has shown a few violations that a tremor undoes to be artefacts, more are not worth its time.
+            # Violations that a tremor undoes are artefacts, and only a few are worth the judge's time.
             if not is_steady and self._shaky >= _MOST_SHAKY:
                 return abs(climb.excess)
             self._shaky += not is_steady

@@ -1,4 +1,4 @@
-"""Handing a case to the kernel: with its oracles, with samples if it needs them, and only if it is affordable."""
+"""Handing a case to the kernel: with its oracles and any samples, and only if it is affordable."""
 
 from dataclasses import dataclass, replace
 

@@ -120,7 +120,9 @@ class Forms:
 
         blank = space.walk(draft, collect)
         key = space, repr((blank, sampled))
-        self._forms[key] = self._forms.pop(key, None) or Form(fitter, blank, sampled, key[1])
+        self._forms[key] = (
+            self._forms.pop(key) if key in self._forms else Form(fitter, blank, sampled, key[1])
+        )
         if len(self._forms) > _MOST_FORMS:
             del self._forms[next(iter(self._forms))]
         return self._forms[key], np.array(numbers)

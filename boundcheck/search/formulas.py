@@ -112,8 +112,7 @@ class Formulas:
             case Expectation() | Worst() | OverPairs() if expr.value.type is Basic.NUMBER:
                 new = replace(expr, value=self.magnitude(expr.value, deep))
             case Reduce(type=Basic.NUMBER, sequence=Loop() as loop) if deep and not loop.flatten:
-                new = replace(expr, sequence=replace(loop, body=self.magnitude(loop.body, deep)))
-                return new
+                return replace(expr, sequence=replace(loop, body=self.magnitude(loop.body, deep)))
         # With no sum beneath it, the value itself will do, and that is known already.
         has_sum = any(
             operands(size, Op.ABS) != (arg,)

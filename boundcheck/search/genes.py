@@ -62,7 +62,8 @@ def positive(quantity: Quantity, suggestions: tuple[float, ...], plain: int = 4)
 
 POSITION = Gene(
     Quantity.POSITION,
-    (0, 1, -1, 0, 0.5, -0.5, 2, -2, 0, 4, -4, 0.25, -0.25, 1, -1, 0.75, -1.5, 3, -8, 16, -32, 1 / 8, -1 / 16, 0),
+    (0, 1, -1, 0, 0.5, -0.5, 2, -2, 0, 4, -4, 0.25,
+     -0.25, 1, -1, 0.75, -1.5, 3, -8, 16, -32, 1 / 8, -1 / 16, 0),
 )  # fmt: skip
 
 

@@ -49,7 +49,7 @@ def _landed_floats(
 
     def bound_at(trial: Array, padding: Array) -> Array:
         evaluator = FloatEvaluator(replace(batch, values={**batch.values, solved.name: trial}), options)
-        found = evaluator.value(solved.bound)
+        found: Any = evaluator.value(solved.bound)
         entries = [*map(evaluator.lift, found.values)][: len(values)] if isinstance(found, Entries) else None
         meter.spend(Price.SOLVED_BOUND + evaluator.meter.spent)
         if entries is None:

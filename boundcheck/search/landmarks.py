@@ -31,10 +31,14 @@ def _in_turn(*sources: Iterable[_Entry]) -> Iterator[_Entry]:
     return (each for each in chain.from_iterable(zip_longest(*sources, fillvalue=gone)) if each is not gone)
 
 
+def _quick_cases(progress: Progress) -> list[Trial]:
+    """Those of the closest cases that are quick to judge."""
+    return [each for each in progress.found.closest if each.candidate and each.candidate.form.is_small]
+
+
 def _variables(progress: Progress, bases: int = 1) -> Iterator[tuple[Trial, str, Range]]:
     """Each variable of the first cases that hold and are quick to judge."""
-    trials = (each for each in progress.found.closest if each.candidate and each.candidate.form.is_small)
-    for trial in [each for each in trials if each.status == "holds"][:bases]:
+    for trial in [each for each in _quick_cases(progress) if each.status == "holds"][:bases]:
         for name, codec in trial.space.codecs.items():
             if codec.bounds and codec.bounds.low < codec.bounds.high:
                 yield trial, name, codec.bounds
@@ -96,7 +100,7 @@ def _ends(bounds: Range) -> list[tuple[Fraction, int]]:
 
 def open_ends(progress: Progress) -> Visits:
     def values(bounds: Range) -> Iterator[Fraction]:
-        width = min(bounds.high - bounds.low, 1)
+        width = min(bounds.high - bounds.low, Fraction(1))
         return (
             end + side * width / Fraction(10**digits)
             for digits in _DIGITS_FROM_AN_END
@@ -109,7 +113,7 @@ def open_ends(progress: Progress) -> Visits:
                 oracles, margin = progress.tools.examiner.oracles, Fraction(1, 10**digits)
                 yield _visit(progress, base, at_the_edge(base.space, solved, base.case, oracles, margin))
 
-    bases = [each for each in progress.found.closest if each.candidate and each.candidate.form.is_small][:1]
+    bases = _quick_cases(progress)[:1]
     in_ranges = (_visits(progress, base, name, values(bounds)) for base, name, bounds in _variables(progress))
     return _turns((*map(edges, bases), *in_ranges))
 
@@ -127,12 +131,10 @@ def _simplest_near(value: Fraction, tolerance: float) -> Fraction:
 
 
 def plain_fractions(progress: Progress) -> Visits:
-    for base in [each for each in progress.found.closest if each.candidate and each.candidate.form.is_small][
-        :2
-    ]:
+    for base in _quick_cases(progress)[:2]:
         for tolerance in (1e-8, 1e-5, 1e-3):
             case = base.case
-            for name, codec in base.space.codecs.items():
+            for codec in base.space.codecs.values():
                 for path, number in codec.numbers(case).items() if codec.is_movable else ():
                     if isinstance(number, Fraction):
                         *_, case = case, *codec.roundings(case, path, _simplest_near(number, tolerance))
@@ -181,7 +183,8 @@ def sweeps(progress: Progress) -> Visits:
         ]
         for value in violating[_spread(len(violating))][:3]:
             for trial in _visits(progress, base, name, [Fraction(value)]):
-                yield progress.doubt(trial)
+                progress.doubt(trial)
+                yield trial
         is_blind = scores.blind | scores.missing
         inner, outer = (
             np.sort(part[is_blind[rows]])
@@ -231,7 +234,8 @@ def jumps(progress: Progress) -> Visits:
         )
         edges = [edges[index] for index in _spread(len(edges))]
         for trial in _visits(progress, base, name, sorted(edges, key=lambda each: each.denominator > 10**6)):
-            yield progress.doubt(trial)
+            progress.doubt(trial)
+            yield trial
 
     chosen = (
         each

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 from flint import ctx
@@ -121,14 +122,15 @@ def _tallest(trial: Trial) -> int:
     return max((max(abs(each.numerator), each.denominator) for each in numbers), default=0)
 
 
-def _size(space: Space, case: Case) -> tuple[int, float]:
+def _size(space: Space, case: Case) -> tuple[int, float, list[bool]]:
     # A scale of 1 is not written, so it trades places with 0 as the simplest.
     numbers = [
         1 - number if path[-1:] == ("scale",) and number in (0, 1) else number
         for path, number in ((path, near(number)) for path, number in _numbers(space, case))
     ]
     tall = sum(max(abs(number.numerator), number.denominator) > PLAIN_HEIGHT for number in numbers)
-    return len(numbers), 5 * tall + sum(math.log(1 + height(number)) for number in numbers)
+    heights = math.fsum(math.log(1 + height(number)) for number in numbers)
+    return len(numbers), 5 * tall + heights, [number < 0 for number in numbers]
 
 
 def _descend(simplifier: Simplifier, work: float = _EFFORT_OF_DESCENDING) -> None:
@@ -199,6 +201,19 @@ def _round_each(simplifier: Simplifier) -> None:
                 any(map(simplifier.accepts, options))
 
 
+def _positive_first(simplifier: Simplifier) -> None:
+    case = simplifier.best.case
+    for codec in simplifier.best.space.codecs.values():
+        for (first, low), (second, high) in combinations(codec.numbers(case).items(), 2):
+            if not simplifier.has_time:
+                return
+            if near(high) == -near(low) > 0:
+                halfway = codec.roundings(case, first, near(high))
+                swapped = (each for half in halfway for each in codec.roundings(half, second, near(low)))
+                if any(map(simplifier.accepts, swapped)):
+                    return
+
+
 @dataclass(frozen=True)
 class Pass:
     name: str
@@ -219,6 +234,7 @@ PASSES = (
     Pass("grid", "Rounding gets stuck. This rounds all, and climbs back over the bound.", _climb_on_a_grid),
     Pass("delete", "An example has idle parts, and floats may not see its excess.", _delete, climbs=False),
     Pass("round each", "Thirds and tenths are plain, and genes are binary.", _round_each, climbs=False),
+    Pass("signs", "Of two mirror images, the same one is always shown.", _positive_first, climbs=False),
 )
 
 

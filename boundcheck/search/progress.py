@@ -137,6 +137,6 @@ class Progress:
             self.tools.scorer.tally.add_judged(trial.space, trial.case)
 
     def doubt(self, trial: Trial) -> None:
-        """For a case that floats give reason to doubt: unless the judge has settled it, the verdict must say so."""
+        """Floats speak against this case: unless the judge has settled it, the verdict must say so."""
         if trial.status == "undecided":
             self.found.unsettled.append(trial)

@@ -202,7 +202,7 @@ class _Scoring:
             case Reduce(how="all"):
                 return np.asarray(evaluator.array(Reduce(Basic.NUMBER, "mean", condition.sequence)) - 1)
             case Apply(operands=sides) if condition.op in COMPARISONS:
-                deep = 0 in map(constant, sides)
+                deep = any(constant(side) == 0 for side in sides)
                 sizes = (self._magnitude(side, deep) for side in sides)
                 left, right, *scales = evaluator.align(*map(evaluator.array, (*sides, *sizes)))
                 gap = np.where(

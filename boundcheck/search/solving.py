@@ -229,7 +229,7 @@ class _Solver:
         if isinstance(expr, Variable):
             return _is_named(self.loop.over, self.name)
         found, span = operands(expr, Op.INDEX), operands(self.loop.over, Op.RANGE)
-        from_start = bool(span) and (constant(span[0]), constant(span[2])) == (0, 1)
+        from_start = bool(span) and constant(span[0]) == 0 and constant(span[2]) == 1
         return (
             from_start
             and bool(found)

@@ -98,7 +98,7 @@ def _changes(progress: Progress, parent: Candidate) -> dict[str, tuple[Space, Dr
     space, draft, rng = parent.form.space, parent.draft, progress.tools.rng
     options = {name: (space, changed) for name, changed in space.nearby(draft, rng).items()}
     if len(progress.spaces) > 1:
-        options["problem"] = progress.spaces[rng.integers(len(progress.spaces))], draft
+        options["problem"] = progress.spaces[int(rng.integers(len(progress.spaces)))], draft
     return options
 
 
@@ -109,9 +109,8 @@ def changes_of_structure(progress: Progress) -> Turns:
     while progress.spaces[0].sizes:
         if again:
             (name, parent), again = again, None
-            options = {
-                name: each for other, each in _changes(progress, parent.candidate).items() if other == name
-            }
+            changes = _changes(progress, parent.candidate)
+            options = {name: changes[name]} if name in changes else {}
         elif progress.peaks and rng.random() < min(_SHARE_OF_CHANGES, progress.fresh_climbs / 8):
             rivals = [peak for peak in progress.peaks if peak.score > progress.best_score - _FAR_BEHIND]
             parent = rivals[int(len(rivals) * rng.random() ** 2)]
@@ -158,7 +157,7 @@ def grafts(progress: Progress) -> Turns:
 
 
 def _grafted(progress: Progress, parent: Candidate) -> Candidate | None:
-    """The best case found in one richer form, the parent's terms being held. None if it would cost too much."""
+    """The best case of one richer form, the parent's terms being held. None if it would cost too much."""
     tools, rng, form = progress.tools, progress.tools.rng, parent.form
     space, dimension, losses = form.space, form.size("dimension"), max(form.size("losses"), 1)
     assert space.losses is not None

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from boundcheck.learning.losses import build_loss
 from sklearn.datasets import load_breast_cancer
 
 from boundcheck.checks.data import read_rows
+from boundcheck.kernel.losses import build_loss
 from boundcheck.solvers.arrays import FLOATS
 
 TABLE = "u,v,y\n3,4,1\n1,0,2\n0,-2,1\n-1,1,2\n"

@@ -140,7 +140,7 @@ class LossesCodec(Codec):
             first = common if pick((True, True, False)) else term()
             more = pick((0, 0, 0, 0, 0, 1) if draft[self._sort.dimension] == 1 else (0, 1, 0, 1, 0, 2))
             others = [first if pick((True, False)) else term() for _ in range(more)]
-            losses.append((replace(first, ridge=pick((0,) * 5 + (_UNSET,))), *others))
+            losses.append((replace(first, ridge=pick((Fraction(0),) * 5 + (_UNSET,))), *others))
         return self._value(losses)
 
     def legal(self, draft: Draft, is_known: bool) -> Sketch:
@@ -160,7 +160,7 @@ class LossesCodec(Codec):
         dimension, losses = draft[self._sort.dimension], []
         for loss in self._losses(draft[self.name]):
             terms = [self._walked(term, position, dimension, take) for position, term in enumerate(loss)]
-            ridge = take([_RIDGE], [loss[0].ridge])[0] if loss[0].ridge else 0
+            ridge: Any = take([_RIDGE], [loss[0].ridge])[0] if loss[0].ridge else 0
             losses.append(
                 (replace(terms[0], ridge=ridge, offset=take([offset], [loss[0].offset])[0]), *terms[1:])
             )
@@ -176,18 +176,12 @@ class LossesCodec(Codec):
         if term.kind != SPLINE:
             return Term(term.kind, tuple(a), tuple(b), scale)
         # A spline of one knot is flat, and needs a second to become anything else.
-        gaps = [right - left for left, right in pairwise(term.knots)] or [1]
+        gaps: Any = [right - left for left, right in pairwise(term.knots)] or [1]
         gaps = take([_GAP if "smooth" in self._words else _GAP_OR_JUMP] * len(gaps), gaps)
         slopes = take([_FIRST_SLOPE, *[_SLOPE] * (len(gaps) - 1), _LAST_SLOPE], term.slopes)
         # The knots lie around 0, so that `b` moves the middle of the spline.
-        return Term(
-            SPLINE,
-            tuple(a),
-            tuple(b),
-            scale,
-            knots=(*accumulate(gaps, initial=-sum(gaps) / 2),),
-            slopes=slopes,
-        )
+        knots: Any = tuple(accumulate(gaps, initial=-sum(gaps) / 2))
+        return Term(SPLINE, tuple(a), tuple(b), scale, knots=knots, slopes=slopes)
 
     def decode(self, decoding: Decoding) -> None:
         ops, domain = decoding.ops, decoding.values.get(self._sort.domain or "")
@@ -387,7 +381,7 @@ def _kinds(words: tuple[str, ...], has_domain: bool) -> tuple[str, ...]:
 
 
 class PinnedLossesCodec(Codec):
-    """Losses of one kind that are given, with the tightest constants: all of them, or the one a gene picks."""
+    """Given losses of one kind, with the tightest constants: all of them, or the one a gene picks."""
 
     def __init__(self, name: str, sort: Function, losses: Sequence[Terms], picks_one: bool) -> None:
         super().__init__(name)
@@ -406,11 +400,9 @@ class PinnedLossesCodec(Codec):
     def decode(self, decoding: Decoding) -> None:
         ops, chosen, values = decoding.ops, decoding.sketches[self.name], decoding.values
         if ops is FLOATS:
-            stack = (
-                gathered(self._rows.stack, chosen[0].astype(np.int64))
-                if self._picks_one
-                else self._rows.stack
-            )
+            stack = self._rows.stack
+            assert stack is not None
+            stack = gathered(stack, chosen[0].astype(np.int64)) if self._picks_one else stack
             values[self.name], losses = stack if self._picks_one else self._rows, [stack]
         else:
             values[self.name] = self._terms[int(chosen[0])] if self._picks_one else self._terms

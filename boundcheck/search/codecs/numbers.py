@@ -1,7 +1,7 @@
 """Numbers, sequences of them, points and balls."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any, cast
@@ -91,7 +91,7 @@ class ScalarCodec(Codec):
     def moved(self, values: Mapping[str, Any], wanted: Array, side: Side) -> dict[str, Array]:
         if self.bounds is None:
             return {self.name: np.where((wanted > 0) | (not self._positive), wanted, values[self.name])}
-        kind = Fraction if wanted.dtype == object else float
+        kind: Callable[[Fraction], Any] = Fraction if wanted.dtype == object else float
         wanted = whole(side, wanted) if self.is_whole else wanted
         return {self.name: np.minimum(np.maximum(wanted, kind(self.bounds.low)), kind(self.bounds.high))}
 

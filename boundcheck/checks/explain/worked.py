@@ -52,8 +52,9 @@ def draws_table(formulation: Formulation, evaluator: Evaluator) -> Table | None:
         chances[cells] = chances.get(cells, ZERO) + branch.weight
     if len(chances) > _MOST_ROWS:
         return None
+    by_draws = sorted(chances, key=lambda cells: cells[: bool(counts) + len(formulation.draws)])
     return Table(
         "Every sequence of draws" if len(chances) > 1 else "The run",
         ("probability", *["S"] * bool(counts), *formulation.draws, *sequences, *formulation.outputs),
-        tuple((number_text(chances[cells]), *cells) for cells in sorted(chances)),
+        tuple((number_text(chances[cells]), *cells) for cells in by_draws),
     )

@@ -34,9 +34,8 @@ from boundcheck.kernel.values import (
     on_coordinates,
 )
 
-SampleValue: TypeAlias = Exact
 Sampler: TypeAlias = Callable[
-    [e.Expectation | e.Worst, Sequence[Mapping[str, SampleValue]], Pair | None, int], Real | Vector
+    [e.Expectation | e.Worst, Sequence[Mapping[str, Exact]], Pair | None, int], Real | Vector
 ]
 """A confidence interval, from the form, the variables of levels 1 and up, the pair and the level."""
 State: TypeAlias = Mapping[str, Exact]

@@ -15,7 +15,7 @@ import numpy as np
 
 from boundcheck.errors import InputError, suggestion
 from boundcheck.kernel.kinds import KIND_NAMES, MAX_AFFINE, SPLINE
-from boundcheck.kernel.terms import Point, Region, Term, Terms, spline_fault
+from boundcheck.kernel.terms import SHAPE_KEYS, Point, Region, Term, Terms, spline_fault, term_fault
 
 MAX_DIGITS = 1000
 MAX_PIECES = 200
@@ -134,10 +134,10 @@ def require_dimension(points: Iterable[Point], dimension: int, where: str) -> No
 
 
 def _read_term(value: object, where: str) -> Term:
-    table = read_table(value, where, (*_TERM_KEYS, "knots", "slopes"), ["kind"])
+    table = read_table(value, where, (*_TERM_KEYS, "knots", "slopes", *SHAPE_KEYS), ["kind"])
     kind = read_word(table["kind"], f"{where}.kind", KIND_NAMES)
-    if kind != SPLINE:
-        read_table(value, where, _TERM_KEYS, ["a", "b"] if kind == MAX_AFFINE else [])
+    own_keys = {SPLINE: ("knots", "slopes"), MAX_AFFINE: SHAPE_KEYS}.get(kind, ())
+    read_table(value, where, (*_TERM_KEYS, *own_keys), ["a", "b"] if kind == MAX_AFFINE else [])
     scale, ridge, offset = (
         read_number(table.get(key, default), f"{where}.{key}")
         for key, default in (("scale", 1), ("ridge", 0), ("offset", 0))
@@ -152,7 +152,12 @@ def _read_term(value: object, where: str) -> Term:
         require_dimension(a, len(a[0]), f"{where}.a")
         if len(a) != len(b):
             raise InputError(f"{where} has {len(a)} points in `a` and {len(b)} in `b`. Give one b for each.")
-        return Term(kind, a, b, scale, ridge, offset)
+        shape: dict[str, Any] = {
+            key: read_number(table[key], f"{where}.{key}") for key in SHAPE_KEYS if key in table
+        }
+        if fault := term_fault(term := Term(kind, a, b, scale, ridge, offset, **shape)):
+            raise InputError(f"{where}: {fault}")
+        return term
     a = (read_point(table.get("a", [1]), f"{where}.a"),)
     b = (read_number(table.get("b", 0), f"{where}.b"),)
     knots, slopes = _read_spline(table, where) if kind == SPLINE else ((), ())
@@ -211,7 +216,7 @@ def _write_term(term: Term) -> dict[str, Any]:
             table["a"] = write_point(term.a[0])
         if term.b != default.b:
             table["b"] = write_number(term.b[0])
-    for key in ("scale", "ridge", "offset"):
+    for key in ("scale", "ridge", "offset", *SHAPE_KEYS):
         if getattr(term, key) != getattr(default, key):
             table[key] = write_number(getattr(term, key))
     if term.kind == SPLINE:

@@ -13,7 +13,7 @@ from flint import fmpq
 from boundcheck.kernel import expressions as e
 from boundcheck.kernel import reals, sorts, values
 from boundcheck.kernel.arithmetic import Vector
-from boundcheck.kernel.evaluator import Sampler, SampleValue
+from boundcheck.kernel.evaluator import Sampler
 from boundcheck.kernel.expressions import Basic, Expr, Op
 from boundcheck.kernel.external import Returns
 from boundcheck.kernel.problem import Problem
@@ -92,7 +92,7 @@ class _CaseSampler:
     def __call__(
         self,
         form: e.Expectation | e.Worst,
-        variables: Sequence[Mapping[str, SampleValue]],
+        variables: Sequence[Mapping[str, values.Exact]],
         pair: Pair | None,
         level: int,
     ) -> Real | Vector:
@@ -116,7 +116,7 @@ class _CaseSampler:
         )
         return found if form.type is Basic.POINT and not isinstance(found[0], reals.Missing) else found[0]
 
-    def _on_floats(self, value: SampleValue) -> FloatValue:
+    def _on_floats(self, value: values.Exact) -> FloatValue:
         if isinstance(value, values.Mixture):
             given = self._batch.values
             losses = (given[m.name] if m.index is None else given[m.name][m.index] for m, _ in value.parts)
@@ -126,14 +126,14 @@ class _CaseSampler:
         return np.array([*map(_float, value)]) if isinstance(value, tuple) else _float(value)
 
 
-def _is_sharp(value: SampleValue) -> bool:
+def _is_sharp(value: values.Exact) -> bool:
     """A wide enclosure, such as another confidence interval, must not pass as its midpoint."""
     if isinstance(value, reals.Interval):
         return math.isclose(float(value.low), float(value.high), rel_tol=1e-15, abs_tol=1e-30)
     return all(map(_is_sharp, value)) if isinstance(value, tuple) else value is not reals.UNKNOWN
 
 
-def _float(value: SampleValue) -> Array:
+def _float(value: values.Exact) -> Array:
     if isinstance(value, fmpq | reals.Interval) and _is_sharp(value):
         return number(reals.to_float(value))
     return number(math.nan)

@@ -79,7 +79,7 @@ def _shape(term: Term) -> str:
 
 
 def loss_text(loss: Terms) -> str:
-    if not any(term.ridge or any(map(any, term.a)) for term in loss):
+    if not any(term.ridge or term.concavity or any(map(any, term.a)) for term in loss):
         return number_text(build_loss(loss, EXACT).value(EXACT.point([0] * loss[0].dimension)))
     if len(loss) == 1 and loss[0].kind == "linear" and not loss[0].ridge:
         term = loss[0]

@@ -38,7 +38,7 @@ def compare(kind: str) -> bool:
     def fresh(x: np.ndarray) -> np.ndarray:
         v = cp.Variable(DIMENSION)
         objective = cp.sum(ATOMS[kind](a @ v - b)) / LOSSES + cp.sum_squares(v - x) / 2
-        cp.ProxProblem(cp.Minimize(objective)).solve(solver=cp.CLARABEL)
+        cp.Problem(cp.Minimize(objective)).solve(solver=cp.CLARABEL)
         return v.value
 
     def batched() -> np.ndarray:

@@ -36,7 +36,7 @@ ExactPlanes: TypeAlias = Planes[Real, _Vector]
 
 
 def best_mix(a: fmpq_mat, gains: Sequence[fmpq], softness: fmpq) -> tuple[fmpq, fmpq_mat]:
-    """The largest dot(p, gains) - softness / 2 * norm(p a)^2 over probability vectors p, and its p a.
+    """The largest dot(p, gains) - softness / 2 * norm(p a)^2 over probability vectors p, and that p.
 
     Weight moves to the row that gains most, until it ties with the rows in use. Every round raises the
     value, so the loop ends, and only with no row above those in use.
@@ -51,9 +51,7 @@ def best_mix(a: fmpq_mat, gains: Sequence[fmpq], softness: fmpq) -> tuple[fmpq, 
             entering = max(rows, key=heights.__getitem__)
         tied = [row for row in shares if row != entering]
         if not tied or not (lead := heights[entering] - heights[tied[0]]):
-            return sum(
-                (share * (gains[row] + heights[row]) / 2 for row, share in shares.items()), ZERO
-            ), mix * a
+            return sum((share * (gains[row] + heights[row]) / 2 for row, share in shares.items()), ZERO), mix
         system = fmpq_mat(
             [[*(bends[row, other] for other in tied), 1] for row in tied] + [[1] * len(tied) + [0]]
         )
@@ -70,6 +68,11 @@ def best_mix(a: fmpq_mat, gains: Sequence[fmpq], softness: fmpq) -> tuple[fmpq, 
 
 def _row(point: Sequence[Real]) -> fmpq_mat:
     return fmpq_mat([cast(list[fmpq], list(point))])
+
+
+def shortened(point: Sequence[fmpq]) -> tuple[fmpq, ...]:
+    """Tangents may touch anywhere, and long numbers would make them slow."""
+    return tuple(each if each.height_bits() <= ctx.prec else arb(each).mid().fmpq() for each in point)
 
 
 def _squared_norm(point: Sequence[Real]) -> Real:
@@ -149,8 +152,8 @@ def _smoothed(planes: ExactPlanes, x: fmpq_mat) -> tuple[Real, fmpq_mat, Real]:
         lower = tangents(planes, None if touch is None else touch.entries())
         a = fmpq_mat([cast(list[fmpq], list(each)) for each in lower.a])
         gains = (x * a.transpose() / firmness - _row(lower.b)).entries()
-        low, mixed = best_mix(a, gains, smoothing / firmness)
-        foot = (x - mixed * smoothing) / firmness
+        low, mix = best_mix(a, gains, smoothing / firmness)
+        foot = (x - mix * a * smoothing) / firmness
         if not concavity or (planes.limit is None and planes.floor is None):
             return low - sag, foot, ZERO
         highest = reduce(
@@ -160,8 +163,8 @@ def _smoothed(planes: ExactPlanes, x: fmpq_mat) -> tuple[Real, fmpq_mat, Real]:
         if reals.is_true(reals.less(gap, fmpq(1, 2 ** (3 * ctx.prec // 4)))):
             break
         # The tangents bend too far down, so a whole step toward their foot could overshoot.
-        closer = x if touch is None else touch + (foot - touch) * firmness
-        touch = x if touch is None else _row([arb(each).mid().fmpq() for each in closer.entries()])
+        touch = x if touch is None else touch + (foot - touch) * firmness
+        touch = _row(shortened(touch.entries()))
     return low - sag + reals.hull(ZERO, gap), foot, reals.sqrt(gap * smoothing / firmness)
 
 

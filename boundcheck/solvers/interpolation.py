@@ -154,6 +154,8 @@ def interpolant(
         elif any(bottom := _rounded(triples[minimiser].x, digits)):
             for a, b in _wall(bottom, -planes[flat], feet, limit, digits).items():
                 planes[a] = min(b, planes.get(a, b))
+    # At a tie the first plane gives the gradient, and at the bottom that should be 0.
+    planes = dict(sorted(planes.items(), key=lambda plane: any(plane[0])))
     term = Term(
         MAX_AFFINE,
         tuple(planes),

@@ -29,6 +29,31 @@ class _Problems:
         return _Problems(*(each[problems] for each in vars(self).values()))
 
 
+class Steps:
+    """Moves the point where tangents touch toward their answer. `axis` is that of the coordinates.
+
+    Tangents bend too far down, so a whole step may overshoot. The first is whole, since it is exact unless
+    a limit is reached. Later ones take their length from the secant, as long as the misses shrink.
+    """
+
+    def __init__(self, axis: int) -> None:
+        self._axis, self._last = axis, list[_Array]()
+
+    def toward(self, miss: _Array, safe_share: _Array) -> _Array:
+        step = miss
+        if self._last:
+            taken, before = self._last
+            pairs = ((taken, before - miss), (before - miss, before - miss), (miss, miss), (before, before))
+            along, change, new, old = ((left * right).sum(self._axis, keepdims=True) for left, right in pairs)
+            secant = np.clip(along / np.where(change > 0, change, 1), safe_share, 1)
+            step = miss * np.where(new < old, secant, safe_share)
+        self._last = [step, miss]
+        return step
+
+    def keep(self, problems: _Array) -> None:
+        self._last = [each[problems] for each in self._last]
+
+
 def tangent(
     a: _Array, b: _Array, limit: _Array, concavity: _Array, touch: _Array, axis: int
 ) -> tuple[_Array, _Array]:
@@ -91,17 +116,17 @@ def _solve(batch: _Problems, is_curved: bool) -> tuple[_Array, _Array]:
     value, gradient = _of_tangents(batch, batch.x if is_curved else None)
     if not (is_curved and batch.smoothing.any()):
         return value, gradient
-    problems, touch = np.arange(len(value)), batch.x
-    for round_ in range(MOST_ROUNDS):
-        foot = batch.x - batch.smoothing * gradient[problems]
-        # Where no piece in use is past its limit, the whole first step lands on the answer.
-        touch = touch + (foot - touch) * (1 - batch.smoothing * batch.concavity if round_ else 1)
+    problems, touch, steps = np.arange(len(value)), batch.x, Steps(axis=2)
+    miss = -batch.smoothing * gradient
+    for _ in range(MOST_ROUNDS):
+        touch = touch + steps.toward(miss, 1 - batch.smoothing * batch.concavity)
         value[problems], gradient[problems] = _of_tangents(batch, touch)
-        miss = np.abs(batch.x - batch.smoothing * gradient[problems] - touch).max((1, 2))
-        going = miss > SETTLED * (np.abs(batch.x) + np.abs(foot)).max((1, 2))
+        miss = batch.x - batch.smoothing * gradient[problems] - touch
+        going = np.abs(miss).max((1, 2)) > SETTLED * (np.abs(batch.x) + np.abs(touch)).max((1, 2))
         if not going.any():
             break
-        problems, touch, batch = problems[going], touch[going], batch.take(going)
+        problems, touch, miss, batch = problems[going], touch[going], miss[going], batch.take(going)
+        steps.keep(going)
     return value, gradient
 
 

@@ -10,7 +10,7 @@ from flint import ctx, fmpq, fmpz
 from boundcheck.kernel import reals
 from boundcheck.kernel.arithmetic import EXACT, Vector, exact
 from boundcheck.kernel.losses import Domain, Loss, LossTerm, ShapedTerm
-from boundcheck.kernel.planes import tangents
+from boundcheck.kernel.planes import shortened, tangents
 from boundcheck.kernel.prox.enclosure import CERTAIN, GUARD_BITS, Doubt, Enclosure, Sphere, enclose_minimiser
 from boundcheck.kernel.prox.least_norm import enclose_least_norm
 from boundcheck.kernel.prox.program import (
@@ -119,7 +119,7 @@ def _below(term: LossTerm[Real, Vector], point: Rationals) -> LossTerm[Real, Vec
         return term
     slope = EXACT.evaluate_planes(term.planes, point)[1]
     foot = moved(point, -exact(term.planes.smoothing), (middle_and_error(each)[0] for each in slope))
-    return replace(term, planes=tangents(term.planes, foot))
+    return replace(term, planes=tangents(term.planes, shortened(foot)))
 
 
 def _by_tangents(
@@ -133,14 +133,14 @@ def _by_tangents(
     """Minimise tangents that lie below the losses. If they end a gap below, modulus * error^2 <= gap."""
     best, least = cast(Vector, (reals.UNKNOWN,) * len(x)), cast(Real, reals.INFINITY)
     for guess in guesses:
-        lower, gap = list[tuple[Loss[Real, Vector], Real]](), cast(Real, ZERO)
-        for loss, weight in mixture:
-            lower.append((replace(loss, terms=tuple(_below(term, guess) for term in loss.terms)), weight))
-        with ctx.workprec(2 * ctx.prec):
-            point = _answer(lower, x, strength, domain, lambda _: [guess])  # noqa: B023
-            for (loss, weight), (model, _) in zip(mixture, lower, strict=True):
-                for term, tangent in zip(loss.terms, model.terms, strict=True):
-                    gap += ZERO if term is tangent else weight * (term.value(point) - tangent.value(point))
+        lower = [
+            (replace(loss, terms=tuple(_below(term, guess) for term in loss.terms)), weight)
+            for loss, weight in mixture
+        ]
+        point, gap = _answer(lower, x, strength, domain, lambda _: [guess]), cast(Real, ZERO)  # noqa: B023
+        for (loss, weight), (model, _) in zip(mixture, lower, strict=True):
+            for term, tangent in zip(loss.terms, model.terms, strict=True):
+                gap += ZERO if term is tangent else weight * (term.value(point) - tangent.value(point))
         if reals.is_true(reals.less(radius := reals.sqrt(reals.maximum(gap, 0) / modulus), reals.INFINITY)):
             if reals.is_true(reals.less(radius := EXACT.up(radius), least)):
                 best, least = tuple(each + reals.hull(-radius, radius) for each in point), radius

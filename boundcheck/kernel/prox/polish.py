@@ -47,11 +47,8 @@ def _guessed_face(program: Program, guess: Rationals) -> tuple[list[fmpq], list[
     rows = program.rows
     residuals = [row.residual(guess) for row in rows]
     slopes = [row.slope(residual) for row, residual in zip(rows, residuals, strict=True)]
-    leaders = [
-        max((index for index, row in enumerate(rows) if row.group == group), key=residuals.__getitem__)
-        for group in range(len(program.groups))
-    ]
-    free, near, length = list(leaders), [], size(guess)
+    in_use = [indices for _, indices in program.maxima(guess)]
+    free, near, length = [index for indices in in_use for index in indices], [], size(guess)
     for index, (row, residual) in enumerate(zip(rows, residuals, strict=True)):
         if row.softness:
             if slopes[index] * row.softness == residual:
@@ -61,7 +58,7 @@ def _guessed_face(program: Program, guess: Rationals) -> tuple[list[fmpq], list[
         if row.group is not None:
             if program.groups[row.group].softness:
                 continue
-            leader = leaders[row.group]
+            leader = in_use[row.group][0]
             normal, residual = moved(normal, -1, rows[leader].a), residual - residuals[leader]
         if (steepness := size(normal)) and abs(residual) <= _NEAR * steepness * (length + _NEAR):
             near.append((abs(residual) / steepness, index, normal))

@@ -4,7 +4,7 @@ A term's most negative curvature moves into the quadratic. What remains of it is
 `Row`s if it is piecewise quadratic, and otherwise a `CurvedRow`.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -175,11 +175,19 @@ class Program:
                 residual = row.residual(point)
                 y = row.slope(residual)
                 total += y * (residual - row.softness * y / 2)
-        for index, (weight, softness) in enumerate(self.groups):
-            rows = [row for row in self.rows if row.group == index]
-            a, gains = fmpq_mat([list(row.a) for row in rows]), [row.residual(point) for row in rows]
-            total += weight * best_mix(a, gains, softness * weight)[0]
+        total += dot((group.weight for group in self.groups), (height for height, _ in self.maxima(point)))
         return sum((each.weight * each.value(each.residual(point)) for each in self.curves), arb(total))
+
+    def maxima(self, point: Rationals) -> Iterator[tuple[fmpq, list[int]]]:
+        """Of each group: its value without its weight, and the indices of the rows in use."""
+        for group, (weight, softness) in enumerate(self.groups):
+            rows = {index: row for index, row in enumerate(self.rows) if row.group == group}
+            a, gains = (
+                fmpq_mat([list(row.a) for row in rows.values()]),
+                [row.residual(point) for row in rows.values()],
+            )
+            height, mix = best_mix(a, gains, softness * weight)
+            yield height, [index for index, share in zip(rows, mix.entries(), strict=True) if share]
 
     def shifts(self, slopes: Iterable[tuple[int, fmpq]]) -> list[Rationals]:
         """How far behind the point each group's planes are read, given the y of some rows by index."""

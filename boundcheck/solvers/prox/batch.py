@@ -109,7 +109,9 @@ def build_batch(
         for h, a, b, scale in loss.parts.piecewise:
             builder.add_piecewise(h, a, b, weight * scale)
         for curve, a, b, scale in loss.parts.curves:
-            builder.curves.append((a, b, weight * scale))
+            # Without weight, an exp that overflows would give 0 * inf.
+            counts = weight * scale != 0
+            builder.curves.append((a * counts, b * counts, weight * scale))
             builder.curve_kinds.append(type(curve))
         for slopes, offsets, scale in loss.parts.maxima:
             builder.add_maximum(slopes, offsets, weight * scale)
@@ -152,7 +154,7 @@ class _Builder:
             self.quadratic[own, own] -= weight * planes.concavity
             self.add_maximum(planes.a, planes.b, weight)
             return
-        # A foot with no weight would be free to drift, so it keeps a spring that does not pull the point.
+        # Without weight a foot would be free to drift, so it is then held at 0.
         foot, spring = own + self.next_foot, weight / planes.smoothing
         self.quadratic[own, own] += spring
         self.quadratic[own, foot] = self.quadratic[foot, own] = -spring

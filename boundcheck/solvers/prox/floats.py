@@ -9,7 +9,7 @@ from boundcheck.kernel.bounds import curvature_floor
 from boundcheck.kernel.losses import Domain, LossTerm, ShapedTerm
 from boundcheck.kernel.planes import Planes
 from boundcheck.solvers.arrays import FLOATS, Array, divide, total
-from boundcheck.solvers.planes import MOST_ROUNDS, SETTLED, tangent
+from boundcheck.solvers.planes import MOST_ROUNDS, SETTLED, Steps, tangent
 from boundcheck.solvers.prox import newton
 from boundcheck.solvers.prox.batch import FloatLoss, ProgramBatch, build_batch, flatten, parameters
 from boundcheck.solvers.prox.line import minimise_on_line
@@ -21,7 +21,7 @@ _LINE_TOLERANCE = 1e-8
 """Newton's method squares its error, so the step after one this small would be rounding."""
 _FAINT_PULL = 1e-7
 _PULLS = 3
-_USUAL_ROUNDS = 30
+_USUAL_ROUNDS = 15
 
 
 def proximal_point(
@@ -71,15 +71,14 @@ def _by_tangents(
     modulus = strength + total(
         weight * curvature_floor(loss) for loss, weight in zip(losses, weights, strict=True)
     )
-    # The tangents bend too far down, so only the first step toward their answer is a whole one.
-    damping = np.clip(modulus / (modulus + sag), 0.1, 1)
-    for round_ in range(MOST_ROUNDS):
+    safe_share, steps = np.clip(modulus / (modulus + sag), 0.01, 1), Steps(axis=0)
+    for _ in range(MOST_ROUNDS):
         point = solve(
             [replace(loss, terms=tuple(_below(term, touch) for term in loss.terms)) for loss in losses]
         )
         if not sag.any() or not (np.abs(point - touch) > 10 * SETTLED * (1 + np.abs(point).max(0))).any():
             break
-        touch = touch + (point - touch) * (damping if round_ else 1)
+        touch = touch + steps.toward(point - touch, safe_share)
     return point
 
 

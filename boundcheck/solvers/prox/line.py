@@ -166,7 +166,7 @@ def _newton_in_bracket(
         going = (move > tolerance * np.minimum(unit, np.abs(t) + tolerance * unit)) & (
             high - low > 4e-16 * np.abs(t)
         )
-        going &= move > 4e-16 * np.abs(t)
+        going &= ~trusted | (move > 4e-16 * np.abs(t))
         if not going.all():
             keep = np.flatnonzero(going)
             if not len(keep):

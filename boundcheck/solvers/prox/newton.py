@@ -21,6 +21,7 @@ _WORST_CONDITION = 1e12
 _NARROWEST = 1e-11
 """Relative to the numbers that locate a kink, so that rounding cannot hide its ramp."""
 _MOST_SHIFTS = 6
+_HIGHEST_START = 10
 _MOST_BALL_STEPS = 60
 _WORTH_DROPPING = 64
 """Fewer finished problems than this cost less to carry along than to remove."""
@@ -41,6 +42,11 @@ class Iterate:
 def starting_at(batch: ProgramBatch, x: Array, share: Array) -> Iterate:
     point = np.zeros_like(batch.linear)
     first_level = len(point) - batch.levels
+    if batch.curve_kinds.is_steep.any():
+        # Far up an exponential the Hessian is singular in floats, so start nearer the origin.
+        rise = _apply(batch.curve_a[: batch.dimension], x) * batch.curve_kinds.is_steep
+        room = np.maximum(_HIGHEST_START + batch.curve_b, 1)
+        x = x * (room / np.maximum(rise, room)).min(0)
     point[:first_level] = np.tile(x, (first_level // batch.dimension, 1))
     if batch.levels:
         units = -batch.ramp_a[first_level:]

@@ -38,13 +38,13 @@ _WHY_NOT = {
 
 
 @dataclass(frozen=True)
-class Data:
+class RowLosses:
     name: str
     loss: str
     terms: tuple[Terms, ...]
 
 
-def read_rows(path: Path, target: str, loss: str) -> Data:
+def read_rows(path: Path, target: str, loss: str) -> RowLosses:
     loss = read_word(loss, "--loss", LOSSES)
     table = read_dataset(path, target)
     if not 2 <= len(table.targets) <= MOST_ROWS or table.features.size > MOST_ENTRIES:
@@ -54,7 +54,9 @@ def read_rows(path: Path, target: str, loss: str) -> Data:
         )
     points = [tuple(read_number(value, str(path)) for value in row) for row in table.features.tolist()]
     targets = _targets(path, table, loss)
-    return Data(path.name, loss, tuple((_term(loss, x, y),) for x, y in zip(points, targets, strict=True)))
+    return RowLosses(
+        path.name, loss, tuple((_term(loss, x, y),) for x, y in zip(points, targets, strict=True))
+    )
 
 
 def _targets(path: Path, table: Dataset, loss: str) -> list[Fraction]:
@@ -89,7 +91,7 @@ def _term(loss: str, x: Point, y: Fraction) -> Term:
     return Term(loss, (x,), (y,))
 
 
-def data_task(claim: Claim, seed: int, *, effort: Effort, rows: Data) -> Result:
+def data_task(claim: Claim, seed: int, *, effort: Effort, rows: RowLosses) -> Result:
     _require_fit(claim, rows)
     unknowns = next(iter(claim.problems.values())).unknowns
     pinned = {name: values for name, sort in unknowns.items() if (values := _values(sort, rows.terms))}
@@ -122,7 +124,7 @@ def _values(sort: Sort, losses: tuple[Terms, ...]) -> Sequence[Value]:
     return []
 
 
-def _require_fit(claim: Claim, rows: Data) -> None:
+def _require_fit(claim: Claim, rows: RowLosses) -> None:
     spec = claim.spec
     remedy = "Choose another claim."
     kinds = {type(sort) for problem in claim.problems.values() for sort in problem.unknowns.values()}

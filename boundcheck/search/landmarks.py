@@ -198,15 +198,23 @@ def sweeps(progress: Progress) -> Visits:
                 tried[value] = -math.inf if ratio is None else ratio
                 yield trial
 
+        def visit_blind(value: float) -> Iterator[Trial]:
+            for trial in visit(value):
+                # Floats decide no such case, so it has not been counted yet.
+                progress.tools.scorer.tally.cases += trial.status == "holds"
+                yield trial
+
         progress.is_blind |= len(inner) > 2
         for value in _in_turn(inner[_spread(len(inner))][:_BLIND_VISITS], outer[_spread(len(outer))][:6]):
-            yield from visit(value)
+            yield from visit_blind(value)
         # The exact ratio leads toward a window that is narrower than the gaps between those.
         for _ in range(_REFINEMENTS * (len(inner) > 2 and len(tried) > 2)):
             ordered = sorted(tried)
             place = max(range(len(ordered)), key=lambda index: tried[ordered[index]])
             for other in ordered[max(place - 1, 0) : place + 2]:
                 yield from visit((ordered[place] + other) / 2)
+        for value in inner[_spread(len(inner))][_BLIND_VISITS:]:
+            yield from visit_blind(value)
 
     return _turns(sweep(*each) for each in _variables(progress))
 

@@ -14,6 +14,8 @@ from boundcheck.kernel.rounding import middle_and_error
 _N = TypeVar("_N")
 _P = TypeVar("_P")
 _Vector: TypeAlias = tuple[Real, ...]
+_ROUNDS_PER_BIT = 8
+"""Of drawing tangents, times the number of planes. Stopping early only widens an enclosure."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,11 @@ class Planes(Generic[_N, _P]):
 ExactPlanes: TypeAlias = Planes[Real, _Vector]
 
 
+def is_curved(planes: ExactPlanes) -> bool:
+    """Whether a limit or a floor makes them more than planes and a quadratic."""
+    return planes.concavity != 0 and (planes.limit is not None or planes.floor is not None)
+
+
 def best_mix(a: fmpq_mat, gains: Sequence[fmpq], softness: fmpq) -> tuple[fmpq, fmpq_mat]:
     """The largest dot(p, gains) - softness / 2 * norm(p a)^2 over probability vectors p, and that p.
 
@@ -53,7 +60,7 @@ def best_mix(a: fmpq_mat, gains: Sequence[fmpq], softness: fmpq) -> tuple[fmpq, 
         if not tied or not (lead := heights[entering] - heights[tied[0]]):
             return sum((share * (gains[row] + heights[row]) / 2 for row, share in shares.items()), ZERO), mix
         system = fmpq_mat(
-            [[*(bends[row, other] for other in tied), 1] for row in tied] + [[1] * len(tied) + [0]]
+            [[*(bends[row, other] for other in tied), ONE] for row in tied] + [[ONE] * len(tied) + [ZERO]]
         )
         *losses, drop = system.solve(fmpq_mat([[bends[row, entering]] for row in tied] + [[1]])).entries()
         rates = dict(zip(tied, losses, strict=True))
@@ -70,9 +77,9 @@ def _row(point: Sequence[Real]) -> fmpq_mat:
     return fmpq_mat([cast(list[fmpq], list(point))])
 
 
-def shortened(point: Sequence[fmpq]) -> tuple[fmpq, ...]:
-    """Tangents may touch anywhere, and long numbers would make them slow."""
-    return tuple(each if each.height_bits() <= ctx.prec else arb(each).mid().fmpq() for each in point)
+def shortened(point: Sequence[fmpq], bits: int) -> tuple[fmpq, ...]:
+    """With longer coordinates rounded to the working precision, since they make tangents slow."""
+    return tuple(each if each.height_bits() <= bits else arb(each).mid().fmpq() for each in point)
 
 
 def _squared_norm(point: Sequence[Real]) -> Real:
@@ -148,14 +155,15 @@ def _smoothed(planes: ExactPlanes, x: fmpq_mat) -> tuple[Real, fmpq_mat, Real]:
     smoothing, concavity = cast(fmpq, planes.smoothing), cast(fmpq, planes.concavity)
     firmness, touch = 1 - smoothing * concavity, None
     sag = concavity / firmness * _squared_norm(x.entries()) / 2
-    for _ in range(ctx.prec):
+    for _ in range(2 + _ROUNDS_PER_BIT * ctx.prec // max(len(planes.a), _ROUNDS_PER_BIT)):
         lower = tangents(planes, None if touch is None else touch.entries())
         a = fmpq_mat([cast(list[fmpq], list(each)) for each in lower.a])
         gains = (x * a.transpose() / firmness - _row(lower.b)).entries()
         low, mix = best_mix(a, gains, smoothing / firmness)
         foot = (x - mix * a * smoothing) / firmness
-        if not concavity or (planes.limit is None and planes.floor is None):
+        if not is_curved(planes):
             return low - sag, foot, ZERO
+        foot = _row(shortened(foot.entries(), 4 * ctx.prec))
         highest = reduce(
             reals.maximum, (each[0] for each in _heights_and_slopes(planes, tuple(foot.entries())))
         )
@@ -164,8 +172,8 @@ def _smoothed(planes: ExactPlanes, x: fmpq_mat) -> tuple[Real, fmpq_mat, Real]:
             break
         # The tangents bend too far down, so a whole step toward their foot could overshoot.
         touch = x if touch is None else touch + (foot - touch) * firmness
-        touch = _row(shortened(touch.entries()))
-    return low - sag + reals.hull(ZERO, gap), foot, reals.sqrt(gap * smoothing / firmness)
+        touch = _row(shortened(touch.entries(), ctx.prec))
+    return low - sag + reals.hull(ZERO, gap), foot, reals.sqrt(2 * gap * smoothing / firmness)
 
 
 def evaluate(planes: ExactPlanes, point: _Vector) -> tuple[Real, _Vector]:
@@ -178,10 +186,12 @@ def evaluate(planes: ExactPlanes, point: _Vector) -> tuple[Real, _Vector]:
         middles, errors = zip(*map(middle_and_error, point), strict=True)
     except OverflowError:
         return reals.UNKNOWN, (reals.UNKNOWN,) * len(point)
-    value, foot, radius = _smoothed(planes, _row(middles))
-    slope = ((_row(middles) - foot) / cast(fmpq, smoothing)).entries()
+    x = _row(shortened(middles, 4 * ctx.prec) if is_curved(planes) else middles)
+    error = sum(errors) + sum(map(abs, (x - _row(middles)).entries()))
+    value, foot, radius = _smoothed(planes, x)
+    slope = ((x - foot) / cast(fmpq, smoothing)).entries()
     # Neither bound on the curvature is larger in size than this.
     sharpest = 1 / (smoothing * (1 - smoothing * planes.concavity))
-    doubt = radius / smoothing + sharpest * sum(errors)
-    rise = (sum(map(abs, slope), ZERO) + doubt) * sum(errors)
+    doubt = radius / smoothing + sharpest * error
+    rise = (sum(map(abs, slope), ZERO) + doubt) * error
     return value + reals.hull(-rise, rise), tuple(each + reals.hull(-doubt, doubt) for each in slope)

@@ -71,7 +71,8 @@ def _best_mix(bends: _Array, gains: _Array) -> _Array:
     count, pieces = gains.shape
     own = np.diagonal(bends, axis1=1, axis2=2)
     used = np.arange(pieces) == (gains - own / 2).argmax(1)[:, None]
-    mix, problems = used.astype(float), np.arange(count)
+    mix: _Array = used.astype(float)
+    problems = np.arange(count)
     noise = _ROUNDING * (own + np.abs(gains)).max(1, keepdims=True) + np.finfo(float).tiny
     is_level = np.ones(count, dtype=bool)
     for _ in range(20 + 4 * pieces):

@@ -39,7 +39,7 @@ def _marked_points(formulation: Formulation, evaluator: FloatEvaluator) -> dict[
     problem, values = formulation.problem, evaluator.batch.values
     points = (name for name, sort in problem.unknowns.items() if isinstance(sort, sorts.Point))
     marks = {name: values[name].reshape(-1, 1) for name in points}
-    if e.Trajectory in problem.forms:
+    if e.Trajectory in problem.forms or (formulation.paths and {e.Hit, e.Drawn} & problem.forms):
         stride = 1 + values["T"] // _MOST_ITERATES
         paths = {
             name: cast("Entries[Array]", evaluator.value(path)) for name, path in formulation.paths.items()

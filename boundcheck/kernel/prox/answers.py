@@ -10,7 +10,7 @@ from flint import ctx, fmpq, fmpz
 from boundcheck.kernel import reals
 from boundcheck.kernel.arithmetic import EXACT, Vector, exact
 from boundcheck.kernel.losses import Domain, Loss, LossTerm, ShapedTerm
-from boundcheck.kernel.planes import shortened, tangents
+from boundcheck.kernel.planes import is_curved, shortened, tangents
 from boundcheck.kernel.prox.enclosure import CERTAIN, GUARD_BITS, Doubt, Enclosure, Sphere, enclose_minimiser
 from boundcheck.kernel.prox.least_norm import enclose_least_norm
 from boundcheck.kernel.prox.program import (
@@ -108,10 +108,7 @@ def _answer(
 
 
 def _is_curved(term: LossTerm[Real, Vector]) -> TypeGuard[ShapedTerm[Real, Vector]]:
-    """Whether a limit or a floor makes it more than planes and a quadratic."""
-    if not isinstance(term, ShapedTerm):
-        return False
-    return term.planes.concavity != 0 and (term.planes.limit is not None or term.planes.floor is not None)
+    return isinstance(term, ShapedTerm) and is_curved(term.planes)
 
 
 def _below(term: LossTerm[Real, Vector], point: Rationals) -> LossTerm[Real, Vector]:
@@ -119,7 +116,7 @@ def _below(term: LossTerm[Real, Vector], point: Rationals) -> LossTerm[Real, Vec
         return term
     slope = EXACT.evaluate_planes(term.planes, point)[1]
     foot = moved(point, -exact(term.planes.smoothing), (middle_and_error(each)[0] for each in slope))
-    return replace(term, planes=tangents(term.planes, shortened(foot)))
+    return replace(term, planes=tangents(term.planes, shortened(foot, ctx.prec)))
 
 
 def _by_tangents(

@@ -14,9 +14,10 @@ from boundcheck.kernel.arithmetic import Arithmetic, N, P
 from boundcheck.kernel.bounds import TermwiseBounds
 from boundcheck.kernel.classes import CLASSES, CONVEX_WORDS
 from boundcheck.kernel.kinds import KINDS, MAX_AFFINE, SPLINE
-from boundcheck.kernel.losses import Domain, Loss, LossTerm, build_loss, make_term
+from boundcheck.kernel.losses import Domain, Loss, LossTerm, ShapedTerm, build_loss, make_term
 from boundcheck.kernel.sorts import Case, Function, Root, Scalar, Value
 from boundcheck.kernel.terms import Term, Terms
+from boundcheck.search.codecs import planes
 from boundcheck.search.codecs.base import (
     Codec,
     Decoding,
@@ -66,8 +67,9 @@ def blank_term(kind: str, pieces: int = 0, like: Term | None = None) -> Term:
     """Still to be given its genes, but for those that it takes from another term."""
     pieces = pieces or _PIECES.get(kind, (1,))[0]
     like = like or Term(kind, (), (), _UNSET, offset=_UNSET)
-    planes, knots = pieces if kind == MAX_AFFINE else 1, pieces if kind == SPLINE else 0
-    a, kept = (*like.a, *((),) * planes)[:planes], (*like.knots, *(_UNSET,) * knots)[:knots]
+    like = like if kind == MAX_AFFINE else planes.unshaped(like)
+    count, knots = pieces if kind == MAX_AFFINE else 1, pieces if kind == SPLINE else 0
+    a, kept = (*like.a, *((),) * count)[:count], (*like.knots, *(_UNSET,) * knots)[:knots]
     return replace(like, kind=kind, a=a, knots=kept, slopes=like.slopes[:knots])
 
 
@@ -174,7 +176,7 @@ class LossesCodec(Codec):
             a.append(take(genes, direction))
             b.append(take([POSITION], [each + _middle(term) for each in term.b[plane : plane + 1]])[0])
         if term.kind != SPLINE:
-            return Term(term.kind, tuple(a), tuple(b), scale)
+            return planes.walked_shape(Term(term.kind, tuple(a), tuple(b), scale), term, take)
         # A spline of one knot is flat, and needs a second to become anything else.
         gaps: Any = [right - left for left, right in pairwise(term.knots)] or [1]
         gaps = take([_GAP if "smooth" in self._words else _GAP_OR_JUMP] * len(gaps), gaps)
@@ -189,7 +191,7 @@ class LossesCodec(Codec):
         shown = [TermwiseBounds(loss, domain) for loss in losses]
         for loss, bounds in zip(losses, shown, strict=True):
             # A known case may have a kind that is in the class only with the help of other terms.
-            if any(term.kind not in self.kinds for term in loss.terms):
+            if any(term.kind not in self.kinds or isinstance(term, ShapedTerm) for term in loss.terms):
                 decoding.misses += [-CLASSES[word].admits(bounds, ops) + 2 for word in self._words]
         tightest = self._tightest(shown, ops)
         factor = self._factor(tightest, ops)
@@ -246,9 +248,12 @@ class LossesCodec(Codec):
 
     def _term(self, term: Sketch, ops: Arithmetic[N, P]) -> LossTerm[N, P]:
         a, knots, slopes = list(term.a), list(term.knots), list(term.slopes)
-        if term.kind == MAX_AFFINE and "nonnegative" in self._words:
+        needs_floor = "nonnegative" in self._words and not self._needs_ridge and term.floor is None
+        if term.kind == MAX_AFFINE and needs_floor:
             # A flat plane keeps the loss bounded below.
             a[0] = ops.times(ops.number(0), a[0])
+        if shaped := planes.decoded_shape(replace(term, a=a), ops):
+            return shaped
         if slopes and "bounded" in self._words and not self._sort.domain:
             slopes[0] = slopes[-1] = ops.number(0)
             knots[-1] = knots[-1] + ops.equal(knots[-1], knots[-2]) * ops.less(-ops.largest(slopes), 0)
@@ -318,7 +323,10 @@ class LossesCodec(Codec):
     def _plainer(self, term: Term) -> Iterator[Term]:
         if term.kind in (*_PIECES, *_ROUNDED_KINDS):
             for kind in [kind for kind in self.kinds if kind not in (*_PIECES, *_ROUNDED_KINDS)][:3]:
-                yield replace(term, kind=kind, a=term.a[:1], b=term.b[:1], knots=(), slopes=())
+                yield replace(
+                    planes.unshaped(term), kind=kind, a=term.a[:1], b=term.b[:1], knots=(), slopes=()
+                )
+        yield from planes.with_fewer_keys(term)
         for knot in range(len(term.knots) * (len(term.knots) > 2)):
             yield replace(term, knots=without(term.knots, knot), slopes=without(term.slopes, knot))
         for plane in range(len(term.a) * (len(term.a) > 1)):
@@ -341,6 +349,11 @@ class LossesCodec(Codec):
         }
         if len(loss) < MOST_TERMS:
             options["term"] = self.with_new_term(draft, index, rng, scale=1 / 16)
+        # On a line, a spline is every loss that planes can make.
+        if draft[self._sort.dimension] > 1:
+            options["planes"] = self._with(
+                draft, (index, position), planes.in_class(loss[position], self._words, rng)
+            )
         if self._allows_ridge and not self._needs_ridge:
             ridge = Fraction(0) if loss[0].ridge else _UNSET
             options["ridge"] = self._with(draft, (index, 0), replace(loss[0], ridge=ridge))
@@ -367,7 +380,7 @@ def _gathering(terms: Terms, source: Terms) -> Terms:
 def _kinds(words: tuple[str, ...], has_domain: bool) -> tuple[str, ...]:
     """The kinds that can be in the class, found by asking each for its bounds. A spline always can."""
     domain = Domain(FLOATS.point([0]), FLOATS.number(1), FLOATS) if has_domain else None
-    planes = Term(MAX_AFFINE, ((Fraction(0),), (Fraction(1),)), (Fraction(0), Fraction(0)))
+    hinge = Term(MAX_AFFINE, ((Fraction(0),), (Fraction(1),)), (Fraction(0), Fraction(0)))
 
     def is_member(term: Term) -> bool:
         # The search adds the ridge that strong convexity needs, and lifts a finite minimum to 0.
@@ -376,7 +389,7 @@ def _kinds(words: tuple[str, ...], has_domain: bool) -> tuple[str, ...]:
         return all(each.admits(shown, FLOATS).item() == 1 for each in classes)
 
     with np.errstate(all="ignore"):
-        terms = (*(Term(kind) for kind in KINDS if kind not in _PIECES), planes)
+        terms = (*(Term(kind) for kind in KINDS if kind not in _PIECES), hinge)
         return (*(term.kind for term in terms if is_member(term)), SPLINE)
 
 

@@ -26,7 +26,7 @@ from boundcheck.language.values import (
 from boundcheck.solvers.prox import guesser
 
 _Spelled = int | float | Fraction | str
-Table = Mapping[str, Any]
+TermTable = Mapping[str, Any]
 _PRECISIONS = (128, 512, 2048)
 _WANTED_RADIUS = Fraction(1, 10**15)
 
@@ -47,12 +47,12 @@ class Prox:
 
 
 def prox(
-    losses: Table | Sequence[Table | Sequence[Table]],
+    losses: TermTable | Sequence[TermTable | Sequence[TermTable]],
     x: Sequence[_Spelled],
     lam: _Spelled,
     *,
     weights: Sequence[_Spelled] | None = None,
-    within: Table | None = None,
+    within: TermTable | None = None,
 ) -> Prox:
     """Minimise sum(weights[i] * losses[i](v)) + norm(v - x)^2 / (2 * lam), over R^d or `within` a ball.
 

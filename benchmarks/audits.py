@@ -124,9 +124,7 @@ def rare():
         started = time.process_time()
         result = audit_privacy(thresholded_key, [(0, 1)], epsilon=1, delta=delta)
         drawn = dict(result.explanation.facts)["outputs drawn, with the search's"]
-        print(
-            f"delta = {delta:g}: {result.verdict} from {drawn} outputs in {time.process_time() - started:.0f} s"
-        )
+        print(f"delta = {delta:g}: {result.verdict}, {drawn} outputs, {time.process_time() - started:.0f} s")
         met &= result.verdict == expected
     return met
 

@@ -119,7 +119,7 @@ def _lookalike(column: _Column, labels: tuple[str, ...]) -> str:
     for label in labels:
         twin = seen.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip(".,;"), label)
         if twin != label:
-            problem = f"{_quoted(label)} and {_quoted(twin)} count as two classes. Spell them alike if they are one."
+            problem = f"{_quoted(label)} and {_quoted(twin)} count as two classes. Is one a slip?"
             return column.remark(column.cells.index(label), problem)
     return ""
 

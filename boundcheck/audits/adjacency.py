@@ -16,12 +16,14 @@ from boundcheck.errors import InputError
 
 __all__ = ["add_remove_one", "replace_one", "shift_all", "shift_one", "zero_out_one"]
 
-Pair = tuple[NDArray[Any], NDArray[Any]]
+ArrayPair = tuple[NDArray[Any], NDArray[Any]]
 _Drawn = TypeVar("_Drawn")
 _GRID = 16
 
 
-def replace_one(size: int, low: float = 0, high: float = 1, integer: bool = False) -> st.SearchStrategy[Pair]:
+def replace_one(
+    size: int, low: float = 0, high: float = 1, integer: bool = False
+) -> st.SearchStrategy[ArrayPair]:
     """Datasets of `size` records in [low, high] that differ in one position."""
     records = _records(low, high, integer)
     changes = st.tuples(records, records).filter(lambda change: change[0] != change[1])
@@ -31,7 +33,7 @@ def replace_one(size: int, low: float = 0, high: float = 1, integer: bool = Fals
 
 def zero_out_one(
     size: int, low: float = 0, high: float = 1, integer: bool = False
-) -> st.SearchStrategy[Pair]:
+) -> st.SearchStrategy[ArrayPair]:
     """A dataset of `size` records in [low, high], and the same with one record set to 0."""
     records = _records(low, high, integer)
     return _differing_once(size, records, st.tuples(records.filter(bool), st.just(0)), integer)
@@ -39,14 +41,14 @@ def zero_out_one(
 
 def add_remove_one(
     max_size: int, low: float = 0, high: float = 1, integer: bool = False, min_size: int = 1
-) -> st.SearchStrategy[Pair]:
+) -> st.SearchStrategy[ArrayPair]:
     """A dataset of records in [low, high], and the same with one more. Both sizes lie in the given range."""
     min_size = whole_number("min_size", min_size, 0)
     max_size = whole_number("max_size", max_size, min_size + 1)
     records = _records(low, high, integer)
 
     @st.composite
-    def pairs(draw: st.DrawFn) -> Pair:
+    def pairs(draw: st.DrawFn) -> ArrayPair:
         size = draw(st.sampled_from([min_size, max_size - 1]) | st.integers(min_size, max_size - 1))
         smaller = np.array(draw(_vectors(size, records)), dtype=int if integer else float)
         return smaller, np.insert(smaller, draw(st.integers(0, size)), draw(records))
@@ -56,7 +58,7 @@ def add_remove_one(
 
 def shift_one(
     length: int, sensitivity: float = 1, low: float = 0, high: float = 2
-) -> st.SearchStrategy[Pair]:
+) -> st.SearchStrategy[ArrayPair]:
     """Query answers in [low, high], and the same with one raised by `sensitivity`, as in a histogram."""
     answers, step = _records(low, high, _all_whole(low, high, sensitivity)), _step(sensitivity)
     return _differing_once(length, answers, answers.map(lambda answer: (answer, answer + step)), False)
@@ -64,7 +66,7 @@ def shift_one(
 
 def shift_all(
     length: int, sensitivity: float = 1, low: float = 0, high: float = 2
-) -> st.SearchStrategy[Pair]:
+) -> st.SearchStrategy[ArrayPair]:
     """Query answers in [low, high], and the same with each moved by at most `sensitivity`."""
     length = whole_number("length", length, 1)
     answers, step = _records(low, high, _all_whole(low, high, sensitivity)), _step(sensitivity)
@@ -114,10 +116,10 @@ def _differing_once(
     entries: st.SearchStrategy[float],
     changes: st.SearchStrategy[tuple[float, float]],
     integer: bool,
-) -> st.SearchStrategy[Pair]:
+) -> st.SearchStrategy[ArrayPair]:
     size = whole_number("the length", size, 1)
 
-    def pair(common: list[float], position: int, change: tuple[float, float]) -> Pair:
+    def pair(common: list[float], position: int, change: tuple[float, float]) -> ArrayPair:
         first, second = np.array([common, common], dtype=int if integer else float)
         first[position], second[position] = change
         return first, second

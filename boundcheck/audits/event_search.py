@@ -20,9 +20,9 @@ from boundcheck.audits.events import (
     Cells,
     Event,
     Grid,
-    Interval,
-    Outputs,
+    OutputTable,
     Statistic,
+    ValueRange,
     Values,
     coordinate,
 )
@@ -33,7 +33,7 @@ _SIMPLER_WINS_WITHIN = 0.02
 
 
 @dataclass(frozen=True)
-class Target:
+class PlannedTest:
     """The test that an event is chosen for."""
 
     factor: float
@@ -44,7 +44,7 @@ class Target:
     """The width of the test's confidence bounds, in standard deviations."""
 
     @classmethod
-    def of(cls, factor: float, delta: float, samples: int, error_rate: float) -> "Target":
+    def of(cls, factor: float, delta: float, samples: int, error_rate: float) -> "PlannedTest":
         return cls(factor, delta, samples, -NormalDist().inv_cdf(error_rate / 2))
 
     def promise(self, likely: Any, unlikely: Any, size: int, wariness: Any = 1) -> Any:
@@ -85,11 +85,13 @@ class Lead:
     unlikely: int
     size: int
 
-    def promise(self, target: Target, wariness: float = 1) -> float:
+    def promise(self, target: PlannedTest, wariness: float = 1) -> float:
         return float(target.promise(self.likely, self.unlikely, self.size, wariness))
 
 
-def best_leads(first: Outputs, second: Outputs, target: Target, warinesses: Sequence[float]) -> list[Lead]:
+def best_leads(
+    first: OutputTable, second: OutputTable, target: PlannedTest, warinesses: Sequence[float]
+) -> list[Lead]:
     """The best event at each level of wariness, without repeats. The warier, the commoner the event."""
     # Outputs may be infinite or huge. A statistic that overflows is merely useless.
     with np.errstate(all="ignore"):
@@ -106,7 +108,9 @@ def best_leads(first: Outputs, second: Outputs, target: Target, warinesses: Sequ
     ]
 
 
-def _leads(first: Outputs, second: Outputs, target: Target, warinesses: Sequence[float]) -> Iterator[Lead]:
+def _leads(
+    first: OutputTable, second: OutputTable, target: PlannedTest, warinesses: Sequence[float]
+) -> Iterator[Lead]:
     """The best events of each family, the simplest family first."""
     width, size = first.shape
     # What is fitted to one part of the samples is judged on the rest.
@@ -125,7 +129,10 @@ def _leads(first: Outputs, second: Outputs, target: Target, warinesses: Sequence
 
 
 def _best_intervals(
-    statistic: Statistic, outputs: tuple[Outputs, Outputs], target: Target, warinesses: Sequence[float]
+    statistic: Statistic,
+    outputs: tuple[OutputTable, OutputTable],
+    target: PlannedTest,
+    warinesses: Sequence[float],
 ) -> Iterator[Lead]:
     samples = [np.sort(statistic.of(sample)) for sample in outputs]
     size = len(samples[0])
@@ -148,7 +155,7 @@ def _best_intervals(
         high = math.inf if stop == len(cuts) - 1 else _rounded(cuts[stop], "right", ordered, slack)
         if start == stop and (0 < start < len(cuts) - 1 or len(cuts) <= 2):
             low = high = float(cuts[start])
-        yield Lead(Interval(statistic, low, high, bool(outside)), bool(favoured), likely, unlikely, size)
+        yield Lead(ValueRange(statistic, low, high, bool(outside)), bool(favoured), likely, unlikely, size)
 
 
 def _cuts(samples: list[Values]) -> Values:
@@ -185,7 +192,7 @@ def _rounded(cut: float, side: Any, samples: tuple[Values, Values], slack: tuple
     return float(cut) if repeated or not low < high else features.shortest_between(low, high)
 
 
-def _best_cells(grid: Grid, first: Outputs, second: Outputs, target: Target) -> Iterator[Lead]:
+def _best_cells(grid: Grid, first: OutputTable, second: OutputTable, target: PlannedTest) -> Iterator[Lead]:
     """For each input, the union of the cells that favour it most."""
     size = first.shape[1]
     pieces = [grid.pieces(outputs) for outputs in (first, second)]

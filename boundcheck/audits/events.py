@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from boundcheck.audits.arguments import number
 from boundcheck.audits.categories import CODES_BELOW, Categories
 
-Outputs = NDArray[np.float64]
+OutputTable = NDArray[np.float64]
 """One row for each coordinate, one column for each output."""
 Values = NDArray[np.float64]
 Cell = tuple[tuple[int, int], ...]
@@ -19,7 +19,7 @@ Cell = tuple[tuple[int, int], ...]
 
 
 class Event(Protocol):
-    def holds(self, outputs: Outputs) -> NDArray[np.bool_]: ...
+    def holds(self, outputs: OutputTable) -> NDArray[np.bool_]: ...
 
     def text(self, categories: Categories) -> str: ...
 
@@ -29,7 +29,7 @@ class Statistic:
     """A number computed from each output."""
 
     text: str
-    of: Callable[[Outputs], Values]
+    of: Callable[[OutputTable], Values]
 
 
 def coordinate(index: int, width: int) -> Statistic:
@@ -50,23 +50,23 @@ def weighted_sum(weights: dict[int, float]) -> Statistic:
         for index, weight in weights.items()
     )
 
-    def total(outputs: Outputs) -> Values:
+    def total(outputs: OutputTable) -> Values:
         return sum((weight * outputs[index] for index, weight in weights.items()), np.zeros(outputs.shape[1]))
 
     return Statistic(terms.removeprefix("+ "), total)
 
 
-def votes(conditions: Sequence["Interval"]) -> Statistic:
+def votes(conditions: Sequence["ValueRange"]) -> Statistic:
     """How many of the conditions hold."""
 
-    def total(outputs: Outputs) -> Values:
+    def total(outputs: OutputTable) -> Values:
         return np.asarray(np.count_nonzero([item.holds(outputs) for item in conditions], axis=0), np.float64)
 
     return Statistic(f"sum([{', '.join(map(str, conditions))}])", total)
 
 
 @dataclass(frozen=True)
-class Interval:
+class ValueRange:
     """A statistic lies between two numbers, both included; or, with `outside`, does not."""
 
     statistic: Statistic
@@ -74,7 +74,7 @@ class Interval:
     high: float = math.inf
     outside: bool = False
 
-    def holds(self, outputs: Outputs) -> NDArray[np.bool_]:
+    def holds(self, outputs: OutputTable) -> NDArray[np.bool_]:
         with np.errstate(all="ignore"):
             return self.contains(self.statistic.of(outputs))
 
@@ -112,7 +112,7 @@ class Grid:
     width: int
     edges: dict[int, Values]
 
-    def pieces(self, outputs: Outputs) -> NDArray[np.intp]:
+    def pieces(self, outputs: OutputTable) -> NDArray[np.intp]:
         return np.array([_piece(outputs[index], edges) for index, edges in self.edges.items()])
 
     def describe(self, cell: Cell, categories: Categories) -> str:
@@ -166,7 +166,7 @@ class Cells:
     grid: Grid
     cells: tuple[Cell, ...]
 
-    def holds(self, outputs: Outputs) -> NDArray[np.bool_]:
+    def holds(self, outputs: OutputTable) -> NDArray[np.bool_]:
         pieces = self.grid.pieces(outputs)
         inside = np.zeros(outputs.shape[1], dtype=bool)
         for cell in self.cells:
@@ -181,7 +181,7 @@ class Cells:
             return f"output in [{', '.join(text.removeprefix('output == ') for text in texts)}]"
         return " or ".join(f"({text})" if " and " in text else text for text in texts)
 
-    def simplified(self, *samples: Outputs) -> "Cells":
+    def simplified(self, *samples: OutputTable) -> "Cells":
         """The same event on these outputs, without the conditions that the others imply."""
         pieces = np.concatenate([self.grid.pieces(outputs) for outputs in samples], axis=1)
         cells = []

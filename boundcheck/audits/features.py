@@ -9,9 +9,9 @@ import numpy as np
 
 from boundcheck.audits.events import (
     Grid,
-    Interval,
-    Outputs,
+    OutputTable,
     Statistic,
+    ValueRange,
     Values,
     coordinate,
     votes,
@@ -28,7 +28,7 @@ _GLANCE = 2**13
 """Outputs that are enough to place a grid or a quantile."""
 
 
-def telling_coordinates(first: Outputs, second: Outputs, most: int = _MOST_COORDINATES) -> list[int]:
+def telling_coordinates(first: OutputTable, second: OutputTable, most: int = _MOST_COORDINATES) -> list[int]:
     """All coordinates, or of a long output those whose mean or spread differs most."""
     if len(first) <= most:
         return list(range(len(first)))
@@ -37,7 +37,7 @@ def telling_coordinates(first: Outputs, second: Outputs, most: int = _MOST_COORD
     return sorted(np.argsort(-change / (spreads[0] + spreads[1]))[:most].tolist())
 
 
-def discriminant(first: Outputs, second: Outputs) -> Statistic | None:
+def discriminant(first: OutputTable, second: OutputTable) -> Statistic | None:
     """Fisher's weighted sum, without the terms that hardly count."""
     indices = telling_coordinates(first, second, _MOST_WEIGHTS)
     first, second = first[indices], second[indices]
@@ -55,7 +55,7 @@ def discriminant(first: Outputs, second: Outputs) -> Statistic | None:
     return weighted_sum({indices[i]: float(f"{weights[i]:.3g}") for i in kept}) if len(kept) > 1 else None
 
 
-def majority(first: Outputs, second: Outputs, indices: list[int]) -> Statistic | None:
+def majority(first: OutputTable, second: OutputTable, indices: list[int]) -> Statistic | None:
     """How many coordinates lean towards the first input. Unlike a sum, it ignores heavy tails."""
     leanings = []
     for index in indices:
@@ -65,14 +65,16 @@ def majority(first: Outputs, second: Outputs, indices: list[int]) -> Statistic |
             np.count_nonzero(first[index] <= cut) - np.count_nonzero(second[index] <= cut) for cut in cuts
         ]
         best = int(np.argmax(np.abs(gaps)))
-        below = Interval(coordinate(index, len(first)), high=float(cuts[best]), outside=bool(gaps[best] < 0))
+        below = ValueRange(
+            coordinate(index, len(first)), high=float(cuts[best]), outside=bool(gaps[best] < 0)
+        )
         leanings.append((abs(gaps[best]), below))
     strongest = max(gap for gap, _ in leanings)
     conditions = [condition for gap, condition in leanings if gap > strongest / 3]
     return votes(conditions) if len(conditions) > 1 else None
 
 
-def grids(first: Outputs, second: Outputs, indices: list[int]) -> list[Grid]:
+def grids(first: OutputTable, second: OutputTable, indices: list[int]) -> list[Grid]:
     """A grid that sets each repeated value apart, and one that also cuts what is continuous into ranges."""
     around_repeated, continuous = {}, {}
     for index in indices:

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boundcheck.audits.categories import Categories, are_codes
-from boundcheck.audits.event_search import Lead, Target
-from boundcheck.audits.events import Interval, Outputs, Values, coordinate
+from boundcheck.audits.event_search import Lead, PlannedTest
+from boundcheck.audits.events import OutputTable, ValueRange, Values, coordinate
 from boundcheck.audits.features import short_quantiles, telling_coordinates
 
 _PIECES = 32
@@ -22,10 +22,10 @@ _PIECES = 32
 class OffLattice:
     """A coordinate lies in an interval, and is no multiple of 2^power."""
 
-    interval: Interval
+    interval: ValueRange
     power: int
 
-    def holds(self, outputs: Outputs) -> NDArray[np.bool_]:
+    def holds(self, outputs: OutputTable) -> NDArray[np.bool_]:
         values = self.interval.statistic.of(outputs)
         return self.interval.contains(values) & (_lowest_bit(values) < self.power)
 
@@ -33,7 +33,7 @@ class OffLattice:
         return f"{self.interval.text(categories)} and {self.interval.statistic.text} % 2**{self.power} != 0"
 
 
-def low_bit_leads(first: Outputs, second: Outputs, target: Target) -> list[Lead]:
+def low_bit_leads(first: OutputTable, second: OutputTable, target: PlannedTest) -> list[Lead]:
     """The best such event, if it promises to refute the claim."""
     leads = (
         lead for index in telling_coordinates(first, second) for lead in _leads(index, first, second, target)
@@ -42,7 +42,7 @@ def low_bit_leads(first: Outputs, second: Outputs, target: Target) -> list[Lead]
     return [best] if best and best.promise(target) > target.factor else []
 
 
-def _leads(index: int, first: Outputs, second: Outputs, target: Target) -> Iterator[Lead]:
+def _leads(index: int, first: OutputTable, second: OutputTable, target: PlannedTest) -> Iterator[Lead]:
     width, size = first.shape
     samples = [row[np.isfinite(row) & ~are_codes(row) & (row != 0)] for row in (first[index], second[index])]
     pooled = np.sort(np.concatenate(samples))
@@ -61,7 +61,7 @@ def _leads(index: int, first: Outputs, second: Outputs, target: Target) -> Itera
     counts = below[:, stops] - below[:, starts]
     promises = target.promise(counts, counts[::-1], size)
     side, span, power = np.unravel_index(np.argmax(promises), promises.shape)
-    interval = Interval(coordinate(index, width), float(cuts[starts[span]]), float(cuts[stops[span]]))
+    interval = ValueRange(coordinate(index, width), float(cuts[starts[span]]), float(cuts[stops[span]]))
     likely, unlikely = int(counts[side, span, power]), int(counts[1 - side, span, power])
     yield Lead(OffLattice(interval, int(powers[power]) + 1), bool(side), likely, unlikely, size)
 

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from boundcheck.audits.binomial import DOUBT, POWER
-from boundcheck.audits.event_search import Lead, Target
+from boundcheck.audits.event_search import Lead, PlannedTest
 from boundcheck.audits.low_bits import low_bit_leads
 from boundcheck.audits.rare_outputs import LEADS_OF_EACH_INPUT, rare_leads
-from boundcheck.audits.sampling import Pair, Sampler
-from boundcheck.audits.trials import PrivacyClaim, Trial, extended, untried
+from boundcheck.audits.sampling import InputPair, OutputSampler
+from boundcheck.audits.trials import EventTrial, PrivacyClaim, extended, untried
 
 LEAK = 2
 """A delta counts as tested if an unshared output this many times as likely would refute it."""
@@ -28,7 +28,7 @@ _LOW_BIT_VALUES = 2**17
 
 
 @dataclass(frozen=True)
-class Plan:
+class SamplePlan:
     search: int
     """Outputs of each input of each pair in which rare ones are counted."""
     most: int
@@ -41,7 +41,9 @@ class Plan:
         return [min(self.search << step, self.most) for step in range(doublings + 1)]
 
 
-def plan(claim: PrivacyClaim, widths: dict[Pair, int], samples: int | None, error_rate: float) -> Plan:
+def plan(
+    claim: PrivacyClaim, widths: dict[InputPair, int], samples: int | None, error_rate: float
+) -> SamplePlan:
     """As many samples as the claimed delta calls for, within `samples` or the default limits."""
     # The share of each look depends on how many there are, and a first plan tells that.
     share = error_rate / (2 * LEADS_OF_EACH_INPUT * len(widths))
@@ -49,7 +51,7 @@ def plan(claim: PrivacyClaim, widths: dict[Pair, int], samples: int | None, erro
     return _plan(claim, widths, samples, share / looks)
 
 
-def _plan(claim: PrivacyClaim, widths: dict[Pair, int], samples: int | None, share: float) -> Plan:
+def _plan(claim: PrivacyClaim, widths: dict[InputPair, int], samples: int | None, share: float) -> SamplePlan:
     scale = min(1.0, _FULL_EFFORT_WIDTH / max(widths.values()))
     limit = samples or math.ceil(_MOST_SAMPLES * scale)
     # Counts are nearly Poisson, so the delta that a test resolves is inversely proportional to its samples.
@@ -62,7 +64,7 @@ def _plan(claim: PrivacyClaim, widths: dict[Pair, int], samples: int | None, sha
     useful = max(limit * _HITS_AT_DELTA / hits, min(limit, _LEAST_SEARCH * scale) / len(widths))
     search = math.ceil(min(wanted, affordable, useful))
     most = samples or math.ceil(min(limit, max(search, search * hits / _HITS_AT_DELTA)))
-    return Plan(search, most, min(1.0, max(_HITS_AT_DELTA / search, hits / most)))
+    return SamplePlan(search, most, min(1.0, max(_HITS_AT_DELTA / search, hits / most)))
 
 
 def _hits_to_resolve(factor: float, error_rate: float) -> float:
@@ -83,13 +85,13 @@ def _hits_to_resolve(factor: float, error_rate: float) -> float:
 
 
 def one_sided_trials(
-    sampler: Sampler,
-    widths: dict[Pair, int],
+    sampler: OutputSampler,
+    widths: dict[InputPair, int],
     claim: PrivacyClaim,
-    effort: Plan,
+    effort: SamplePlan,
     error_rate: float,
     low_bits: bool,
-) -> Iterator[Trial]:
+) -> Iterator[EventTrial]:
     """The last look at each event. One that refutes the claim comes as soon as it does."""
     leads = {pair: _leads(sampler, pair, width, claim, effort, low_bits) for pair, width in widths.items()}
     share = error_rate / (len(effort.looks) * max(1, sum(map(len, leads.values()))))
@@ -107,12 +109,17 @@ def one_sided_trials(
 
 
 def _leads(
-    sampler: Sampler, pair: Pair, width: int, claim: PrivacyClaim, effort: Plan, low_bits: bool
+    sampler: OutputSampler,
+    pair: InputPair,
+    width: int,
+    claim: PrivacyClaim,
+    effort: SamplePlan,
+    low_bits: bool,
 ) -> list[Lead]:
     if low_bits:
         size = min(effort.most, max(_LOW_BIT_VALUES // width, 2**10))
         first, second = (sampler.outputs(data, size, width) for data in (pair.first, pair.second))
-        target = Target.of(claim.factor, claim.delta, effort.most, claim.error_rate)
+        target = PlannedTest.of(claim.factor, claim.delta, effort.most, claim.error_rate)
         patterns = low_bit_leads(first, second, target)
     else:
         patterns = []
@@ -120,7 +127,7 @@ def _leads(
     return patterns + rare_leads(sampler, pair, width, effort.search, least_hits)
 
 
-def _is_open(trial: Trial, claim: PrivacyClaim, effort: Plan) -> bool:
+def _is_open(trial: EventTrial, claim: PrivacyClaim, effort: SamplePlan) -> bool:
     """Whether more samples are worth drawing. Giving up costs power, and never the error rate."""
     if replace(trial, error_rate=DOUBT).refutes(claim):
         return True

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from boundcheck.audits.event_search import Lead, Target, best_leads
-from boundcheck.audits.sampling import Pair, Sampler
+from boundcheck.audits.event_search import Lead, PlannedTest, best_leads
+from boundcheck.audits.sampling import InputPair, OutputSampler
 
 _FINALISTS = 3
 _SERIOUS_PAIRS = 12
@@ -20,7 +20,7 @@ _WARINESSES = (1, 2, 4)
 
 
 @dataclass(frozen=True)
-class Round:
+class HalvingRound:
     pairs: int
     samples: int
     """Outputs of each input."""
@@ -28,35 +28,39 @@ class Round:
 
 @dataclass(frozen=True)
 class Contender:
-    pair: Pair
+    pair: InputPair
     width: int
     leads: list[Lead]
     """The boldest first."""
 
 
-def most_leads(rounds: list[Round]) -> int:
+def most_leads(rounds: list[HalvingRound]) -> int:
     """How many events the last round can put forward."""
     return rounds[-1].pairs * len(_WARINESSES)
 
 
-def halving(pairs: int, budget: int) -> list[Round]:
+def halving(pairs: int, budget: int) -> list[HalvingRound]:
     """Rounds that each keep the better half, with about `budget` outputs on each side of the pairs in all."""
     counts = [pairs]
     while counts[-1] > _FINALISTS:
         counts.append(max(_FINALISTS, (counts[-1] + 1) // 2))
     weights = {count: min(1, _SERIOUS_PAIRS / count) for count in counts}
     sizes = {count: int(budget * weight / sum(weights.values()) / count) for count, weight in weights.items()}
-    return [Round(count, min(max(size, _LEAST_SAMPLES), _MOST_SAMPLES)) for count, size in sizes.items()]
+    return [
+        HalvingRound(count, min(max(size, _LEAST_SAMPLES), _MOST_SAMPLES)) for count, size in sizes.items()
+    ]
 
 
-def with_warm_up(rounds: list[Round]) -> list[Round]:
+def with_warm_up(rounds: list[HalvingRound]) -> list[HalvingRound]:
     """The same, after small rounds that drop no pair, so that a gross leak is found at once."""
     opening = rounds[0]
-    return [Round(opening.pairs, size) for size in _WARM_UP_SAMPLES if 8 * size <= opening.samples] + rounds
+    return [
+        HalvingRound(opening.pairs, size) for size in _WARM_UP_SAMPLES if 8 * size <= opening.samples
+    ] + rounds
 
 
 def search(
-    sampler: Sampler, widths: dict[Pair, int], target: Target, rounds: list[Round]
+    sampler: OutputSampler, widths: dict[InputPair, int], target: PlannedTest, rounds: list[HalvingRound]
 ) -> Iterator[list[Contender]]:
     """Each round's pairs with their events, the best first."""
     ranking = list(widths)

@@ -14,11 +14,11 @@ from typing import Any
 
 from boundcheck.audits import arguments, one_sided
 from boundcheck.audits.binomial import DOUBT, Count
-from boundcheck.audits.event_search import Lead, Target
+from boundcheck.audits.event_search import Lead, PlannedTest
 from boundcheck.audits.pair_search import Contender, halving, most_leads, search, with_warm_up
-from boundcheck.audits.privacy_result import Effort, privacy_result
-from boundcheck.audits.sampling import BlackBox, Pair, Sampler, distinct_pairs
-from boundcheck.audits.trials import PrivacyClaim, Trial, extended, untried
+from boundcheck.audits.privacy_result import AuditEffort, privacy_result
+from boundcheck.audits.sampling import BlackBox, InputPair, OutputSampler, distinct_pairs
+from boundcheck.audits.trials import EventTrial, PrivacyClaim, extended, untried
 from boundcheck.results import Result
 
 _PAIRS_FROM_STRATEGY = 48
@@ -60,7 +60,7 @@ def audit_privacy(
     )
     seed = arguments.whole_number("seed", seed, 0)
     samples = None if samples is None else arguments.whole_number("samples", samples, 1)
-    sampler = Sampler(mechanism, seed)
+    sampler = OutputSampler(mechanism, seed)
     pairs = distinct_pairs(neighbors, seed, _PAIRS_FROM_STRATEGY)
     widths = {pair: sampler.width(pair) for pair in pairs}
 
@@ -80,12 +80,14 @@ def audit_privacy(
                 break
             if replace(other, error_rate=DOUBT * other.error_rate / set_aside).refutes(claim):
                 trial = other
-    effort = Effort(len(pairs), sampler.drawn, plan.smallest_delta, bool(low_bits))
+    effort = AuditEffort(len(pairs), sampler.drawn, plan.smallest_delta, bool(low_bits))
     result = privacy_result(claim, trial, trial.event.text(sampler.categories), effort)
     return replace(result, seed=seed, seconds=time.perf_counter() - started)
 
 
-def _fixed_trial(sampler: Sampler, widths: dict[Pair, int], claim: PrivacyClaim, samples: int) -> Trial:
+def _fixed_trial(
+    sampler: OutputSampler, widths: dict[InputPair, int], claim: PrivacyClaim, samples: int
+) -> EventTrial:
     target = _target(claim, samples, claim.error_rate)
     *_, finalists = search(sampler, widths, target, halving(len(widths), min(samples, _SEARCH_SAMPLES)))
     size = samples // (2 * len(finalists)) + 1
@@ -99,7 +101,9 @@ def _fixed_trial(sampler: Sampler, widths: dict[Pair, int], claim: PrivacyClaim,
     return extended([replace(best, first=Count(), second=Count())], sampler, samples)[0]
 
 
-def _adaptive_trials(sampler: Sampler, widths: dict[Pair, int], claim: PrivacyClaim) -> Iterator[Trial]:
+def _adaptive_trials(
+    sampler: OutputSampler, widths: dict[InputPair, int], claim: PrivacyClaim
+) -> Iterator[EventTrial]:
     """Every look, in turn. If none refutes the claim, the last is the one to report."""
     scale = min(1.0, _FULL_EFFORT_WIDTH / max(widths.values()))
     samples = math.ceil(_FINALIST_SAMPLES * scale)
@@ -129,12 +133,12 @@ def _adaptive_trials(sampler: Sampler, widths: dict[Pair, int], claim: PrivacyCl
     yield max(reversed(trials), key=lambda trial: trial.epsilon_lower(claim.delta))
 
 
-def _target(claim: PrivacyClaim, samples: int, error_rate: float) -> Target:
-    return Target.of(claim.factor, claim.delta, samples, error_rate)
+def _target(claim: PrivacyClaim, samples: int, error_rate: float) -> PlannedTest:
+    return PlannedTest.of(claim.factor, claim.delta, samples, error_rate)
 
 
 def _new_trials(
-    contender: Contender, leads: list[Lead], sampler: Sampler, samples: int, error_rate: float
-) -> list[Trial]:
+    contender: Contender, leads: list[Lead], sampler: OutputSampler, samples: int, error_rate: float
+) -> list[EventTrial]:
     trials = [untried(contender.pair, contender.width, lead, error_rate) for lead in leads]
     return extended(trials, sampler, samples)

@@ -6,21 +6,21 @@ from dataclasses import dataclass, replace
 from boundcheck.audits.arguments import json_value, number
 from boundcheck.audits.binomial import DOUBT, POWER, Count, detectable, round_down, round_up, side
 from boundcheck.audits.one_sided import LEAK
-from boundcheck.audits.trials import PrivacyClaim, Trial
+from boundcheck.audits.trials import EventTrial, PrivacyClaim
 from boundcheck.results import Explanation, Formula, Result, Statement, Table, Verdict, Witness
 
 _RARITIES = (0.1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 
 
 @dataclass(frozen=True)
-class Effort:
+class AuditEffort:
     pairs: int
     outputs: int
     smallest_delta: float
     low_bits: bool
 
 
-def privacy_result(claim: PrivacyClaim, trial: Trial, event: str, effort: Effort) -> Result:
+def privacy_result(claim: PrivacyClaim, trial: EventTrial, event: str, effort: AuditEffort) -> Result:
     verdict, reason = _verdict(claim, trial, effort)
     witness = _witness(claim, trial, event)
     refuted = verdict == "refuted"
@@ -48,14 +48,14 @@ def privacy_result(claim: PrivacyClaim, trial: Trial, event: str, effort: Effort
     )
 
 
-def _reach(effort: Effort) -> tuple[tuple[str, str], ...]:
+def _reach(effort: AuditEffort) -> tuple[tuple[str, str], ...]:
     return (
         ("smallest delta that it could have tested", f"{round_up(effort.smallest_delta, 2):g}"),
         ("low bits of floats", "looked at" if effort.low_bits else "not looked at: set low_bits=True"),
     )
 
 
-def _verdict(claim: PrivacyClaim, trial: Trial, effort: Effort) -> tuple[Verdict, str]:
+def _verdict(claim: PrivacyClaim, trial: EventTrial, effort: AuditEffort) -> tuple[Verdict, str]:
     bound = f"epsilon >= {round_down(trial.epsilon_lower(claim.delta)):g}"
     if claim.delta:
         bound += f" at delta = {claim.delta:g}"
@@ -94,7 +94,7 @@ def _verdict(claim: PrivacyClaim, trial: Trial, effort: Effort) -> tuple[Verdict
     )
 
 
-def _least_refuted(claim: PrivacyClaim, trial: Trial, rarity: float) -> float | None:
+def _least_refuted(claim: PrivacyClaim, trial: EventTrial, rarity: float) -> float | None:
     """The least true epsilon that this test refutes, for an event of probability `rarity` on one side."""
     from scipy.special import bdtrik
 
@@ -106,7 +106,7 @@ def _least_refuted(claim: PrivacyClaim, trial: Trial, rarity: float) -> float | 
     return None if needed is None else round_up(math.log((needed - claim.delta) / rarity), 3)
 
 
-def _power_table(claim: PrivacyClaim, trial: Trial) -> Table:
+def _power_table(claim: PrivacyClaim, trial: EventTrial) -> Table:
     reach = ((rarity, _least_refuted(claim, trial, rarity)) for rarity in _RARITIES)
     return Table(
         f"What the test refutes with probability {POWER:g}, if the search finds the event",
@@ -115,7 +115,7 @@ def _power_table(claim: PrivacyClaim, trial: Trial) -> Table:
     )
 
 
-def _witness(claim: PrivacyClaim, trial: Trial, event: str) -> Witness:
+def _witness(claim: PrivacyClaim, trial: EventTrial, event: str) -> Witness:
     each = trial.error_rate / 2
     lhs = trial.first.lower(each), trial.first.upper(each)
     rhs = [claim.factor * end + claim.delta for end in (trial.second.lower(each), trial.second.upper(each))]

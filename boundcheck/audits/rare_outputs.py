@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boundcheck.audits.event_search import Lead
-from boundcheck.audits.events import Interval, Statistic, Values, coordinate
+from boundcheck.audits.events import Statistic, ValueRange, Values, coordinate
 from boundcheck.audits.features import shortest_between
-from boundcheck.audits.sampling import Pair, Sampler
+from boundcheck.audits.sampling import InputPair, OutputSampler
 
 _VALUES_IN_BLOCK = 2**22
 _EXTREMES = 16
@@ -23,7 +23,9 @@ _REPEATED_VALUES = 2**10
 LEADS_OF_EACH_INPUT = 4
 
 
-def rare_leads(sampler: Sampler, pair: Pair, width: int, size: int, least_hits: float) -> list[Lead]:
+def rare_leads(
+    sampler: OutputSampler, pair: InputPair, width: int, size: int, least_hits: float
+) -> list[Lead]:
     """Ranges of one coordinate that hold over `least_hits` of one input's `size` outputs, and no other's."""
     inputs = pair.first, pair.second
     landmarks = [np.empty(0)] * width
@@ -49,7 +51,7 @@ def rare_leads(sampler: Sampler, pair: Pair, width: int, size: int, least_hits: 
     return leads
 
 
-def _sorted_blocks(sampler: Sampler, data: Any, size: int, width: int) -> Iterator[Values]:
+def _sorted_blocks(sampler: OutputSampler, data: Any, size: int, width: int) -> Iterator[Values]:
     block = max(_VALUES_IN_BLOCK // width, 16)
     for start in range(0, size, block):
         outputs = sampler.outputs(data, min(block, size - start), width)
@@ -82,7 +84,7 @@ def _counts_in_pieces(ordered: Values, marks: Values) -> NDArray[np.intp]:
 
 def _unshared(
     statistic: Statistic, marks: Values, own: NDArray[np.int64], other: NDArray[np.int64]
-) -> Iterator[tuple[Interval, int]]:
+) -> Iterator[tuple[ValueRange, int]]:
     """The fullest runs of pieces in which the other input has no output, with their counts."""
     above, below = np.nextafter(marks, math.inf), np.nextafter(marks, -math.inf)
     lows = np.append(-math.inf, np.column_stack([marks, above]))
@@ -96,11 +98,11 @@ def _unshared(
             continue
         first, last = start + np.flatnonzero(own[start : stop + 1])[[0, -1]]
         if lows[first] == highs[last]:
-            yield Interval(statistic, float(lows[first]), float(lows[first])), int(hits[run])
+            yield ValueRange(statistic, float(lows[first]), float(lows[first])), int(hits[run])
             continue
         low = -math.inf if start == 0 else _short_end(lows[first], lows[start])
         high = math.inf if stop == len(own) - 1 else _short_end(highs[last], highs[stop])
-        yield Interval(statistic, low, high), int(hits[run])
+        yield ValueRange(statistic, low, high), int(hits[run])
 
 
 def _short_end(inner: float, outer: float) -> float:

@@ -12,7 +12,7 @@ from hypothesis.strategies import SearchStrategy
 from boundcheck.audits.arguments import name_of, shown
 from boundcheck.audits.binomial import Count
 from boundcheck.audits.categories import MOST_CATEGORIES, Categories
-from boundcheck.audits.events import Event, Outputs
+from boundcheck.audits.events import Event, OutputTable
 from boundcheck.errors import InputError
 from boundcheck.search.fresh import generate
 
@@ -26,15 +26,15 @@ _NEVER = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
-class Pair:
+class InputPair:
     first: Any
     second: Any
 
-    def swapped(self) -> "Pair":
-        return Pair(self.second, self.first)
+    def swapped(self) -> "InputPair":
+        return InputPair(self.second, self.first)
 
 
-def distinct_pairs(neighbors: Any, seed: int, draws: int) -> list[Pair]:
+def distinct_pairs(neighbors: Any, seed: int, draws: int) -> list[InputPair]:
     """The pairs of a list, or up to `draws` pairs of a strategy, without repeats and without equal inputs."""
     listed = isinstance(neighbors, Iterable)
     # Two datasets of two records each would pass for two pairs of records.
@@ -50,7 +50,7 @@ def distinct_pairs(neighbors: Any, seed: int, draws: int) -> list[Pair]:
             ) from None
         key = frozenset((_fingerprint(first), _fingerprint(second)))
         if len(key) == 2 and key not in pairs:
-            pairs[key] = Pair(first, second)
+            pairs[key] = InputPair(first, second)
     if not pairs:
         raise InputError("neighbors holds no pair of different inputs, so nothing can be tested. Add one.")
     found = list(pairs.values())
@@ -79,7 +79,7 @@ def _draw(strategy: Any, seed: int, draws: int) -> list[Any]:
         ) from error
 
 
-class Sampler:
+class OutputSampler:
     """Every call gets a new generator and its own copy of the input, so no two calls share anything."""
 
     def __init__(self, mechanism: BlackBox, seed: int) -> None:
@@ -90,7 +90,7 @@ class Sampler:
         self.drawn = 0
         self.categories = Categories()
 
-    def width(self, pair: Pair) -> int:
+    def width(self, pair: InputPair) -> int:
         """How many numbers an output has, after checking that the mechanism keeps its contract."""
         first, second = (self._call(data, _FIRST_CALL_SIZE) for data in (pair.first, pair.second))
         if len(first) != len(second):
@@ -103,7 +103,7 @@ class Sampler:
             self._require_fresh_noise(data, outputs, self._call(data, _FIRST_CALL_SIZE, len(first)))
         return len(first)
 
-    def outputs(self, data: Any, size: int, width: int) -> Outputs:
+    def outputs(self, data: Any, size: int, width: int) -> OutputTable:
         return np.concatenate([self._call(data, part, width) for part in _parts(size, width)], axis=1)
 
     def count(self, data: Any, events: Sequence[Event], size: int, width: int) -> list[Count]:
@@ -124,7 +124,7 @@ class Sampler:
                 raise self._dependent(data, f"{text} held for {one} in one call and {rest} in the others")
         return total
 
-    def _require_fresh_noise(self, data: Any, outputs: Outputs, again: Outputs) -> None:
+    def _require_fresh_noise(self, data: Any, outputs: OutputTable, again: OutputTable) -> None:
         varied = np.any(outputs[:, 1:] != outputs[:, :-1], axis=0).mean() > 1 / 8
         if varied and np.array_equal(outputs, again):
             raise self._error(data, "returned the same outputs twice. Draw all of its noise from `rng`")
@@ -135,7 +135,7 @@ class Sampler:
         remedy = "Draw all of its noise afresh for each of the `size` outputs"
         return self._error(data, f"returned outputs that are not independent: {sign}. {remedy}")
 
-    def _call(self, data: Any, size: int, width: int | None = None) -> Outputs:
+    def _call(self, data: Any, size: int, width: int | None = None) -> OutputTable:
         rng = np.random.default_rng(self._seeds.spawn(1)[0])
         own_copy = copy.deepcopy(data)
         try:

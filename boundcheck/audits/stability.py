@@ -13,7 +13,7 @@ import numpy as np
 from boundcheck.audits import arguments, replacements
 from boundcheck.audits.binomial import DOUBT, POWER, Count, detectable, most_hits_within, round_up
 from boundcheck.audits.learners import Learner, global_generators_restored
-from boundcheck.audits.stability_result import Finding, Survey, stability_result
+from boundcheck.audits.stability_result import StabilityFinding, Survey, stability_result
 from boundcheck.results import Result, Verdict
 
 _FIRST_LOOK = 100
@@ -83,7 +83,9 @@ def audit_stability(
     return replace(result, seed=seed, seconds=time.perf_counter() - started)
 
 
-def _test(draw: Changes, epsilon: float, delta: float, samples: int | None, error_rate: float) -> Finding:
+def _test(
+    draw: Changes, epsilon: float, delta: float, samples: int | None, error_rate: float
+) -> StabilityFinding:
     looks = [samples] if samples else _looks(delta)
     # Every look has a lower and an upper bound, and all of them hold together.
     each = error_rate / (2 * len(looks))
@@ -94,7 +96,7 @@ def _test(draw: Changes, epsilon: float, delta: float, samples: int | None, erro
         if count.lower(each) > delta or count.upper(each) <= delta:
             break
     verdict, conclusion = _conclusion(count, delta, each)
-    return Finding(
+    return StabilityFinding(
         verdict, conclusion, epsilon, delta, tuple(changes), count, count.lower(each), count.upper(each)
     )
 
@@ -125,13 +127,17 @@ def _conclusion(count: Count, delta: float, each: float) -> tuple[Verdict, str]:
     return "holds", f"The claimed {delta:g} is neither refuted nor confirmed.{power}"
 
 
-def _measure_delta(changes: list[float], epsilon: float, error_rate: float) -> Finding:
+def _measure_delta(changes: list[float], epsilon: float, error_rate: float) -> StabilityFinding:
     count = _exceeding(changes, epsilon)
     low, high = count.lower(error_rate / 2), count.upper(error_rate / 2)
-    return Finding("holds", "", epsilon, round_up(high, 3), tuple(changes), count, low, high, measured=True)
+    return StabilityFinding(
+        "holds", "", epsilon, round_up(high, 3), tuple(changes), count, low, high, measured=True
+    )
 
 
-def _measure_epsilon(draw: Changes, delta: float | None, samples: int | None, error_rate: float) -> Finding:
+def _measure_epsilon(
+    draw: Changes, delta: float | None, samples: int | None, error_rate: float
+) -> StabilityFinding:
     """An order statistic is a tolerance limit: its rank is fixed before any change is seen."""
     level = _MEASURED_DELTA if delta is None else delta
     enough = math.ceil(-2 * math.log(error_rate) / level) if level else 0
@@ -140,7 +146,7 @@ def _measure_epsilon(draw: Changes, delta: float | None, samples: int | None, er
     epsilon = round_up(sorted(changes, reverse=True)[rank or 0], 3)
     high = Count(rank or 0, len(changes)).upper(error_rate)
     count = _exceeding(changes, epsilon)
-    finding = Finding("holds", "", epsilon, level, tuple(changes), count, 0.0, high, measured=True)
+    finding = StabilityFinding("holds", "", epsilon, level, tuple(changes), count, 0.0, high, measured=True)
     if rank is not None:
         return finding
     if delta is None:

@@ -15,7 +15,7 @@ _POINTS_IN_PLOT = 200
 
 
 @dataclass(frozen=True)
-class Finding:
+class StabilityFinding:
     """What the independent trials show: Pr(change > epsilon) lies between `low` and `high`."""
 
     verdict: Verdict
@@ -38,7 +38,7 @@ class Survey:
 
 
 def stability_result(
-    learner: Learner, n: int, finding: Finding, fits: Fits, survey: Survey, error_rate: float
+    learner: Learner, n: int, finding: StabilityFinding, fits: Fits, survey: Survey, error_rate: float
 ) -> Result:
     witness = _witness(finding, survey.worst)
     refuted = finding.verdict == "refuted"
@@ -83,7 +83,7 @@ def _refusals(learner: Learner, fits: Fits) -> tuple[str, ...]:
     return (f"{learner.name} failed on {fits.refused:,} training sets with only one class. {handling}.",)
 
 
-def _reason(learner: Learner, n: int, finding: Finding, error_rate: float) -> str:
+def _reason(learner: Learner, n: int, finding: StabilityFinding, error_rate: float) -> str:
     low, high = round_down(finding.low, 3), round_up(finding.high, 3)
     chance = f"between {low:g} and {high:g}" if low else f"at most {high:g}"
     found = (
@@ -98,7 +98,7 @@ def _reason(learner: Learner, n: int, finding: Finding, error_rate: float) -> st
     return " ".join(filter(None, (f"{found}.", finding.conclusion, scope)))
 
 
-def _statement(learner: Learner, n: int, finding: Finding) -> Statement:
+def _statement(learner: Learner, n: int, finding: StabilityFinding) -> Statement:
     epsilon, delta = number(finding.epsilon), number(finding.delta)
     return Statement(
         formula=Formula(
@@ -115,7 +115,7 @@ def _statement(learner: Learner, n: int, finding: Finding) -> Statement:
     )
 
 
-def _witness(finding: Finding, worst: Replacement) -> Witness:
+def _witness(finding: StabilityFinding, worst: Replacement) -> Witness:
     point, change = int(worst.points[np.argmax(worst.changes)]), float(worst.changes.max())
     old_row = int(worst.training.rows[worst.position])
     summary = (
@@ -143,7 +143,7 @@ def _witness(finding: Finding, worst: Replacement) -> Witness:
     )
 
 
-def _distribution_table(finding: Finding) -> Table:
+def _distribution_table(finding: StabilityFinding) -> Table:
     quantiles = np.quantile(finding.changes, list(_QUANTILES.values()), method="inverted_cdf")
     return Table(
         f"The change in {finding.count.trials:,} trials",
@@ -168,7 +168,7 @@ def _trend_table(levels: tuple[Level, ...]) -> Table:
     )
 
 
-def _distribution_plot(finding: Finding) -> Plot:
+def _distribution_plot(finding: StabilityFinding) -> Plot:
     ordered = np.sort(finding.changes)
     marks = np.unique(ordered[np.linspace(0, len(ordered) - 1, _POINTS_IN_PLOT).astype(int)])
     # Each mark is drawn just before and at its own value, which makes the steps.

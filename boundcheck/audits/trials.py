@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from boundcheck.audits.binomial import Count
 from boundcheck.audits.event_search import Lead
 from boundcheck.audits.events import Event
-from boundcheck.audits.sampling import Pair, Sampler
+from boundcheck.audits.sampling import InputPair, OutputSampler
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,10 @@ class PrivacyClaim:
 
 
 @dataclass(frozen=True)
-class Trial:
+class EventTrial:
     """One event, counted in outputs of both inputs that were drawn after it was chosen."""
 
-    pair: Pair
+    pair: InputPair
     width: int
     event: Event
     first: Count
@@ -44,18 +44,18 @@ class Trial:
     def refutes(self, claim: PrivacyClaim) -> bool:
         return self.epsilon_lower(claim.delta) > claim.epsilon
 
-    def projected(self, samples: int) -> "Trial":
+    def projected(self, samples: int) -> "EventTrial":
         """The test as it would stand if the same rates went on to `samples`."""
         first, second = (Count(round(count.rate * samples), samples) for count in (self.first, self.second))
         return replace(self, first=first, second=second)
 
 
-def untried(pair: Pair, width: int, lead: Lead, error_rate: float) -> Trial:
+def untried(pair: InputPair, width: int, lead: Lead, error_rate: float) -> EventTrial:
     ordered = pair.swapped() if lead.favours_second else pair
-    return Trial(ordered, width, lead.event, Count(), Count(), error_rate)
+    return EventTrial(ordered, width, lead.event, Count(), Count(), error_rate)
 
 
-def extended(trials: list[Trial], sampler: Sampler, samples: int) -> list[Trial]:
+def extended(trials: list[EventTrial], sampler: OutputSampler, samples: int) -> list[EventTrial]:
     """Trials of one pair, in either order, each with `samples` more outputs of both inputs."""
     pair, width, events = trials[0].pair, trials[0].width, [trial.event for trial in trials]
     on_first, on_second = (sampler.count(data, events, samples, width) for data in (pair.first, pair.second))

@@ -8,7 +8,7 @@ from scipy import stats
 
 from boundcheck.audits import one_sided
 from boundcheck.audits.privacy import audit_privacy
-from boundcheck.audits.sampling import Pair, Sampler
+from boundcheck.audits.sampling import InputPair, OutputSampler
 from boundcheck.audits.trials import PrivacyClaim
 from boundcheck.errors import InputError
 
@@ -45,7 +45,7 @@ RARE = {
 
 def refutes(mechanism, claim, samples, seed, low_bits=False):
     """The test of one-sided events alone, with the whole error rate."""
-    sampler, pair = Sampler(mechanism, seed), Pair(*PAIR[0])
+    sampler, pair = OutputSampler(mechanism, seed), InputPair(*PAIR[0])
     widths = {pair: sampler.width(pair)}
     plan = one_sided.plan(claim, widths, samples, claim.error_rate)
     trials = one_sided.one_sided_trials(sampler, widths, claim, plan, claim.error_rate, low_bits)

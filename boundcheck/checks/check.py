@@ -126,7 +126,10 @@ def _search(spaces: Sequence[Space], tools: Tools, effort: Effort, evidence: Cas
         plainer = passes.plainest(tools, max(holding, key=lambda each: closeness(each.finding)))
         refutation = plainer if plainer and plainer.status == "refuted" else None
         evidence.others += [plainer.finding] if plainer else []
-    if refutation:
+    if refutation and refutation in found.solved_for:
+        evidence.others += [each.finding for each in found.solved_for]
+        evidence.counterexample = passes.simplest_of_solved(spaces, tools, found.solved_for, effort).finding
+    elif refutation:
         evidence.others += [passes.deepest(tools, refutation).finding, refutation.finding]
         evidence.counterexample = passes.simplest(spaces, tools, refutation, True, effort.without).finding
     else:

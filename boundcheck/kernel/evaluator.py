@@ -394,7 +394,7 @@ class Evaluator:
         weighted = [(value, weight * given) for (given, value), weight in outcomes]
         if isinstance(expr, e.Law):
             return releases.law(weighted)
-        total = _largest(weighted) if isinstance(expr, e.Worst) else _mean(weighted)
+        total = self.combined(weighted, isinstance(expr, e.Worst))
         if expr.given is None:
             return total
         chance = cast(Real, _mean([(ONE, weight) for _, weight in weighted]))
@@ -402,6 +402,9 @@ class Evaluator:
         return require(
             reals.less(0, chance), lambda: on_coordinates(reals.divide, total, divisor), _IMPOSSIBLE
         )
+
+    def combined(self, weighted: list[tuple[Exact, Real]], is_worst: bool) -> Exact:
+        return _largest(weighted) if is_worst else _mean(weighted)
 
     def _over_pairs(self, expr: e.OverPairs, stack: Stack) -> Exact:
         """Pairs are listed in as little detail as the formula allows."""
@@ -414,9 +417,9 @@ class Evaluator:
         for detail in DETAILS:
             pairs = all_pairs(self._size(expr.population.size), self._probs(expr.population), detail)
             try:
-                if expr.how == "worst":
-                    return _largest([(on(pair), ONE) for pair, _ in pairs])
-                return _mean([(on(pair), chance) for pair, chance in pairs if not reals.is_false(chance)])
+                weighted = ((pair, ONE if expr.how == "worst" else chance) for pair, chance in pairs)
+                found = [(on(pair), weight) for pair, weight in weighted if not reals.is_false(weight)]
+                return self.combined(found, expr.how == "worst")
             except TooLittleDetailError:
                 continue
         raise AssertionError("an ordered pair leaves nothing open")

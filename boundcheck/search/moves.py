@@ -7,6 +7,7 @@ from enum import Enum, auto
 from boundcheck.search import landmarks, starts
 from boundcheck.search.climb import Climb
 from boundcheck.search.progress import Progress
+from boundcheck.search.worst_case.move import worst_cases
 
 
 class Stage(Enum):
@@ -39,6 +40,12 @@ MOVES = (
         "Beside a violation that cannot be settled, or only sampled, there may be one that can.",
         Stage.EXPLORE,
         starts.relatives_of_doubts,
+    ),
+    Move(
+        "worst case",
+        "The worst loss of a class is often in no family that a climb can reach.",
+        Stage.EXPLORE,
+        worst_cases,
     ),
     Move(
         "graft",

@@ -36,6 +36,7 @@ from boundcheck.solvers.floats import FloatOptions
 from boundcheck.solvers.work import Price
 
 _EFFORT_OF_DESCENDING, _EFFORT_OF_A_SMALLER_SEARCH, _EFFORT_OF_EXACT_PASSES = 900_000, 350_000, 700_000
+_NARROW_RATIO, _EFFORT_WHEN_NARROW = 1.005, 100_000
 
 
 class Simplifier:
@@ -245,6 +246,7 @@ def simplest(
     trial: Trial,
     may_climb: bool,
     without: frozenset[str] = frozenset(),
+    work: float = _EFFORT_OF_EXACT_PASSES,
 ) -> Trial:
     simplifier, passes = (
         Simplifier(spaces, tools, trial, without),
@@ -254,7 +256,7 @@ def simplest(
         if each.climbs and may_climb:
             each.apply(simplifier)
     simplifier = Simplifier(spaces, tools, simplifier.best, without)
-    simplifier.allow(_EFFORT_OF_EXACT_PASSES)
+    simplifier.allow(work)
     before = None
     while simplifier.best is not before:
         before = simplifier.best
@@ -262,6 +264,21 @@ def simplest(
             if not each.climbs:
                 each.apply(simplifier)
     return simplifier.best
+
+
+@np.errstate(all="ignore")
+def simplest_of_solved(
+    spaces: Sequence[Space], tools: Tools, trials: Sequence[Trial], effort: Effort
+) -> Trial:
+    """A loss made of planes gives way to any counterexample that the other moves find."""
+    without = effort.without | {"worst case"}
+    # So near the worst case, climbs seldom arrive, and the program has left few digits to spare.
+    is_narrow = all(1 < (each.finding.ratio or 0) < _NARROW_RATIO for each in trials)
+    work = _EFFORT_WHEN_NARROW if is_narrow else min(effort.work, _EFFORT_OF_DESCENDING)
+    plain = Search(spaces, tools, Effort(work, without=without)).refutation()
+    if plain or not is_narrow:
+        return simplest(spaces, tools, plain or trials[0], True, without)
+    return simplest(spaces, tools, trials[0], False, without, _EFFORT_WHEN_NARROW / 2)
 
 
 def deepest(tools: Tools, trial: Trial, rounds: int = 8) -> Trial:

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from operator import attrgetter
 
@@ -54,6 +55,10 @@ class Findings:
     """Cases that may well break the claim, and that the judge could not decide."""
     closest: list[Trial] = field(default_factory=list)
     """The closest cases, and those that only exact arithmetic could try."""
+    solved_for: list[Trial] = field(default_factory=list)
+    """Refutations that a worst-case program gave."""
+    unread: str = ""
+    """The part of the claim that kept its worst case from being solved for."""
 
 
 @dataclass
@@ -85,6 +90,15 @@ class Progress:
         """The share of the effort that is used up."""
         effort = self.effort
         return (effort.clock() - self._began) / effort.seconds if effort.seconds else self.work / effort.work
+
+    @contextmanager
+    def on_top_of_the_effort(self) -> Iterator[None]:
+        """The work done inside takes none from the other moves."""
+        before = self.tools.meter.spent
+        try:
+            yield
+        finally:
+            self._work_before += self.tools.meter.spent - before
 
     @property
     def is_refuted(self) -> bool:

@@ -25,6 +25,10 @@ class Price:
     """Also what a batch is charged that turns out too large."""
     FRESH_CASE, GRAFT = 1300, 1000
 
+    # Solving for a worst case. Rows and squared entries of the Gram matrix are paid for in each iteration.
+    OUTLINE, INEQUALITY = 3000, 100
+    PROGRAM, PROGRAM_ROW, PROGRAM_ENTRY = 2000, 4, 0.12
+
     # Judging one case.
     JUDGEMENT, EXACT_PIECE, EXACT_OPERATION = 500, 300, 4
     REHEARSED = 2

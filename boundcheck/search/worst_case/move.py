@@ -1,0 +1,219 @@
+"""The move: solve for the worst case of small outlines, climb around the best, and hand it to the judge."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from boundcheck.errors import TooLargeError
+from boundcheck.kernel.gram.model import NoReadingError
+from boundcheck.kernel.sorts import Case, sort_fault
+from boundcheck.search import fresh
+from boundcheck.search.climb import Climb
+from boundcheck.search.codecs.base import Codec
+from boundcheck.search.examiner import Trial
+from boundcheck.search.landing import landed
+from boundcheck.search.progress import Progress
+from boundcheck.search.space import Space
+from boundcheck.search.worst_case import outlines, witness
+from boundcheck.search.worst_case.optimum import Optimum, price_of, worst
+from boundcheck.search.worst_case.outlines import Outline
+from boundcheck.search.worst_case.program import Program
+from boundcheck.search.worst_case.reading import TooManyVectorsError, read, unreadable_part
+from boundcheck.search.worst_case.symbols import KnobbedModel, KnobKind, OutsideError
+from boundcheck.solvers.work import Price
+
+MOST_VECTORS = 40
+_WORK_OF_PLAIN_KINDS, _LEAST_WORK, _SHARE, _WORK_OF_A_SECOND = 60_000, 100_000, 0.3, 10**6
+_TIE, _FRESH = 1e-5, 4
+_FACTORS = tuple(map(Fraction, ("4", "2", "1.4", "1.15", "1.05", "1.02", "1.005")))
+_FAILURES = (OutsideError, TooLargeError, ArithmeticError, ValueError)
+
+
+@dataclass(frozen=True)
+class Solved:
+    outline: Outline
+    numbers: Case
+    optimum: Optimum
+
+    @property
+    def value(self) -> float:
+        return self.optimum.value
+
+
+def worst_cases(progress: Progress) -> Iterator[Climb | None]:
+    spaces = [each for each in progress.spaces if "dimension" in each.sizes and not each.freedom.pinned]
+    if not spaces or any(space.freedom.most for space in spaces):
+        return
+    # A counterexample of the plain kinds is easier to check, and most are found at once.
+    while progress.work < _WORK_OF_PLAIN_KINDS and progress.spent < 0.2:
+        yield None
+    effort = progress.effort
+    work = effort.seconds * _WORK_OF_A_SECOND if effort.seconds else effort.work
+    for space in spaces:
+        if not progress.is_refuted and effort.stop_at_refutation:
+            try:
+                if part := unreadable_part(space.problem):
+                    raise NoReadingError(part)
+                with progress.on_top_of_the_effort():
+                    starts = list(WorstCaseSearch(progress, space, _SHARE * work / len(spaces)).run())
+            except NoReadingError as error:
+                progress.found.unread = str(error)
+                continue
+            for case in starts:
+                if not progress.is_refuted:
+                    yield Climb(progress.tools, progress.tools.forms.from_case(space, case), keep=1)
+
+
+class WorstCaseSearch:
+    def __init__(self, progress: Progress, space: Space, work: float) -> None:
+        self._progress, self._space, self._meter = progress, space, progress.tools.meter
+        self._oracles, self._work = progress.tools.examiner.oracles, work
+        self._limit = self._meter.spent + work
+        self._seen: set[Outline] = set()
+        self._knobs: dict[Outline, list[KnobKind]] = {}
+        self._too_large: list[Outline] = []
+        self._judged: set[Outline] = set()
+        self.best: Solved | None = None
+
+    @property
+    def _is_over(self) -> bool:
+        is_late = bool(self._progress.effort.seconds) and self._progress.spent >= 1
+        return self._progress.is_refuted or self._meter.spent >= self._limit or is_late
+
+    def run(self) -> Iterator[Case]:
+        """Yields the cases from which a climb should go on."""
+        plainest = outlines.plainest(self._space)
+        self._try(plainest, is_asked_for=True)
+        for outline in self._starts(plainest):
+            self._try(outline, keeps_ties=True)
+            if self._is_over or self._meter.spent > self._limit - self._work / 2:
+                break
+        self._climb(plainest)
+        if self._progress.is_refuted:
+            return
+        best, peaks = self.best, self._progress.peaks
+        if best and not best.optimum.by_excess and not (peaks and best.value < peaks[0].ratio * 1.001):
+            case, trial = self._judged_case(best, best.value * (1 - 2e-4))
+            self._progress.keep(trial)
+            if case and not (trial and trial.status == "holds"):
+                yield case
+        for outline in self._too_large[:1]:
+            yield from self._of_one_sequence(outline)
+
+    def _starts(self, plainest: Outline) -> Iterator[Outline]:
+        progress, space = self._progress, self._space
+        longer = plainest.resized(plainest.steps + 1, plainest.examples)
+        yield longer
+        if not plainest.scalars and longer == plainest:
+            return
+        # A bound that is met exactly for short steps gives no slope toward long ones.
+        yield from list(outlines.neighbours(longer, (), _FACTORS[0]))[:1]
+        # A seed of its own leaves the rest of the search as it would be without this move.
+        seed = int(progress.tools.rng.spawn(1)[0].integers(2**32))
+        candidates = [peak.candidate for peak in progress.peaks[:1] if peak.candidate.form.space is space]
+        if any(codec.bounds is None or codec.bounds.low < codec.bounds.high for codec in self._free()):
+            self._meter.spend(Price.FRESH_CASE * (_FRESH + 4))
+            candidates += fresh.generate(fresh.candidates([space], progress.tools.forms), _FRESH, seed)[1:]
+        for candidate in candidates:
+            with suppress(*_FAILURES):
+                outline = outlines.like(space, candidate.case())
+                yield outline.resized(min(outline.steps, longer.steps), outline.examples)
+
+    def _free(self) -> list[Codec]:
+        return [self._space.codecs[name] for name, _ in outlines.plainest(self._space).scalars]
+
+    def _climb(self, start: Outline) -> None:
+        for factor in _FACTORS:
+            while not self._is_over:
+                outline = self.best.outline if self.best else start
+                options = [*outlines.neighbours(outline, self._knobs.get(outline, ()), factor)]
+                options[2:2] = outlines.larger(outline)
+                if self.best and self.best.optimum.has_branches and outline.branch < 3:
+                    options.insert(0, replace(outline, branch=outline.branch + 1))
+                if not any(self._try(option) for option in options if not self._is_over):
+                    break
+
+    def _try(self, outline: Outline, is_asked_for: bool = False, keeps_ties: bool = False) -> bool:
+        """Whether it is the new best. The least sizes that the claim allows are solved whatever they cost."""
+        if outline in self._seen or self._progress.is_refuted:
+            return False
+        self._seen.add(outline)
+        try:
+            found = self.solved(outline, float("inf") if is_asked_for else self._limit - self._meter.spent)
+        except TooManyVectorsError:
+            self._too_large.append(outline)
+            return False
+        except _FAILURES:
+            return False
+        best = self.best
+        if not found or (
+            best and found.value < best.value + (-_TIE if keeps_ties else _TIE * abs(best.value))
+        ):
+            return False
+        self.best = found
+        if found.value > 1 + _TIE and len(self._judged) < 3:
+            self._refute(found)
+        return True
+
+    def solved(self, outline: Outline, work: float, one_sequence: int | None = None) -> Solved | None:
+        problem, spare = self._space.problem, outlines.spare_of(self._space)
+        self._meter.spend(Price.OUTLINE)
+        numbers = outlines.numbers_of(outline, self._oracles)
+        given, outline = outline, outlines.settled(outline, numbers)
+        if sort_fault(problem.unknowns, numbers) or (outline != given and outline in self._seen):
+            return None
+        self._seen.add(outline)
+        model = KnobbedModel(outline.knobs)
+        self._knobs[outline] = self._knobs[given] = model.knobs
+        most = (
+            MOST_VECTORS
+            if work == float("inf")
+            else int((max(work, 0) / (16 * Price.PROGRAM_ENTRY)) ** 0.25 * 1.42)
+        )
+        symbolic = read(problem, numbers, model, self._oracles, min(most, MOST_VECTORS), spare, one_sequence)
+        optima = []
+        for is_reversed in (False, True)[: 1 + (problem.claim.relation == "==")]:
+            program = Program(symbolic, is_reversed)
+            self._meter.spend(Price.INEQUALITY * len(program.slacks))
+            if program.order and price_of(program) <= work:
+                optima.append(worst(program, self._meter, outline.branch))
+        optimum = max(filter(None, optima), key=lambda each: each.value, default=None)
+        return Solved(outline, numbers, optimum) if optimum else None
+
+    def _refute(self, solved: Solved) -> None:
+        """First with the most room for short numbers, and then as near to the worst as rounding allows."""
+        self._judged.add(solved.outline)
+        value = solved.value
+        for least in dict.fromkeys((1 + (value - 1) / 10, max(1 + (value - 1) / 10, value * (1 - 5e-4)))):
+            trial = self._judged_case(solved, least)[1]
+            if trial and trial.status == "refuted":
+                self._progress.found.solved_for.append(trial)
+
+    def _judged_case(self, solved: Solved, least: float) -> tuple[Case | None, Trial | None]:
+        space, case, trials = self._space, None, list[Trial]()
+        equations = [each for each in space.solved if each.side == "exactly"]
+        with suppress(*_FAILURES):
+            for case in witness.cases(space, solved.numbers, solved.optimum, least, self._meter):
+                trial = self._progress.judge_case(space, landed(space, case, self._oracles, bounds=equations))
+                if trial is None:
+                    break
+                trials += [trial] * (trial.status in ("holds", "refuted"))
+                is_close = solved.optimum.by_excess or (trial.finding.ratio or float("inf")) >= least
+                if trial.status == ("refuted" if least > 1 else "holds") and is_close:
+                    break
+        return case, max(
+            trials, key=lambda each: (each.status == "refuted", each.finding.ratio or 0), default=None
+        )
+
+    def _of_one_sequence(self, outline: Outline) -> Iterator[Case]:
+        if not any(part.random for part in self._space.problem.parts):
+            return
+        with suppress(TooManyVectorsError, *_FAILURES):
+            self._seen.clear()
+            work = self._work / 4 if self.best else float("inf")
+            if found := self.solved(outline, work, one_sequence=0):
+                least = found.value - abs(found.value - found.optimum.by_excess) / 10
+                case, trial = self._judged_case(found, least)
+                self._progress.keep(trial)
+                yield from filter(None, [case])

@@ -1,0 +1,68 @@
+"""The numbers of a program, on floats: a linear part, and multiples of roots and maxima."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from boundcheck.solvers.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Curved:
+    """The root of the product of two quantities, which is concave, or a maximum, which is convex."""
+
+    kind: Literal["root", "largest"]
+    arguments: tuple[Quantity, ...]
+
+    def at(self, point: Array) -> float:
+        values = [argument.at(point) for argument in self.arguments]
+        if self.kind == "root":
+            return math.sqrt(max(values[0], 0) * max(values[1], 0))
+        return max(values)
+
+
+@dataclass(frozen=True, eq=False)
+class Quantity:
+    linear: Array
+    """Weights on the packed Gram matrix, on the scalars, and last on the number 1."""
+    curved: Mapping[Curved, float] = field(default_factory=dict)
+
+    def at(self, point: Array) -> float:
+        return float(self.linear @ point) + sum(
+            weight * each.at(point) for each, weight in self.curved.items()
+        )
+
+    def __add__(self, other: Quantity | float) -> Quantity:
+        if not isinstance(other, Quantity):
+            linear = self.linear.copy()
+            linear[-1] += other
+            return Quantity(linear, self.curved)
+        curved = dict(self.curved)
+        for each, weight in other.curved.items():
+            curved[each] = curved.get(each, 0) + weight
+        return Quantity(self.linear + other.linear, curved)
+
+    def __mul__(self, factor: float) -> Quantity:
+        return Quantity(self.linear * factor, {each: weight * factor for each, weight in self.curved.items()})
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __truediv__(self, divisor: float) -> Quantity:
+        return self * (1 / divisor)
+
+    def __neg__(self) -> Quantity:
+        return self * -1.0
+
+    def __sub__(self, other: Quantity | float) -> Quantity:
+        return self + -other
+
+    def __rsub__(self, other: float) -> Quantity:
+        return -self + other
+
+    @property
+    def size(self) -> float:
+        """Its largest weight, the constant aside."""
+        return float(max([abs(self.linear[:-1]).max(initial=0), *map(abs, self.curved.values())]))

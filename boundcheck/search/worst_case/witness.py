@@ -1,0 +1,115 @@
+"""From the optimum of a program to cases: the fewest dimensions, and then the fewest digits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, cast
+
+import numpy as np
+
+from boundcheck.kernel import reals, sorts
+from boundcheck.kernel.classes import Triple
+from boundcheck.kernel.gram.algebra import Vec
+from boundcheck.kernel.gram.functions import Tabled
+from boundcheck.kernel.operations import entries_of
+from boundcheck.kernel.sorts import Case, Value
+from boundcheck.kernel.terms import Region
+from boundcheck.search.space import Space
+from boundcheck.search.worst_case.optimum import Optimum, interior
+from boundcheck.search.worst_case.reading import constants_of
+from boundcheck.solvers import conic
+from boundcheck.solvers.arrays import Array
+from boundcheck.solvers.interpolation import interpolant
+from boundcheck.solvers.work import Meter
+
+_MOST_DIGITS = 10
+
+
+def cases(space: Space, numbers: Case, optimum: Optimum, least: float, meter: Meter) -> Iterator[Case]:
+    """Each should have a value of at least `least`. The plainest comes first, and the safest last."""
+    rounding = _Rounding(optimum, least)
+    point = interior(optimum, (optimum.value + least) / 2, meter, rounding.least_rank)
+    point = optimum.point if point is None else point
+    rank = min(rounding.least_rank(point), space.sizes["dimension"].limit)
+    digits = next((each for each in range(_MOST_DIGITS) if rounding.fits(point, rank, each)), 6)
+    # A loss's planes are rounded once more, which may use up the margin.
+    for places in (digits, digits + 1, digits + 3):
+        basis, rounded = rounding.rounded(point, rank, places)
+        basis = np.pad(basis, ((0, 0), (0, max(space.sizes["dimension"].low - basis.shape[1], 0))))
+        yield _Embedding(optimum, basis, rounded, places).case(space, numbers)
+
+
+@dataclass(frozen=True)
+class _Rounding:
+    optimum: Optimum
+    least: float
+
+    def rounded(self, point: Array, rank: int, digits: int) -> tuple[Array, Array]:
+        """A row for each vector, and the point that they make."""
+        entries = self.optimum.program.entries
+        values, vectors = np.linalg.eigh(conic.unpacked(point[:entries]))
+        # Turned so that each vector takes at most one new axis, which leaves many coordinates at 0.
+        basis = np.linalg.qr((vectors[:, -rank:] * np.sqrt(values[-rank:].clip(0))).T, mode="reduced").R.T
+        basis = (basis * np.where(np.diag(basis) < 0, -1, 1)).round(digits)
+        return basis, np.concatenate([conic.packed(basis @ basis.T), point[entries:].round(digits)])
+
+    def fits(self, point: Array, rank: int, digits: int) -> bool:
+        program, rounded = self.optimum.program, self.rounded(point, rank, digits)[1]
+        if self.optimum.value_at(rounded) < self.least:
+            return False
+        # An equation cannot be met exactly. It has to miss by much less than the inequalities can spare.
+        miss = max((abs(each.at(rounded)) for each in program.equations), default=0)
+        return all(each.at(rounded) > max(1e-12, 4 * (miss - 1e-7)) for each in program.slacks)
+
+    def least_rank(self, point: Array) -> int:
+        order = self.optimum.program.order
+        return next((rank for rank in range(1, order) if self.fits(point, rank, _MOST_DIGITS)), max(order, 1))
+
+
+@dataclass(frozen=True)
+class _Embedding:
+    optimum: Optimum
+    basis: Array
+    point: Array
+    digits: int
+
+    def case(self, space: Space, numbers: Case) -> Case:
+        unknowns = self.optimum.program.symbolic.unknowns
+        case = {**numbers, space.sizes["dimension"].name: self.basis.shape[1]}
+        for name, sort in space.problem.unknowns.items():
+            if (value := self._value(sort, unknowns[name], case)) is not None:
+                case[name] = value
+        return {name: case[name] for name in space.problem.unknowns}
+
+    def _value(self, sort: sorts.Sort, symbolic: Any, case: Case) -> "Value | None":
+        """None if the program did not choose it."""
+        match sort:
+            case sorts.Point():
+                return self._coordinates(symbolic)
+            case sorts.Ball():
+                return Region(self._coordinates(symbolic.center), reals.fraction(symbolic.radius))
+            case sorts.Function():
+                ball = cast(Region, case[sort.domain]) if sort.domain else None
+                return self._loss(symbolic.parts[0][0].loss, ball)
+            case sorts.Several():
+                entries = tuple(self._value(sort.entry, each, case) for each in entries_of(symbolic))
+                return None if None in entries else cast(Value, entries)
+        return None
+
+    def _coordinates(self, point: Vec) -> tuple[Fraction, ...]:
+        found = self.optimum.program.vector(point) @ self.basis
+        return tuple(round(Fraction(each), self.digits) for each in found.tolist())
+
+    def _loss(self, function: Tabled, ball: Region | None) -> Value:
+        program, origin = self.optimum.program, np.zeros(self.basis.shape[1])
+        triples: list[Triple[Any, Array]] = [
+            Triple(row.x @ self.basis, row.gradient @ self.basis, row.value.at(self.point))
+            for row in program.table(function)
+        ]
+        lowest = (
+            index
+            for index, row in enumerate(function.table)
+            if row.x in program.symbolic.minimisers and not row.gradient
+        )
+        flat: Triple[Any, Array] = Triple(origin, origin, cast(Any, 0.0))
+        return interpolant(triples or [flat], constants_of(function), self.digits, next(lowest, None), ball)

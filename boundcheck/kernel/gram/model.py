@@ -9,10 +9,11 @@ from typing import Literal, TypeVar, cast
 
 from flint import fmpq, fmpq_mpoly_ctx
 
+from boundcheck.errors import TooLargeError
 from boundcheck.kernel.gram.algebra import Coefficient, Depends, Form, Ratio, Symbol, Vec
 from boundcheck.kernel.gram.names import short, text, wrapped
 
-_MOST_PARAMETERS = 64
+_MOST_PARAMETERS, _MOST_STEPS = 64, 200_000
 _Made = TypeVar("_Made")
 Relation = Literal[">=", ">", "=="]
 
@@ -53,7 +54,8 @@ class Model:
         self.facts: dict[str, Fact] = {}
         self.known: dict[Hashable, object] = {}
         """Whatever has been read, and the facts stated with it. No entry is changed in place."""
-        self._names: set[str] = set()
+        self._keys: dict[str, Hashable] = {}
+        self._steps = 0
 
     @contextmanager
     def aside(self) -> Iterator[None]:
@@ -76,12 +78,23 @@ class Model:
     def noted(self, topic: Hashable, kind: type[_Made]) -> tuple[_Made, ...]:
         return cast("tuple[_Made, ...]", self.known.get(("noted", topic), ()))
 
-    def assume(self, name: str, form: Form, relation: Relation = ">=") -> None:
+    def assume(self, name: str, form: Form, relation: Relation = ">=") -> str:
+        """Returns the name that the fact gets."""
         fact = Fact(form, relation)
         while self.facts.get(name, fact) != fact:
             name += "'"
         if not fact.truth:
             self.facts[name] = fact
+        return name
+
+    def spend(self, steps: int = 1) -> None:
+        self._steps += steps
+        if self._steps > _MOST_STEPS:
+            raise TooLargeError(f"the reading is over the limit of {_MOST_STEPS:,} steps. Simplify the claim.")
+
+    def is_plain(self, fact: Fact) -> bool:
+        """Whether the fact needs no argument."""
+        return self.shows(fact)
 
     def shows(self, fact: Fact) -> bool:
         """Whether the fact is known to follow from those stated so far."""
@@ -95,11 +108,22 @@ class Model:
     def symbol(self, key: Hashable, name: str, depends: Depends, square: Form | None = None) -> Symbol:
         if key not in self.symbols:
             name = short(name, name.partition("(")[0][:8] if name[0].isalpha() else "q")
-            while name in self._names:
+            while name in self._keys:
                 name += "'"
-            self._names.add(name)
+            self._keys[name] = key
             self.symbols[key] = Symbol(len(self.symbols), name, depends, square)
+        if square is not None:
+            self.known["root", self.symbols[key]] = True
         return self.symbols[key]
+
+    def named(self, name: str) -> Form | Vec:
+        """Raises KeyError if there is no such symbol, or it is a root that was only shown to exist aside."""
+        symbol = self.symbols[key := cast(tuple[str, Hashable], self._keys[name])]
+        if symbol.square is not None and ("root", symbol) not in self.known:
+            raise KeyError(name)
+        if key[0] == "atom":
+            return Vec([(symbol, fmpq(1))])
+        return Form.of(self.variable(symbol) if key[0] == "parameter" else symbol)
 
     def atom(self, key: Hashable, name: str, depends: Depends = frozenset()) -> Vec:
         return Vec([(self.symbol(("atom", key), name, depends), fmpq(1))])
@@ -109,13 +133,15 @@ class Model:
 
     def parameter(self, key: Hashable, name: str, depends: Depends = frozenset()) -> Form:
         """A number that is not random, and so can be a coefficient."""
-        symbol = self.symbol(("parameter", key), name, depends)
-        if symbol not in self.parameters:
+        if ("parameter", key) not in self.symbols:
             if len(self.parameters) == _MOST_PARAMETERS:
                 raise NoReadingError(f"more than {_MOST_PARAMETERS} parameters")
-            self.parameters.append(symbol)
-        variable = fmpq_mpoly_ctx.get(("x", _MOST_PARAMETERS), "lex").gen(self.parameters.index(symbol))
-        return Form.of(Ratio(variable, variable**0, self.parameters))
+            self.parameters.append(self.symbol(("parameter", key), name, depends))
+        return Form.of(self.variable(self.symbols["parameter", key]))
+
+    def variable(self, parameter: Symbol) -> Ratio:
+        variable = fmpq_mpoly_ctx.get(("x", _MOST_PARAMETERS), "lex").gen(self.parameters.index(parameter))
+        return Ratio(variable, variable**0, self.parameters)
 
     def number(self, key: tuple[Hashable, ...], name: str, *arguments: Form) -> Form:
         """A function of numbers, which is a parameter if they all are."""
@@ -163,7 +189,7 @@ class Model:
         lead = point.terms[min(point.terms)]
         if isinstance(lead, Ratio) and not point.times(1 / lead).parameters:
             for size in (lead, -lead):
-                if self.shows(Fact(Form.of(size), ">")):
+                if self.is_plain(Fact(Form.of(size), ">")):
                     return self.norm(point.times(1 / lead)) * size
         size = lead.top.leading_coefficient() if isinstance(lead, Ratio) else lead
         return self.once(("norm", unit := point.times(1 / size)), lambda: self._new_norm(unit)) * abs(size)

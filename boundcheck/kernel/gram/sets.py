@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
-from boundcheck.kernel.gram.algebra import Form, Vec
+from boundcheck.kernel.gram.algebra import Depends, Form, Vec
 from boundcheck.kernel.gram.model import Fact, Model
 
 
@@ -15,6 +15,7 @@ class ConvexSet:
     diameter: Form | None = None
     reach: Form | None = None
     """No point of it has a larger norm."""
+    depends: Depends = frozenset()
 
     @property
     def points(self) -> tuple[Vec, ...]:
@@ -26,6 +27,8 @@ class ConvexSet:
         return self.model.noted((self, "normals"), tuple)
 
     def include(self, point: Vec) -> None:
+        if not self.points:
+            self.model.note("sets", self)
         if point not in self.points:
             self.model.note((self, "points"), point)
 
@@ -38,7 +41,7 @@ class ConvexSet:
         if point in self.points:
             return point
         nearest = self.model.atom(
-            ("project", self, point), f"project({self.model.name(point)})", point.depends
+            ("project", self, point), f"project({self.model.name(point)})", point.depends | self.depends
         )
         self.support(nearest, point.minus(nearest))
         return nearest

@@ -90,7 +90,9 @@ class Model:
     def spend(self, steps: int = 1) -> None:
         self._steps += steps
         if self._steps > _MOST_STEPS:
-            raise TooLargeError(f"the reading is over the limit of {_MOST_STEPS:,} steps. Simplify the claim.")
+            raise TooLargeError(
+                f"the reading is over the limit of {_MOST_STEPS:,} steps. Simplify the claim."
+            )
 
     def is_plain(self, fact: Fact) -> bool:
         """Whether the fact needs no argument."""

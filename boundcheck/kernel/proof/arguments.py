@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeAlias
 
 from boundcheck.kernel.gram.algebra import Form, Vec
@@ -37,7 +38,7 @@ def all_facts(model: Model) -> Mapping[str, Fact]:
     found: dict[str, Fact] = {}
     for function in model.noted("functions", Tabled):
         state = function.table, function.domain and function.domain.points
-        found |= model.once(("inequalities", function, state), lambda each=function: dict(each.inequalities()))  # type: ignore[misc]
+        found |= model.once(("inequalities", function, state), partial(dict, function.inequalities()))
     for convex_set in model.noted("sets", ConvexSet):
         found |= convex_set.inequalities()
     return {name: fact for name, fact in found.items() if not fact.truth} | model.facts
@@ -61,7 +62,9 @@ def cases_of(model: Model, number: Form, fixed: Fixed) -> list[tuple[list[Fact],
             return [([Fact(option - most, "==")], fixed) for option in options]
     for worst in model.noted("worst cases", Attained):
         if worst.value == number and not worst.over & fixed:
-            return [([Fact(option - number), Fact(p, ">")], fixed | worst.over) for option, p in worst.options]
+            return [
+                ([Fact(option - number), Fact(p, ">")], fixed | worst.over) for option, p in worst.options
+            ]
     below = Fact(-number - 1) if is_whole(model, number) else Fact(-number, ">")
     return [([Fact(number)], fixed), ([below], fixed)]
 
@@ -110,7 +113,9 @@ def _add_up(model: Model, summands: tuple[Summand, ...], fixed: Fixed) -> None:
         raise BadProofError(f"its summands add up to {text(rest)[:200]}, and not to 0")
 
 
-def _values(model: Model, summands: tuple[Summand, ...], facts: Mapping[str, Fact]) -> Iterator[tuple[Form, bool]]:
+def _values(
+    model: Model, summands: tuple[Summand, ...], facts: Mapping[str, Fact]
+) -> Iterator[tuple[Form, bool]]:
     """Each is at least 0 on every outcome. With it, whether it is above 0 on every one."""
     for summand in summands:
         model.spend(1 + len(summand.facts))

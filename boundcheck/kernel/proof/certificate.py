@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from boundcheck.kernel.expressions import Expr
 from boundcheck.kernel.problem import Comparison
 
 
@@ -58,7 +59,9 @@ class Plan:
     """How to read a problem. Every plan is sound, and decides only which goals arise."""
 
     invariants: tuple[Comparison, ...] = ()
-    """Shown by induction for the run stopped at each time. A maximum over time is that of the whole run."""
+    """Shown by induction, for the run stopped at each time. A maximum over time is the whole run's."""
+    points: tuple[Expr, ...] = ()
+    """Read beside each goal, so that an argument can speak of them."""
     base: int = 0
     """The time at which the induction starts."""
     last_update: bool = False

@@ -1,12 +1,11 @@
 """What symbols vary with, and the mean of a form.
 
-A case has finitely many outcomes. The data, the algorithm's draws and each pick from a dataset are independent.
+A case has finitely many outcomes. The data, the algorithm's draws and each pick from S are independent.
 """
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
-from operator import mul
 from typing import Literal, TypeVar, cast
 
 from flint import fmpq
@@ -75,8 +74,8 @@ def centre(model: Model, value: _Value, source: Source, average: _Value) -> None
 
 def mean(model: Model, value: _Value, over: Over) -> _Value:
     if isinstance(value, Vec):
-        return Vec().plus(*(_of_an_atom(model, atom, over).times(c) for atom, c in value.terms.items()))
-    return Form().plus(*(_of_a_monomial(model, each, over).times(c) for each, c in value.terms.items()))
+        return Vec().plus(*[_of_an_atom(model, atom, over).times(c) for atom, c in value.terms.items()])
+    return Form().plus(*[_of_a_monomial(model, each, over).times(c) for each, c in value.terms.items()])
 
 
 def _varying(depends: Depends, over: Over) -> frozenset[Source]:
@@ -116,7 +115,7 @@ def _of_a_monomial(model: Model, monomial: Monomial, over: Over) -> Form:
             rest = [each.depends for each in reduce(tuple.__add__, others, partner)]
             if (found := _centre(model, symbol, over)) and all(map(found[0].is_independent, rest)):
                 put = cast(Vec, found[1]).dot(_single(*partner)) if partner else cast(Form, found[1])
-                return mean(model, mul(put, _form(others)), over)
+                return mean(model, put * _form(others), over)
             if partner and not others and not _varying(partner[0].depends, over):
                 return _of_an_atom(model, symbol, over).dot(_single(*partner))
     return _named_mean(model, _form(monomial), over, model.scalar)
@@ -128,6 +127,10 @@ def _named_mean(model: Model, value: _Value, over: Over, make: Callable[..., _Va
     if inner := cast(tuple[_Value, Depends] | None, model.known.get(("mean", value))):
         return mean(model, inner[0], (varying | inner[1]).__contains__)
     is_partial = groups(value.depends - varying) - {"index"}
-    symbol = make(("mean", value, varying), f"{'E_given' if is_partial else 'E'}({text(value)})", value.depends - varying)
+    symbol = make(
+        ("mean", value, varying),
+        f"{'E_given' if is_partial else 'E'}({text(value)})",
+        value.depends - varying,
+    )
     model.known["mean", symbol] = value, varying
     return symbol

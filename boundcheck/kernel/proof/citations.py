@@ -48,7 +48,9 @@ def _lipschitz(model: Model, function: Tabled, first: Vec, second: Vec) -> None:
 
 def _exp_tangent(model: Model, number: Form, at: Form) -> None:
     tangent = scalars.exp(model, at) * (number - at + 1)
-    model.assume(f"exp({_brief(number)}) is above the tangent at {_brief(at)}", scalars.exp(model, number) - tangent)
+    model.assume(
+        f"exp({_brief(number)}) is above the tangent at {_brief(at)}", scalars.exp(model, number) - tangent
+    )
 
 
 def _log_tangent(model: Model, number: Form, at: Form) -> None:

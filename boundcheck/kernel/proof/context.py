@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from boundcheck.kernel.gram.algebra import Form, Ratio
-from boundcheck.kernel.gram.model import Fact, Model, Relation
+from boundcheck.kernel.gram.model import Fact, Model, NoReadingError, Relation
 from boundcheck.kernel.gram.names import short, text
 from boundcheck.kernel.proof import arguments, signs
 from boundcheck.kernel.proof.certificate import Argument
@@ -71,7 +71,7 @@ class Context(Model):
             for argument in self._advisor(self, goal):
                 try:
                     arguments.check(self, goal.fact, argument)
-                except BadProofError as error:
+                except (BadProofError, NoReadingError) as error:
                     self.objection = str(error)
                     continue
                 self.accepted.append((goal, argument))

@@ -72,7 +72,9 @@ def _value(model: Model, tree: ast.expr, symbol: Callable[[int], Form | Vec]) ->
         case ast.UnaryOp(op=ast.USub()):
             return _value(model, tree.operand, symbol).times(fmpq(-1))
         case ast.BinOp():
-            return _combined(model, _value(model, tree.left, symbol), tree.op, _value(model, tree.right, symbol))
+            return _combined(
+                model, _value(model, tree.left, symbol), tree.op, _value(model, tree.right, symbol)
+            )
     raise SyntaxError
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import reduce
 from operator import mul
+from typing import cast
 
 from flint import fmpq
 
@@ -68,9 +69,11 @@ def _plain_root(model: Model, base: Form, degree: int) -> Form:
 
 def power(model: Model, base: Form, exponent: Form) -> Form:
     if (constant := exponent.constant) is not None:
-        return _whole_power(model, root(model, base, int(constant.q)) if constant.q > 1 else base, int(constant.p))
+        return _whole_power(
+            model, root(model, base, int(constant.q)) if constant.q > 1 else base, int(constant.p)
+        )
     if is_whole(model, exponent):
-        assert isinstance(polynomial := exponent.coefficient, Ratio)
+        polynomial = cast(Ratio, exponent.coefficient)
         few = sum(int(c) for c, powers in polynomial.monomials() if not powers)
         for peeled in (few, 0) if few >= 0 or model.is_plain(Fact(base, ">")) else (0,):
             if model.is_plain(Fact(exponent - peeled)):
@@ -125,7 +128,9 @@ def log(model: Model, number: Form) -> Form:
     value = Form() if number == ONE else model.number(("log",), f"log({text(number)})", number)
     model.once(("log", number), lambda: model.note("logarithms", (number, value)))
     if value and model.is_plain(Fact(number - 1)):
-        model.assume(f"the sign of {text(value)}", value, ">" if model.is_plain(Fact(number - 1, ">")) else ">=")
+        model.assume(
+            f"the sign of {text(value)}", value, ">" if model.is_plain(Fact(number - 1, ">")) else ">="
+        )
     return value
 
 

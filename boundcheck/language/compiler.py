@@ -1,7 +1,8 @@
 """From a claim's fields to its programs: the two sides, and the conditions on a case."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from boundcheck.language import limits, names
 from boundcheck.language.algorithms import TABLE, Algorithm
@@ -28,6 +29,20 @@ def compile_claim(spec: Spec) -> dict[str | None, CheckedClaim]:
                     (table, name), f"the {what} `{name}` is not used by the claim. Use it or remove it."
                 )
     return programs
+
+
+def compile_with_hints(
+    spec: Spec, name: str | None, invariants: Sequence[ParsedFormula], points: Sequence[ParsedFormula]
+) -> CheckedClaim:
+    """The program for one algorithm, with formulas that a proof may speak of."""
+    algorithm = spec.algorithm(name)
+    program = _program(checker := ClaimChecker(spec, algorithm), algorithm)
+    return replace(
+        program,
+        lets=dict(program.lets),
+        invariants=tuple(checker.compare(*_sides(checker, each)) for each in invariants),
+        points=tuple(checker.expect(each.tree, _scope(checker, each), Type.POINT) for each in points),
+    )
 
 
 def unused_names(spec: Spec) -> set[str]:
@@ -67,7 +82,7 @@ def _program(checker: ClaimChecker, algorithm: Algorithm | None) -> CheckedClaim
     if runs:
         runs.check()
     conditions = [Condition(formula.text, _assumption(checker, formula)) for formula in checker.spec.assume]
-    relation, lhs, rhs = _sides(checker)
+    relation, lhs, rhs = _sides(checker, checker.spec.claim)
     if runs:
         # A step size may be undefined on cases that an earlier assumption excludes.
         first = next((i for i, each in enumerate(conditions) if "eta" in each.node.reads), len(conditions))
@@ -97,8 +112,7 @@ def _assumption(checker: ClaimChecker, formula: ParsedFormula) -> Node:
     return _not_random(checker, node, formula, "the assumption")
 
 
-def _sides(checker: ClaimChecker) -> tuple[str, Node, Node]:
-    formula = checker.spec.claim
+def _sides(checker: ClaimChecker, formula: ParsedFormula) -> tuple[str, Node, Node]:
     tree = formula.tree
     if not isinstance(tree, ast.Compare) or COMPARISONS.get(type(tree.ops[0]), "!=") == "!=":
         raise formula.error(

@@ -55,6 +55,8 @@ class Formulation:
     """Unless they are the last iterates."""
     random_counts: Expr | None
     risk: tuple[str, Expr] | None
+    invariants: tuple[Expr, ...]
+    points: tuple[Expr, ...]
 
 
 def formulate(spec: Spec, claim: CheckedClaim) -> Formulation:
@@ -82,6 +84,8 @@ def formulate(spec: Spec, claim: CheckedClaim) -> Formulation:
         named("w", spec.output or not claim.runs),
         lowering.name("counts") if spec.setting == "population" else None,
         None if spec.setting == "numbers" else (risk, lowering.name(risk)),
+        tuple(map(lowering.lower, claim.invariants)),
+        tuple(map(lowering.lower, claim.points)),
     )
 
 

@@ -45,6 +45,9 @@ class CheckedClaim:
     """By whether the run is one of a pair, and whether it is the second."""
     lets: Mapping[str, Node] = field(default_factory=dict)
     """Those that are one number or point for the whole case, to show beside it."""
+    invariants: tuple[Node, ...] = ()
+    points: tuple[Node, ...] = ()
+    """These two are hints for a proof."""
 
     @cached_property
     def parts(self) -> list[Node]:

@@ -60,7 +60,9 @@ def follow(problem: Problem, plan: Plan, advisor: Advisor, labels: Mapping[Expr,
                 ):
                     accepted += context.accepted
     except (NoReadingError, TooLargeError, _UnshownError) as error:
-        return ProofJudgement(f"no rule covers {error}" if _is_a_part(error) else str(error))
+        return ProofJudgement(
+            f"no rule covers {error}" if _is_a_part(error) else str(error), {}, tuple(accepted)
+        )
     except RecursionError:
         return ProofJudgement("the reading is nested too deeply")
     return ProofJudgement("", only, tuple(accepted))

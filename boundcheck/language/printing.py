@@ -1,0 +1,126 @@
+"""A problem's expressions as formulas again, so that a guess made on the graph can be shown and saved."""
+
+from collections.abc import Mapping
+
+from boundcheck.kernel import expressions as e
+from boundcheck.kernel.expressions import Expr, Op
+
+_INFIX = {
+    Op.ADD: ("+", 2), Op.VECTOR_ADD: ("+", 2), Op.SUBTRACT: ("-", 2), Op.VECTOR_SUBTRACT: ("-", 2),
+    Op.MULTIPLY: ("*", 3), Op.SCALE: ("*", 3), Op.DIVIDE: ("/", 3), Op.VECTOR_DIVIDE: ("/", 3),
+    Op.POWER: ("^", 4), Op.LESS: ("<", 1), Op.AT_MOST: ("<=", 1), Op.EQUAL: ("==", 1),
+}  # fmt: skip
+_CALLED = {
+    Op.SQRT: "sqrt", Op.EXP: "exp", Op.LOG: "log", Op.ABS: "abs", Op.FLOOR: "floor", Op.DOT: "dot",
+    Op.NORM: "norm", Op.CLIP: "clip", Op.RADIUS: "radius", Op.MAX_NORM: "max_norm", Op.GRADIENT: "grad",
+    Op.LENGTH: "len",
+}  # fmt: skip
+_ATOM = 5
+
+
+class UnprintableError(Exception):
+    pass
+
+
+class Printer:
+    def __init__(self, names: Mapping[Expr, str]) -> None:
+        """A part that has a name is printed as that text, which must need no brackets."""
+        self._names = names
+
+    def __call__(self, expr: Expr, at_least: int = 0) -> str:
+        text, binding = (self._names[expr], _ATOM) if expr in self._names else self._parts(expr)
+        return text if binding >= at_least else f"({text})"
+
+    def _parts(self, expr: Expr) -> tuple[str, int]:
+        match expr:
+            case e.Constant():
+                return str(expr.value), _ATOM if expr.value.denominator == 1 and expr.value >= 0 else 2
+            case e.Apply(op=op, operands=(left, right)) if op in _INFIX:
+                symbol, binding = _INFIX[op]
+                left, right = (right, left) if op is Op.SCALE else (left, right)
+                gap = " " * (op is not Op.POWER)
+                return (
+                    f"{self(left, binding + (binding in (1, 4)))}{gap}{symbol}{gap}{self(right, binding + 1)}",
+                    binding,
+                )
+            case e.Apply(op=Op.NOT):
+                return f"not {self(expr.operands[0], 1)}", 0
+            case e.If():
+                return f"{self(expr.if_true, 1)} if {self(expr.test, 1)} else {self(expr.if_false, 1)}", 0
+            case e.Logic():
+                return f" {expr.how} ".join(self(each, 1) for each in expr.conditions), 0
+        return self._atom(expr), _ATOM
+
+    def _call(self, name: str, *arguments: Expr | None) -> str:
+        return f"{name}({', '.join(self(each) for each in arguments if each)})"
+
+    def _atom(self, expr: Expr) -> str:
+        match expr:
+            case e.Unknown() | e.Variable():
+                return expr.name
+            case e.Apply():
+                return self._applied(expr)
+            case e.Listed():
+                return f"[{', '.join(map(self, expr.entries))}]"
+            case e.Loop():
+                return f"({self._generator(expr)})"
+            case e.Reduce(sequence=e.Loop() as loop) if loop not in self._names:
+                return f"{expr.how}({self._generator(loop)})"
+            case e.Reduce():
+                return self._call(expr.how, expr.sequence)
+            case e.Prox():
+                call = self._call("prox", expr.function, expr.point, expr.step)
+                return f"{call[:-1]}, within={self(expr.within)})" if expr.within else call
+            case e.Argmin():
+                return self._call("argmin", expr.function)
+            case e.Expectation() | e.Worst():
+                call = self._call("E" if isinstance(expr, e.Expectation) else "worst", expr.value)
+                return f"{call[:-1]}, given={self(expr.given)})" if expr.given else call
+            case e.OverPairs():
+                return self._call(f"{expr.how}_pair", expr.value)
+            case e.Trajectory():
+                is_second = any(getattr(part, "second", False) for part in expr.parts())
+                return ("path" if expr.name == "w" else expr.name) + "2" * is_second
+            case e.Examples() | e.Drawn() | e.Counts():
+                return {e.Examples: "S", e.Drawn: "drawn", e.Counts: "counts"}[type(expr)] + "2" * expr.second
+            case e.Differing():
+                return "added" if expr.second else "removed"
+            case e.Hit():
+                return "hit"
+            case e.Uniform(label="random_t"):
+                return expr.label
+        raise UnprintableError
+
+    def _applied(self, expr: e.Apply) -> str:
+        match expr.op, expr.operands:
+            case Op.ORIGIN, _:
+                return "zero"
+            case Op.AVERAGE, (_, weights):
+                return "F_S" + "2" * weights.second if isinstance(weights, e.Counts) else "F"
+            case Op.VALUE, (function, point):
+                return self._call(self(function, _ATOM), point)
+            case Op.INDEX, (sequence, position):
+                return f"{self(sequence, _ATOM)}[{self(position)}]"
+            case Op.SLICE, (sequence, start, stop):
+                return f"{self(sequence, _ATOM)}[{self(start)}:{self(stop)}]"
+            case Op.PROJECT, (point, _):
+                return self._call("project", point)
+            case Op.LOG1P, (number,):
+                return f"log(1 + {self(number, 3)})"
+            case Op.RANGE, (start, stop, step):
+                is_plain = isinstance(step, e.Constant) and step.value == 1
+                is_from_zero = is_plain and isinstance(start, e.Constant) and not start.value
+                return self._call("range", None if is_from_zero else start, stop, None if is_plain else step)
+        if expr.op not in _CALLED:
+            raise UnprintableError
+        return self._call(_CALLED[expr.op], *expr.operands)
+
+    def _generator(self, loop: e.Loop) -> str:
+        clauses, body = "", loop
+        while True:
+            clauses += f" for {body.name} in {self(body.over, 1)}" + (
+                f" if {self(body.test, 1)}" if body.test else ""
+            )
+            if not (body.flatten and isinstance(body.body, e.Loop)):
+                return self(body.body, 1) + clauses
+            body = body.body

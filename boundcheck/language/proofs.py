@@ -1,0 +1,35 @@
+"""A proof as a file holds it, and its check against the claim as that now reads."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from boundcheck.kernel.proof.certificate import Argument, Plan, Proof
+from boundcheck.kernel.proof.obligations import ProofJudgement, judge_proof
+from boundcheck.language.fields import Spec
+from boundcheck.language.hints import HintedProblem, hinted_problem
+
+
+@dataclass(frozen=True)
+class WrittenPlan:
+    """A plan whose invariants and points are formulas."""
+
+    invariants: tuple[str, ...] = ()
+    points: tuple[str, ...] = ()
+    rest: Plan = field(default_factory=Plan)
+
+    def read(self, spec: Spec, algorithm: str | None) -> tuple[HintedProblem, Plan]:
+        hinted = hinted_problem(spec, algorithm, self.invariants, self.points)
+        return hinted, replace(self.rest, invariants=hinted.invariants, points=hinted.points)
+
+
+@dataclass(frozen=True)
+class WrittenProof:
+    """Of a claim under one of its algorithms."""
+
+    algorithm: str | None
+    plan: WrittenPlan
+    arguments: Mapping[str, tuple[Argument, ...]]
+
+    def judged(self, spec: Spec) -> ProofJudgement:
+        hinted, plan = self.plan.read(spec, self.algorithm)
+        return judge_proof(hinted.problem, Proof(plan, self.arguments), hinted.labels)

@@ -1,0 +1,294 @@
+"""From a goal to an argument: split where a maximum must be bounded, then try ever richer identities."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations, permutations
+
+from boundcheck.kernel.gram.algebra import Coefficient, Form, Symbol, Vec
+from boundcheck.kernel.gram.functions import Tabled
+from boundcheck.kernel.gram.model import Fact
+from boundcheck.kernel.proof import arguments, chance
+from boundcheck.kernel.proof.arguments import Attained, Fixed
+from boundcheck.kernel.proof.certificate import Argument, Citation, Lemma, Summand
+from boundcheck.kernel.proof.citations import cite
+from boundcheck.kernel.proof.context import Context, Goal
+from boundcheck.prover import columns
+from boundcheck.prover.bounds import offer_bounds
+from boundcheck.prover.budget import Budget
+from boundcheck.prover.columns import Candidate
+from boundcheck.prover.linear import Column, Program
+from boundcheck.prover.offers import Conjecture, Offers, unwrapped
+from boundcheck.prover.polynomials import about_a_polynomial, sign_lemmas
+from boundcheck.prover.regions import region_of
+from boundcheck.prover.writing import key_of, written
+
+_MOST_SPLITS, _TRIES = 4, 24
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What an identity may be made of, besides the facts and squares."""
+
+    bounds: bool = False
+    triangles: bool = False
+    products: bool = False
+    tangents: bool = False
+
+
+_OF_A_CONDITION = (Stage(),)
+_OF_A_LEMMA = (Stage(), Stage(products=True), Stage(bounds=True, products=True))
+_OF_A_GOAL = (
+    Stage(),
+    Stage(tangents=True),
+    Stage(bounds=True, triangles=True),
+    Stage(products=True),
+    Stage(bounds=True, products=True),
+    Stage(bounds=True, triangles=True, products=True),
+)
+
+
+class Arguer:
+    def __init__(self, context: Context, budget: Budget) -> None:
+        self._context, self._budget = context, budget
+        self._open: list[Fact] = []
+
+    def argument(self, goal: Fact, stages: Sequence[Stage], fixed: Fixed = frozenset()) -> Argument | None:
+        context = self._context
+        if goal.form.coefficient is not None and (found := about_a_polynomial(context, goal, self._budget)):
+            return found
+        if goal.form.coefficient is not None and stages is _OF_A_CONDITION:
+            return None
+        self._open.append(goal)
+        try:
+            with context.aside():
+                denial, fixed = arguments.deny(context, goal, fixed)
+                return self._contradiction(
+                    denial, [context.facts.get(denial, goal.negated).form], stages, fixed, ()
+                )
+        finally:
+            self._open.pop()
+
+    def _contradiction(
+        self, denial: str, focus: list[Form], stages: Sequence[Stage], fixed: Fixed, split: tuple[Form, ...]
+    ) -> Argument | None:
+        """`focus` is the denial, and the hypotheses of the case."""
+        context = self._context
+        if not len(region_of(context).points):
+            return about_a_polynomial(context, Fact(Form.of(-1)), self._budget)
+        focus = _with_attained(context, focus)
+        most = next((each for each in _to_split(context, focus, fixed) if each not in split), None)
+        if most is None or len(split) >= _MOST_SPLITS:
+            return next(filter(None, (self._identity(denial, focus, stage, fixed) for stage in stages)), None)
+        cases = []
+        for facts, inside in arguments.cases_of(context, most, fixed):
+            with context.aside():
+                arguments.suppose(context, facts)
+                case = self._contradiction(denial, [*focus, facts[0].form], stages, inside, (*split, most))
+            if case is None:
+                return None
+            cases.append(case)
+        return Argument(split=written(context, most), cases=tuple(cases))
+
+    def _identity(self, denial: str, focus: list[Form], stage: Stage, fixed: Fixed) -> Argument | None:
+        context = self._context
+        with context.aside():
+            offers = Offers(context)
+            if not _offer(offers, focus, stage):
+                return None
+            facts = {
+                name: fact
+                for name, fact in arguments.all_facts(context).items()
+                if (fact.form.coefficient is None or name == denial or name in offers.needs)
+                and fact not in self._open
+            }
+            live = {symbol for fact in facts.values() for symbol in fact.form.symbols}
+            live = set(unwrapped(context, map(Form.of, sorted(live))))
+            candidates = [
+                Candidate(),
+                *(Candidate((name,), cost=3 if name in offers.needs else 1) for name in facts),
+                *columns.squares(context, live),
+            ]
+            if stage.products:
+                candidates += columns.products(context, facts, denial, _lengths(context, focus, facts), fixed)
+            self._budget.spend(4 * len(candidates))
+            values = [arguments.averaged(context, each.value(facts), fixed) for each in candidates]
+            program = Program(
+                [_column(each, value, facts, denial) for each, value in zip(candidates, values, strict=True)],
+                region_of(context),
+                self._budget,
+            )
+        lemmas: dict[str, Argument | None] = {}
+        for solution in program.solutions(_TRIES):
+            with context.aside():
+                used = [(place, candidates[place], size) for place, size in solution.items()]
+                found = self._written_out(used, facts, offers, lemmas, fixed)
+            if isinstance(found, Argument):
+                return found
+            program.banned |= {place for place, each in enumerate(candidates) if found in each.facts}
+        return None
+
+    def _written_out(
+        self,
+        used: list[tuple[int, Candidate, Coefficient]],
+        facts: Mapping[str, Fact],
+        offers: Offers,
+        lemmas: dict[str, Argument | None],
+        fixed: Fixed,
+    ) -> Argument | str | None:
+        """The argument with all the steps that it needs, or else the name of any lemma that failed."""
+        context, summands = self._context, []
+        names = list(dict.fromkeys(name for _, each, _ in used for name in each.facts))
+        needs = list(dict.fromkeys(offers.needs[name] for name in names if name in offers.needs))
+        steps: list[Citation | Lemma] = [
+            *offers.points,
+            *(each for each in needs if isinstance(each, Citation)),
+        ]
+        for citation in steps:
+            cite(context, citation)  # type: ignore[arg-type]
+        for order, (_, each, size) in enumerate(used):
+            is_equation = any(facts[name].relation == "==" for name in each.facts)
+            found = sign_lemmas(
+                context, size, "defined" if is_equation else ">=" if order else ">", self._budget
+            )
+            if found is None:
+                return None
+            steps += found
+            square = "" if each.square is None else written(context, each.square)
+            summands.append(Summand(written(context, size), each.facts, square))
+        for lemma in (each for each in needs if isinstance(each, Conjecture)):
+            for symbol in sorted(lemma.fact.form.symbols):
+                if (key := key_of(context, symbol))[0] == "norm":
+                    context.norm(key[1])  # type: ignore[arg-type]
+            stages = _OF_A_LEMMA if len(self._open) < 2 else _OF_A_LEMMA[:2]
+            if (argument := self.argument(lemma.fact, stages, fixed)) is None:
+                return lemma.name
+            context.assume(lemma.name, lemma.fact.form)
+            steps.append(Lemma(lemma.name, written(context, lemma.fact.form), ">=", argument))
+        return Argument(tuple(steps), tuple(summands))
+
+
+def _column(candidate: Candidate, value: Form, facts: Mapping[str, Fact], denial: str) -> Column:
+    relations = {facts[name].relation for name in candidate.facts}
+    is_positive = relations <= {">"} and candidate.square is None
+    is_strict_denial = denial in facts and facts[denial].relation == ">"
+    is_positive &= not is_strict_denial or denial in candidate.facts
+    return Column(value.terms, "==" in relations, is_positive, candidate.cost)  # type: ignore[arg-type]
+
+
+def _is_large(context: Context, form: Form, symbol: Symbol) -> bool:
+    """Whether the form may grow with the symbol."""
+    sizes = (size for monomial, size in form.terms.items() if (symbol,) in monomial)
+    return any(region_of(context).values(size).max() > 0 for size in sizes)
+
+
+def _with_attained(context: Context, focus: list[Form]) -> list[Form]:
+    """A maximum that the focus needs to be large is attained somewhere, and a root has its square."""
+    found = list(focus)
+    for form in found:
+        for symbol in (each for each in sorted(form.symbols) if _is_large(context, form, each)):
+            attained = context.facts.get(f"{symbol.name} is attained")
+            inner = (
+                attained.form if attained else symbol.square if key_of(context, symbol)[0] == "sqrt" else None
+            )
+            found += [inner] if inner and inner not in found else []
+    return found
+
+
+def _to_split(context: Context, focus: list[Form], fixed: Fixed) -> Iterator[Form]:
+    maxima = [
+        most for most, _ in context.noted("maxima", tuple) if chance.groups(most.depends) <= fixed | {"index"}
+    ]
+    worst = [each.value for each in context.noted("worst cases", Attained) if not each.over & fixed]
+    for most in (*worst, *maxima):
+        if any(_is_large(context, form, symbol) for form in focus for symbol in most.symbols):
+            yield most
+
+
+def _norms(context: Context, symbols: set[Symbol] | None = None) -> list[Vec]:
+    return [
+        point
+        for point, length in context.noted("norms", tuple)
+        if symbols is None or length.symbols <= symbols
+    ]
+
+
+def _lengths(context: Context, focus: list[Form], facts: Mapping[str, Fact]) -> set[Symbol]:
+    """The roots and norms, and whatever else the focus is linear in."""
+    linear = {symbol for form in focus if columns.is_of_lengths(form) for symbol in form.symbols}
+    inside = set(unwrapped(context, (fact.form for fact in facts.values())))
+    scalars = {
+        factor[0]
+        for form in focus
+        for monomial in form.terms
+        if len(monomial) > 1
+        for factor in monomial
+        if len(factor) == 1
+    }
+    return linear | scalars | {symbol for symbol in inside if symbol.square is not None}
+
+
+def _offer(offers: Offers, focus: list[Form], stage: Stage) -> bool:
+    """False if the stage has nothing to add."""
+    context = offers.context
+    for point in context.noted("hinted points", Vec):
+        for function in context.noted("functions", Tabled):
+            offers.gradient(function, point)
+    aimed = set(unwrapped(context, focus))
+    if stage.tangents:
+        return _tangents(offers)
+    if stage.bounds:
+        linked = [fact.form for fact in context.facts.values() if fact.relation == "==" and fact.form.symbols]
+        before = len(context.facts)
+        offer_bounds(offers, aimed | set(unwrapped(context, linked)))
+        if len(context.facts) == before and not (stage.triangles and len(_norms(context)) > 1):
+            return False
+    norms = _norms(context)
+    if stage.triangles:
+        _triangles(offers, norms)
+    if stage.products:
+        if (
+            all(columns.is_of_lengths(form) and not any(each.square for each in aimed) for form in focus)
+            and not stage.bounds
+        ):
+            return False
+        for first, second in _pairs(_norms(context, aimed) or norms, norms):
+            offers.cite("cauchy-schwarz", first, second)
+            offers.cite("cauchy-schwarz", first, second.times(-Form.of(1).terms[()]))
+    return True
+
+
+def _pairs(aimed: list[Vec], norms: list[Vec]) -> Iterator[tuple[Vec, Vec]]:
+    return ((a, b) for a, b in combinations(norms, 2) if a in aimed or b in aimed)
+
+
+def _triangles(offers: Offers, norms: list[Vec]) -> None:
+    """For each vector that others add up to."""
+    for whole in norms:
+        parts = [each for each in norms if each != whole]
+        for _ in range(2):
+            reach = whole.symbols.union(*(each.symbols for each in parts if each.symbols & whole.symbols))
+            near = [each for each in parts if each.symbols <= reach]
+        if (
+            whole.symbols <= frozenset().union(*(each.symbols for each in near))
+            or len(whole.terms) == 1 < len(parts) + 1
+        ):
+            for part in near or parts:
+                offers.cite("direction", whole, part)
+                offers.cite("direction", whole, Vec().minus(part))
+
+
+def _tangents(offers: Offers) -> bool:
+    for topic, rule, plain in (("exponentials", "exp-tangent", 0), ("logarithms", "log-tangent", 1)):
+        read = [number for number, _ in offers.context.noted(topic, tuple)]
+        gaps = [a - b for a, b in permutations(read, 2)] if not plain else []
+        for number, at in permutations(dict.fromkeys([*read, *gaps[:6], Form.of(plain)]), 2):
+            offers.cite(rule, number, at)
+    return bool(offers.needs)
+
+
+def advisor(budget: Budget) -> Callable[[Context, Goal], Iterator[Argument]]:
+    def advise(context: Context, goal: Goal) -> Iterator[Argument]:
+        found = Arguer(context, budget).argument(goal.fact, _OF_A_GOAL if goal.is_main else _OF_A_CONDITION)
+        yield from filter(None, [found])
+
+    return advise

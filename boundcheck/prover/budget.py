@@ -1,0 +1,18 @@
+"""Counted work, so that what is proved does not depend on the machine. A unit is about a tenth of a millisecond."""
+
+from dataclasses import dataclass
+
+
+class OutOfBudgetError(Exception):
+    pass
+
+
+@dataclass
+class Budget:
+    limit: float
+    spent: int = 0
+
+    def spend(self, units: int) -> None:
+        self.spent += units
+        if self.spent > self.limit:
+            raise OutOfBudgetError

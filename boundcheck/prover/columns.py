@@ -1,0 +1,84 @@
+"""The summands that a linear program chooses from: facts, squares, and products of facts."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import combinations, combinations_with_replacement
+
+from boundcheck.kernel.gram.algebra import Form, Ratio, Symbol, Vec
+from boundcheck.kernel.gram.functions import Tabled
+from boundcheck.kernel.gram.model import Fact
+from boundcheck.kernel.gram.sets import ConvexSet
+from boundcheck.kernel.proof import arguments
+from boundcheck.kernel.proof.arguments import Fixed
+from boundcheck.kernel.proof.context import Context
+
+_MOST_VECTORS, _MOST_FACTORS = 260, 34
+
+
+@dataclass(frozen=True)
+class Candidate:
+    facts: tuple[str, ...] = ()
+    square: Form | Vec | None = None
+    cost: float = 1.0
+
+    def value(self, facts: Mapping[str, Fact]) -> Form:
+        root = self.square
+        value = Form.of(1) if root is None else root.dot(root) if isinstance(root, Vec) else root * root
+        for name in self.facts:
+            value *= facts[name].form
+        return value
+
+
+def squares(context: Context, live: set[Symbol]) -> Iterator[Candidate]:
+    """Of the vectors that the claim reads, and that the classes' inequalities are made of."""
+    found: dict[Vec, None] = {}
+    for vector in _vectors(context):
+        if vector and vector.symbols <= live and len(found) < _MOST_VECTORS:
+            lead = vector.terms[min(vector.terms)]
+            found[vector.times(1 / (lead.top.leading_coefficient() if isinstance(lead, Ratio) else lead))] = (
+                None
+            )
+    return (Candidate(square=vector, cost=1 + len(vector.terms) / 4) for vector in found)
+
+
+def _vectors(context: Context) -> Iterator[Vec]:
+    measured = [point for point, _ in context.noted("norms", tuple)]
+    yield from measured
+    yield from (value for value in context.known.values() if isinstance(value, Vec))
+    for function in context.noted("functions", Tabled):
+        yield from (row.gradient for row in function.table)
+        for at, other in combinations(function.table, 2):
+            way, change = at.x.minus(other.x), at.gradient.minus(other.gradient)
+            yield from (way, change, at.gradient.plus(other.gradient))
+            for word, sides in (("smooth", (1, -1)), ("strongly_convex", (1,)), ("weakly_convex", (-1,))):
+                if word in function.constants and (constant := function.constants[word].coefficient):
+                    yield from (change.minus(way.times(constant * side)) for side in sides)
+    for convex_set in context.noted("sets", ConvexSet):
+        yield from (normal for _, normal in convex_set.normals)
+        yield from (a.minus(b) for (_, a), (_, b) in combinations(convex_set.normals, 2))
+    for first, second in combinations(measured, 2):
+        yield from (first.minus(second), first.plus(second))
+
+
+def is_of_lengths(form: Form) -> bool:
+    """Whether it is linear in scalars, with no dot product."""
+    return all(len(monomial) <= 1 and all(len(factor) == 1 for factor in monomial) for monomial in form.terms)
+
+
+def products(
+    context: Context, facts: Mapping[str, Fact], denial: str, lengths: set[Symbol], fixed: Fixed
+) -> Iterator[Candidate]:
+    """Of the linear facts about these lengths. With a length's variance, they give Jensen's inequality."""
+    about = [
+        name
+        for name, fact in facts.items()
+        if fact.form.symbols and fact.form.symbols <= lengths and is_of_lengths(fact.form)
+    ]
+    factors = sorted(about, key=lambda name: name != denial)[:_MOST_FACTORS]
+    for pair in combinations_with_replacement(factors, 2):
+        yield Candidate(pair, cost=1.5 if denial in pair else 3)
+    for length in map(Form.of, sorted(lengths)):
+        spread = length - arguments.averaged(context, length, fixed)
+        yield Candidate(square=spread if spread and not fixed else length)
+    for first, second in combinations(sorted(lengths)[:12], 2):
+        yield Candidate(square=Form.of(first) - Form.of(second), cost=3)

@@ -1,0 +1,112 @@
+"""The plans to try on a problem, the likeliest first."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from boundcheck.kernel import expressions as e
+from boundcheck.kernel import sorts
+from boundcheck.kernel.expressions import Basic, Expr, Op
+from boundcheck.kernel.problem import Problem
+from boundcheck.kernel.proof.certificate import Plan
+from boundcheck.language.hints import HintedProblem
+from boundcheck.language.proofs import WrittenPlan
+from boundcheck.prover.invariants import guesses
+
+_FEW_VALUES = 8
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user offers. None of it is trusted."""
+
+    invariants: tuple[str, ...] = ()
+    base: int | None = None
+    points: tuple[str, ...] = ()
+
+
+def whole_plans(hinted: HintedProblem, hints: Hints) -> Iterator[WrittenPlan]:
+    """Those that cover every case."""
+    problem = hinted.problem
+    plain = plain_plan(problem)
+    has_cases = any(_is_a_choice(part) for part in problem.parts)
+    bases = (0, 1) if hints.base is None else (hints.base,)
+
+    def plan(invariants: tuple[str, ...] = (), **options: object) -> WrittenPlan:
+        return WrittenPlan(invariants, hints.points, replace(plain, **options))  # type: ignore[arg-type]
+
+    if hints.invariants:
+        yield from (plan(hints.invariants, base=base) for base in bases)
+    if e.Hit in problem.forms:
+        yield plan(by_hit=True)
+        return
+    yield plan()
+    if has_cases:
+        yield plan(by_cases=True)
+    steps = steps_of(problem)
+    if steps is None:
+        return
+    name, bounds = steps
+    if bounds and bounds.low == bounds.high:
+        return
+    yield plan(last_update=True)
+    for invariants in guesses(hinted):
+        yield from (plan(invariants, base=base) for base in bases)
+    if bounds and bounds.high - bounds.low < _FEW_VALUES:
+        yield plan(each={name: tuple(range(math.ceil(bounds.low), math.floor(bounds.high) + 1))})
+
+
+def steps_of(problem: Problem) -> tuple[str, sorts.Range | None] | None:
+    sizes = ((name, sort) for name, sort in problem.unknowns.items() if isinstance(sort, sorts.Size))
+    return next(((name, sort.range) for name, sort in sizes if sort.of == "steps"), None)
+
+
+def plain_plan(problem: Problem) -> Plan:
+    return Plan(positive=dict(_signed_states(problem)), powers=_roots(problem))
+
+
+def _is_a_choice(part: Expr) -> bool:
+    if isinstance(part, e.Reduce):
+        return part.how in ("min", "max") and isinstance(part.sequence, e.Listed) and not part.random
+    is_absolute = isinstance(part, e.Apply) and part.op is Op.ABS
+    return not part.random and (isinstance(part, e.If) or (is_absolute and e.Expectation not in part.forms))
+
+
+def _signed_states(problem: Problem) -> Iterator[tuple[str, Literal[">=", ">"]]]:
+    """Numbers of a table's state that stand under a root or a division."""
+    for run in dict.fromkeys(part.run for part in problem.parts if isinstance(part, e.Trajectory)):
+        guarded = [
+            part.operands[-1]
+            for _, line in run.step
+            for part in line.parts()
+            if isinstance(part, e.Apply) and part.op in (Op.SQRT, Op.DIVIDE, Op.VECTOR_DIVIDE)
+        ]
+        read = {part.name for each in guarded for part in each.parts() if isinstance(part, e.Variable)}
+        for name, line in run.init:
+            if line.type is Basic.NUMBER and name in read:
+                yield name, ">=" if isinstance(line, e.Constant) and not line.value else ">"
+
+
+def _roots(problem: Problem) -> dict[str, int]:
+    """For each unknown whose own root is taken, the degree that makes all of them polynomial."""
+    degrees: dict[str, int] = {}
+    for part in problem.parts:
+        match part:
+            case e.Apply(op=Op.SQRT, operands=(base,)):
+                degree = 2
+            case e.Apply(op=Op.POWER, operands=(base, e.Constant(value=exponent))):
+                degree = exponent.denominator
+            case _:
+                continue
+        is_monomial = all(
+            isinstance(each, e.Unknown | e.Constant)
+            or (isinstance(each, e.Apply) and each.op in (Op.MULTIPLY, Op.DIVIDE))
+            for each in base.parts()
+        )
+        for name in sorted(base.reads) if is_monomial else ():
+            degrees[name] = math.lcm(degrees.get(name, 1), degree)
+    steps = steps_of(problem)
+    return {
+        name: degree for name, degree in degrees.items() if degree > 1 and not (steps and name == steps[0])
+    }

@@ -38,9 +38,9 @@ class Printer:
             case e.Apply(op=op, operands=(left, right)) if op in _INFIX:
                 symbol, binding = _INFIX[op]
                 left, right = (right, left) if op is Op.SCALE else (left, right)
-                gap = " " * (op is not Op.POWER)
+                joint = symbol if op is Op.POWER else f" {symbol} "
                 return (
-                    f"{self(left, binding + (binding in (1, 4)))}{gap}{symbol}{gap}{self(right, binding + 1)}",
+                    f"{self(left, binding + (binding in (1, 4)))}{joint}{self(right, binding + 1)}",
                     binding,
                 )
             case e.Apply(op=Op.NOT):

@@ -47,7 +47,7 @@ def offer_bounds(offers: Offers, live: set[Symbol]) -> None:
 def _share(whole: Vec, part: Vec) -> Coefficient | None:
     """The multiple of the part that the whole holds, to judge by the part's newest atom."""
     newest = max(part.terms, default=None)
-    return whole.terms[newest] / part.terms[newest] if newest in whole.terms else None
+    return whole.terms[newest] / part.terms[newest] if newest and newest in whole.terms else None
 
 
 def _holds(whole: Vec, part: Vec) -> bool:

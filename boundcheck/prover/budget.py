@@ -1,4 +1,4 @@
-"""Counted work, so that what is proved does not depend on the machine. A unit is about a tenth of a millisecond."""
+"""Counted work, so that what is proved does not depend on the machine. A unit is about 0.1 ms."""
 
 from dataclasses import dataclass
 

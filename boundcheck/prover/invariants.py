@@ -47,9 +47,7 @@ class _Guesser:
         """A bound on a difference of losses is the Lipschitz constant times one on a distance."""
         lhs, slope = self._claim.lhs, self._constants.get("lipschitz")
         is_population = e.Independent in self._problem.forms
-        points = [
-            part.operands[1] for part in lhs.parts() if _is(part, Op.VALUE) and not part.operands[1].levels
-        ]
+        points = [part.args[1] for part in lhs.parts() if _is(part, Op.VALUE) and not part.args[1].levels]
         points = [point for point in dict.fromkeys(points) if e.Trajectory in point.forms]
         if not slope or not (is_population or len({run.run for run in self._runs}) > 1):
             return

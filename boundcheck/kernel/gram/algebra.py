@@ -15,7 +15,7 @@ from flint import fmpq, fmpq_mpoly
 
 from boundcheck.errors import TooLargeError
 
-_MOST_TERMS, _MOST_DEGREE, _MOST_BITS, _MOST_PRODUCTS = 3000, 150, 40_000, 300_000
+_MOST_TERMS, _MOST_DEGREE, _MOST_BITS, _MOST_PRODUCTS = 800, 150, 40_000, 300_000
 _TOO_LARGE = "a symbolic expression is over the limit on size. Simplify the claim or its proof."
 
 Depends: TypeAlias = frozenset[Hashable]

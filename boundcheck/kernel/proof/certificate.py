@@ -59,7 +59,7 @@ class Plan:
     """How to read a problem. Every plan is sound, and decides only which goals arise."""
 
     invariants: tuple[Comparison, ...] = ()
-    """Shown by induction, for the run stopped at each time. A maximum over time is the whole run's."""
+    """Shown by induction, for the run stopped at each time. Maxima over time stay whole."""
     points: tuple[Expr, ...] = ()
     """Read beside each goal, so that an argument can speak of them."""
     base: int = 0

@@ -74,8 +74,12 @@ def centre(model: Model, value: _Value, source: Source, average: _Value) -> None
 
 def mean(model: Model, value: _Value, over: Over) -> _Value:
     if isinstance(value, Vec):
-        return Vec().plus(*[_of_an_atom(model, atom, over).times(c) for atom, c in value.terms.items()])
-    return Form().plus(*[_of_a_monomial(model, each, over).times(c) for each, c in value.terms.items()])
+        return _of_a_point(model, value, over)
+    return Form().plus(*(_of_a_monomial(model, each, over).times(c) for each, c in value.terms.items()))
+
+
+def _of_a_point(model: Model, point: Vec, over: Over) -> Vec:
+    return Vec().plus(*(_of_an_atom(model, atom, over).times(c) for atom, c in point.terms.items()))
 
 
 def _varying(depends: Depends, over: Over) -> frozenset[Source]:

@@ -144,9 +144,9 @@ def _show(
     for place, comparison in enumerate(plan.invariants if section != CLAIM else (problem.claim,), 1):
         room = slack(comparison, horizon)
         reader.state_exchanges()
-        for time, point in product((*known, horizon), plan.points):
+        for stop, point in product((*known, horizon), plan.points):
             with suppress(NoReadingError):
-                context.note("hinted points", reader.read(point, View(time)))
+                context.note("hinted points", reader.read(point, View(stop)))
         title = section + f" of invariant {place}" * (section != CLAIM and len(plan.invariants) > 1) + where
         title += f", case {''.join('ny'[each] for each in context.decisions)}" if context.decisions else ""
         goals = {title: Fact(room, ">" if comparison.relation == "<" else ">=")}

@@ -73,6 +73,7 @@ def _of_a_polynomial(model: Model, number: Ratio) -> Sign | None:
     related = [fact for fact in facts if len(fact[0].top) > 1]
     for count in range(3):
         for chosen in combinations_with_replacement(related, count):
+            model.spend(count)
             for side in (1, -1):
                 if best and best.strict:
                     return best

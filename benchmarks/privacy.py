@@ -8,6 +8,7 @@ import random
 import statistics
 import sys
 import time
+from fractions import Fraction
 
 from boundcheck import check
 from boundcheck.checks.calibration import TrainingRun, least_noise
@@ -43,8 +44,14 @@ def algorithm():
             print(f"  level {level}: {float(low):.5g} to {float(high):.5g} in {seconds:.2f} s")
             met &= low <= true_high and true_low <= high < WIDEST_BRACKET * low
             met &= seconds < SECONDS_FOR_A_BRACKET
-        training = TrainingRun(noise, 1, n, 1, steps, "fixed_size", "replace", delta)
-        print("  least sigma / G: {:g} to {:g}".format(*least_noise(training, claimed)))
+        numbers = {"noise_std": noise, "clip": 1, "n": n, "batch": 1, "steps": steps}
+        phase = {key: Fraction(value) for key, value in numbers.items()}
+        training = TrainingRun((phase,), "fixed_size", "replace", Fraction(delta))
+        print(
+            "  least sigma / G: {:g} to {:g}".format(
+                *least_noise(training.with_first_noise, Fraction(claimed))
+            )
+        )
     return met
 
 

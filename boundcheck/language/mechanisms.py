@@ -95,7 +95,7 @@ def _law(checker: Checker, tree: ast.expr, scope: Scope) -> Node:
 def lowered(build: Builder, node: Node, arguments: Sequence[Expr]) -> Expr:
     name, keys = node.value
     if name == "law":
-        return build.make(e.Law, Basic.TABLE, *arguments)
+        return build.make(e.Law, Basic.TABLE, arguments[0])
     if name in MEASURES:
         return build.make(e.Measure, Basic.NUMBER, name, arguments[0], next(iter(arguments[1:]), None))
     return build.make(e.Release, Basic.MECHANISM, name, tuple(zip(keys, arguments, strict=True)))

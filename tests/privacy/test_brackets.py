@@ -12,23 +12,28 @@ from scipy import integrate, stats
 from boundcheck.checks.explain.mechanisms import explain_bracket
 from boundcheck.errors import InputError
 from boundcheck.kernel import reals
-from boundcheck.kernel.privacy import MEASURES, MECHANISMS
+from boundcheck.kernel.privacy import MEASURES
 from boundcheck.solvers.privacy import estimate
 from tests.privacy.references import (
     ALGORITHM_1,
     PAIRS,
+    approx_dp,
     compose,
+    discrete_gaussian,
+    discrete_laplace,
     enclosure,
     ends,
+    finite,
     gaussian,
     gaussian_delta,
     laplace,
     noisy_sgd,
+    poisson,
     precise,
     subsampled,
 )
 
-ARGUMENTS = {"dp_epsilon": 1e-5, "dp_delta": 0.5, "renyi": 2.5}
+ARGUMENTS = {"dp_epsilon": 1e-5, "dp_delta": 0.5, "renyi": 2.5, "tradeoff": 0.05, "zcdp": 0}
 EVERY_KIND = [
     gaussian(2, 1),
     laplace(1, 1),
@@ -36,6 +41,11 @@ EVERY_KIND = [
     compose(compose(laplace(4, 1), 3), 5),
     compose(subsampled(0.1, 1.5, 1), 20),
     *(noisy_sgd(1.5, 1, 40, 4, 30, *pair) for pair in PAIRS),
+    noisy_sgd(1.5, 1, 42, 4, 27, "shuffle", "replace"),
+    poisson(2, 0.05, steps=20, group=3),
+    compose((poisson(1, 0.01, steps=300), gaussian(5, 1), laplace(4, 1))),
+    compose(finite((0.5, 0.25, 0.25), (0.75, 0.125, 0.125)), 12),
+    compose((discrete_gaussian(3, 2), discrete_laplace(4, 3))),
 ]
 
 
@@ -87,7 +97,7 @@ def test_a_finer_level_narrows_the_bracket():
     assert finer_high - finer_low < (high - low) / 8
 
 
-@pytest.mark.parametrize("measure", MEASURES)
+@pytest.mark.parametrize("measure", ["dp_epsilon", "dp_delta", "renyi"])
 @pytest.mark.parametrize(
     "mechanism", [gaussian(3, 1), laplace(1, 1), compose(gaussian(1e-7, 1), 7)], ids=repr
 )
@@ -166,7 +176,7 @@ def test_the_event_of_a_shuffle_has_the_stated_probabilities():
 @pytest.mark.parametrize("mechanism", EVERY_KIND, ids=repr)
 def test_the_two_probabilities_give_the_low_end(mechanism):
     facts = dict(explain_bracket(enclosure("dp_epsilon", mechanism, 1e-5)).facts)
-    first, second = (float(facts[label].split()[-1]) for label in ("Pr[event on S]", "Pr[event on S']"))
+    first, second = (float(line.split()[-1]) for label, line in facts.items() if label.startswith("Pr"))
     assert facts["Dataset S"] != facts["Dataset S'"]
     assert math.log((first - 1e-5) / second) == pytest.approx(float(ends("dp_epsilon", mechanism, 1e-5)[0]))
 
@@ -220,8 +230,14 @@ def test_edge_values_are_exact(measure, mechanism, argument, expected):
         ("renyi", compose(gaussian(1, 1), 2.5), 2, "times is not a whole number"),
         ("renyi", noisy_sgd(1, 1, 4, 5, 1, "poisson", "zero_out"), 2, "batch is above n"),
         ("renyi", noisy_sgd(1, 1, 4, 1.5, 1, "fixed_size", "replace"), 2, "batch is not a whole number"),
-        ("renyi", noisy_sgd(1, 1, 4, 2, 3, "shuffle", "zero_out"), 2, "whole epochs"),
-        ("renyi", noisy_sgd(1, 1, 5, 2, 5, "shuffle", "zero_out"), 2, "whole epochs"),
+        ("renyi", poisson(1, 0, epochs=1), 2, "rate is not positive"),
+        ("renyi", poisson(1, 0.5, steps=1, group=1.5), 2, "group is not a whole number"),
+        ("renyi", finite((0.5, 0.6), (0.5, 0.5)), 2, "p does not add up to 1"),
+        ("renyi", finite((0.5, 0.5), (1.5, -0.5)), 2, "q has a negative entry"),
+        ("renyi", finite((0.5, 0.5), (1,)), 2, "differ in length"),
+        ("renyi", approx_dp(1, 2), 2, "delta is above 1"),
+        ("renyi", discrete_gaussian(1, 0.5), 2, "sensitivity is not a whole number"),
+        ("tradeoff", gaussian(1, 1), 1.5, "alpha"),
     ],
 )
 def test_invalid_parameters_have_no_value(measure, mechanism, argument, reason):
@@ -257,7 +273,7 @@ def test_extreme_noise_still_gives_a_bracket(measure, noise):
     ("words", "message"),
     [
         ({"sampling": "poison", "adjacency": "replace"}, "Did you mean `poisson`"),
-        ({"sampling": "shuffle", "adjacency": "replace"}, "Use `zero_out`"),
+        ({"sampling": "shuffle", "adjacency": "add_remove"}, "Use `zero_out`"),
         ({"sampling": "poisson"}, "`adjacency` has no default"),
     ],
 )
@@ -266,13 +282,6 @@ def test_unsupported_words_are_refused_with_a_remedy(words, message):
         noisy_sgd.check_arguments(words)
 
 
-def test_fields_are_the_keywords_of_the_language():
-    assert {
-        name: [field.name for field in dataclasses.fields(kind)] for name, kind in MECHANISMS.items()
-    } == {
-        "gaussian": ["noise_std", "sensitivity"],
-        "laplace": ["scale", "sensitivity"],
-        "subsampled_gaussian": ["rate", "noise_std", "sensitivity"],
-        "compose": ["m", "times"],
-        "noisy_sgd": ["noise_std", "clip", "n", "batch", "steps", "sampling", "adjacency"],
-    }
+def test_the_released_arguments_keep_their_places():
+    released = ["noise_std", "clip", "n", "batch", "steps", "sampling", "adjacency"]
+    assert [field.name for field in dataclasses.fields(noisy_sgd)][:7] == released

@@ -5,15 +5,15 @@ losses at its two edges, keeping both probabilities, can be undone by post-proce
 bound. The error of each is of second order in the width of a cell.
 """
 
+from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
-import numpy as np
 from flint import arb
 
 from boundcheck.kernel.privacy.bounds import normal_tail
-from boundcheck.kernel.privacy.single import Smooth
 
+_Edge = TypeVar("_Edge", arb, int)
 Masses: TypeAlias = tuple[arb, arb]
 """A cell's probability under P and under Q."""
 
@@ -29,12 +29,13 @@ class Atom(NamedTuple):
 
 def line(low: arb, high: arb, count: int) -> list[arb]:
     """Evenly spaced edges. The first is `low` itself, even if that is not exact."""
-    return [low] + [low + (high - low) * float(share) for share in np.linspace(0, 1, count)[1:]]
+    step = (high - low) / (count - 1)
+    return [low + step * index for index in range(count)]
 
 
-def between(pair: Smooth, edges: list[arb]) -> list[Masses]:
+def between(above: Callable[[_Edge], Masses], edges: Sequence[_Edge]) -> list[Masses]:
     """The cells below the first edge, between the edges, and above the last."""
-    tails = [(arb(1), arb(1)), *map(pair.tails, edges), (arb(0), arb(0))]
+    tails = [(arb(1), arb(1)), *map(above, edges), (arb(0), arb(0))]
     return [(left[0] - right[0], left[1] - right[1]) for left, right in pairwise(tails)]
 
 
@@ -56,18 +57,9 @@ def mirrored(atoms: list[Atom]) -> list[Atom]:
     return [Atom(mass * (-loss).exp(), -loss) for mass, loss in atoms]
 
 
-def with_losses(pair: Smooth, low: arb, count: int, depth: float) -> tuple[list[Masses], list[arb]]:
-    edges = windows(low, pair.means()[0], count, depth)
-    return between(pair, edges), list(map(pair.loss, edges))
-
-
-def windows(low: arb, shift: arb, count: int, depth: float) -> list[arb]:
-    """Edges from `low` to `depth` past the shift, that skip any stretch where P has no mass."""
-    resume = shift - LEFT_DEPTH
-    pause = low.max(arb(depth)) + 1
-    if not resume > pause + 1:
-        return line(low, shift + depth, count)
-    return line(low, pause, count // 2) + line(resume, shift + depth, count // 2)
+def dominating(cells: list[Masses], losses: list[arb]) -> tuple[list[Atom], arb]:
+    """For a loss that grows with the output: atoms, and the last cell's mass, which goes to infinity."""
+    return [Atom(cells[0][0], losses[0]), *to_edges(cells[1:-1], losses)], cells[-1][0]
 
 
 def normal_masses(edges: list[arb], mean: arb) -> list[arb]:

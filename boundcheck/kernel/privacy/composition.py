@@ -1,91 +1,135 @@
-"""Bounds on delta and epsilon after several releases, for pairs that have no closed form for them."""
+"""Bounds on several releases that have no closed form, from the distribution of their summed loss."""
 
 import math
-from functools import lru_cache
-from typing import Protocol
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, lru_cache
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 from flint import arb, ctx
 
-from boundcheck.kernel.privacy.bounds import Parameter, Question, ThresholdEvent, upper_end
-from boundcheck.kernel.privacy.cells import LEFT_DEPTH, Atom, Masses
+from boundcheck.kernel.privacy import adaptive, base
+from boundcheck.kernel.privacy.base import Part, Product, has_choice
+from boundcheck.kernel.privacy.bounds import Question, ThresholdEvent, high_end, upper_end
+from boundcheck.kernel.privacy.cells import LEFT_DEPTH
 from boundcheck.kernel.privacy.convolution import MergedLoss, SpreadLoss
 
-_CELLS = (512, 2048, 8192)
-_MANY_TIMES = 2**27
-_CELL_BITS = 256
+_CELLS = (128, 512, 2048, 8192)
+_MANY_TIMES, _MANY_PARTS = 2**27, 16
+_CELL_BITS = 192
 # What the convolutions can represent. Outside it the bounds come from closed forms and Renyi divergences.
-_SMALLEST_DELTA, _MOST_TIMES, _LARGEST_SHIFT, _SMALLEST_LOSS = 1e-160, 10**15, 1e5, 1e-25
+_SMALLEST_DELTA, _MOST_TIMES, _LARGEST_LEAK = 1e-160, 10**15, 0.99
 _ORDERS = [1 + 2 ** (power / 2) for power in range(-30, 60)]
 
 
-class Mergeable(Protocol):
-    def __hash__(self) -> int: ...
-
-    def fits(self) -> bool: ...
-
-    def merged(self, count: int, depth: float) -> list[Masses]:
-        """About `count` cells that cover every output, the last `depth` standard deviations out."""
-
-
-class Spreadable(Protocol):
-    def __hash__(self) -> int: ...
-
-    def fits(self) -> bool: ...
-
-    def spread(self, count: int, depth: float) -> tuple[list[Atom], arb]:
-        """Atoms that dominate the pair, and the mass at infinite loss."""
-
-    def renyi_above(self, order: arb, level: int) -> arb: ...
+class _Grid(NamedTuple):
+    cells: int
+    negligible: float
+    """The tail mass given up at each step."""
+    depth: float
+    """The standard deviations that hold the rest."""
 
 
-def fits(shift: Parameter, rate: Parameter = 1) -> bool:
-    """Whether floats can hold the losses of one release."""
-    return shift < _LARGEST_SHIFT and rate * min(shift, 1) > _SMALLEST_LOSS
-
-
-def events(pair: Mergeable, times: int, question: Question) -> list[ThresholdEvent]:
-    """The best event on the summed loss, if there is a sum and it can be computed."""
-    if not (1 < times <= _MOST_TIMES and pair.fits()):
+def events(product: Product, question: Question) -> list[ThresholdEvent]:
+    """The best events on the summed loss. Leaving out a release that does not fit only lowers them."""
+    product = tuple(part for part in product if part.pair.fits())
+    if not (product and _fits(product)):
         return []
-    total = _merged(pair, times, *_grid(times, question))
-    return [(total.at_epsilon if question.wants_delta else total.at_delta)(question.argument)]
+    grid, found = _grid(product, question), []
+    if _adapts(product, question):
+        stages = [
+            adaptive.Stage([_merged((Part(order, 1),), grid, times) for order in orders], times)
+            if orders
+            else adaptive.Stage([_merged(run, grid)], 1)
+            for run, orders, times in _stages(product)
+        ]
+        found = adaptive.events(stages, question)
+        if found and not question.wants_power:
+            return found
+    return found + [
+        replace(event, swapped=event.swapped != bool(side))
+        for side in range(max(len(pair.orders()) for pair, _ in product))
+        for event in _merged(tuple(Part(pair.orders()[-side], n) for pair, n in product), grid).events(
+            question
+        )
+    ]
 
 
-def upper(pair: Spreadable, times: int, question: Question) -> arb:
-    if not (times <= _MOST_TIMES and pair.fits()):
-        return _chernoff(pair, times, question)
-    total = _spread(pair, times, *_grid(times, question))
-    high = (total.delta if question.wants_delta else total.epsilon)(question.argument)
-    return min(high, _chernoff(pair, times, question)) if question.rough_delta < _SMALLEST_DELTA else high
+def upper(product: Product, question: Question) -> arb:
+    if not _fits(product):
+        return _chernoff(product, question)
+    grid = _grid(product, question)
+    if _adapts(product, question):
+        stages = [
+            adaptive.Stage([_spread((Part(order, 1),), grid, times) for order in orders], times)
+            if orders
+            else adaptive.Stage([_spread(run, grid)], 1)
+            for run, orders, times in _stages(product)
+        ]
+        high = adaptive.upper(stages, question)
+    else:
+        high = _spread(product, grid).upper(question)
+    return min(high, _chernoff(product, question)) if question.rough_delta < _SMALLEST_DELTA else high
 
 
-def _chernoff(pair: Spreadable, times: int, question: Question) -> arb:
+def _fits(product: Product) -> bool:
+    is_short = sum(times for _, times in product) <= _MOST_TIMES
+    return (
+        is_short and all(pair.fits() for pair, _ in product) and high_end(base.leak(product)) < _LARGEST_LEAK
+    )
+
+
+def _adapts(product: Product, question: Question) -> bool:
+    """Whether some release has a choice of order, and following each choice costs little enough."""
+    choices = [(len(pair.orders()) * len(pair.merged(0, 0)), n) for pair, n in product if has_choice(pair)]
+    return bool(choices) and adaptive.is_affordable(choices, len(product) - len(choices), question.level)
+
+
+def _stages(product: Product) -> Iterator[tuple[Product, tuple[base.Pair, ...], int]]:
+    """Each run of releases that have no choice, or the orders of one that has, and how often it is made."""
+    for chooses, group in groupby(product, lambda part: has_choice(part.pair)):
+        run = tuple(group)
+        yield from [((), pair.orders(), times) for pair, times in run] if chooses else [(run, (), 1)]
+
+
+def _chernoff(product: Product, question: Question) -> arb:
     def bound(order: float, divergence: arb) -> arb:
+        excess = arb(order) - 1
         if question.wants_delta:
-            return upper_end(((arb(order) - 1) * (divergence - question.argument)).exp())
-        return upper_end(divergence - question.argument.log() / (arb(order) - 1))
+            return upper_end((excess * (divergence - question.argument)).exp())
+        if question.wants_power:
+            return upper_end((excess / order * (divergence + question.argument.log())).exp())
+        return upper_end(divergence - question.argument.log() / excess)
 
     with ctx.workprec(question.numerical_bits()):
-        best = min(_ORDERS, key=lambda order: bound(order, arb(question.rough_renyi(order))))
-        return bound(best, times * upper_end(pair.renyi_above(arb(best), 0)))
+        rough = cache(lambda index: bound(_ORDERS[index], arb(question.rough_renyi(_ORDERS[index]))))
+        # The bound falls and then rises with the order.
+        best = _ORDERS[bisect_left(range(len(_ORDERS) - 1), True, key=lambda i: rough(i + 1) >= rough(i))]
+        each = (times * upper_end(pair.renyi_above(arb(best), 1)) for pair, times in product)
+        return bound(best, sum(each, arb(0)))
 
 
-def _grid(times: int, question: Question) -> tuple[int, float, float]:
-    """The number of cells, the tail mass given up at each step, and the deviations that hold the rest."""
-    # Rounding grows with cells * times, so over very many releases the finest grid gains nothing.
-    count = _CELLS[question.level if times < _MANY_TIMES else min(question.level, 1)]
-    negligible = 10.0 ** math.floor(math.log10(max(question.rough_delta, _SMALLEST_DELTA))) / count**2
-    return count, negligible, max(LEFT_DEPTH, math.sqrt(2 * (math.log(times) - math.log(negligible))))
+def _grid(product: Product, question: Question) -> _Grid:
+    # Over very many releases rounding outgrows what the finest grid gains, and over many parts time does.
+    times = sum(times for _, times in product)
+    is_long = times >= _MANY_TIMES or len(product) > _MANY_PARTS
+    cells = _CELLS[min(question.level, 2) if is_long else question.level]
+    negligible = 10.0 ** math.floor(math.log10(max(question.rough_delta, _SMALLEST_DELTA))) / cells**2
+    return _Grid(cells, negligible, max(LEFT_DEPTH, math.sqrt(2 * (math.log(times) - math.log(negligible)))))
 
 
 @lru_cache(maxsize=32)
-def _merged(pair: Mergeable, times: int, count: int, negligible: float, depth: float) -> MergedLoss:
+def _merged(product: Product, grid: _Grid, copies: int = 1) -> MergedLoss:
     with ctx.workprec(_CELL_BITS), np.errstate(under="ignore"):
-        return MergedLoss.of(pair.merged(count, depth)).power(times, count, negligible)
+        parts = [(MergedLoss.of(pair.merged(grid.cells, grid.depth)), times) for pair, times in product]
+        return MergedLoss.total(parts, grid.cells, grid.negligible, copies)
 
 
 @lru_cache(maxsize=32)
-def _spread(pair: Spreadable, times: int, count: int, negligible: float, depth: float) -> SpreadLoss:
+def _spread(product: Product, grid: _Grid, copies: int = 1) -> SpreadLoss:
     with ctx.workprec(_CELL_BITS), np.errstate(under="ignore"):
-        return SpreadLoss.of(*pair.spread(count, depth)).power(times, count, negligible)
+        parts = [(SpreadLoss.of(*pair.spread(grid.cells, grid.depth)), times) for pair, times in product]
+        return SpreadLoss.total(parts, grid.cells, grid.negligible, copies)

@@ -15,14 +15,14 @@ import numpy as np
 from flint import arb
 from numpy.typing import NDArray
 
-from boundcheck.kernel.privacy.bounds import ThresholdEvent, not_negative, upper_end
+from boundcheck.kernel.privacy.bounds import Question, ThresholdEvent, not_negative, upper_end
 from boundcheck.kernel.privacy.cells import Atom, Masses
 
-_Floats: TypeAlias = NDArray[np.floating]
+Floats: TypeAlias = NDArray[np.floating]
 
 SMALLEST_MASS = 1e-200
 """Smaller masses are cut off, so that underflow never matters."""
-_UNDERFLOW = 1e-280
+UNDERFLOW = 1e-280
 # Roundings allowed for the few elementary functions applied to a mass, apart from exp's conditioning.
 _FUNCTION_ROUNDINGS = 32
 # With this many copies still to be multiplied in, double precision would show in the result.
@@ -31,21 +31,30 @@ _MANY_COPIES = 2**22
 
 class _Grid(NamedTuple):
     start: int
-    rows: _Floats
+    rows: Floats
     roundings: int
 
 
 @dataclass(frozen=True)
 class _Distribution(ABC):
-    losses: _Floats
-    rows: _Floats
+    losses: Floats
+    rows: Floats
     """One column for each loss. The first row is the mass under P."""
     slack: float = 0.0
     infinite: float = 0.0
+    """The chance of an infinite loss."""
 
-    def power(self, times: int, cells: int, negligible: float) -> Self:
-        """The sum of `times` losses, giving up about `negligible` of the upper tail at each step."""
-        tolerance = 16 / cells**2
+    @classmethod
+    def total(cls, parts: Sequence[tuple[Self, int]], cells: int, negligible: float, copies: int) -> Self:
+        """The sum of each part's losses, of which `copies` will be added up in turn."""
+        left, right = 16 / cells**2 / len(parts) / copies, negligible / len(parts) / copies
+        sums = [part._power(times, cells, left, right) for part, times in parts]
+        while len(sums) > 1:
+            sums = [*sums[2:], sums[0]._plus(sums[1], cells)._trimmed(left, right)]
+        return sums[0]
+
+    def _power(self, times: int, cells: int, tolerance: float, negligible: float) -> Self:
+        """The sum of `times` losses, giving up about so much of the lower and upper tail at each step."""
         single = result = self._trimmed(tolerance / times, negligible / times)
         for position in range(times.bit_length() - 2, -1, -1):
             copies = times / (times >> position)
@@ -57,7 +66,7 @@ class _Distribution(ABC):
         return result._as(np.float64)
 
     @abstractmethod
-    def _on_grid(self, chosen: NDArray[np.bool_], spacing: float) -> _Grid: ...
+    def on_grid(self, chosen: NDArray[np.bool_], spacing: float) -> _Grid: ...
 
     @abstractmethod
     def _cut(self, first: int, last: int) -> Self:
@@ -94,13 +103,13 @@ class _Distribution(ABC):
     def _layers(self, fine: float, coarse: float, cells: int) -> tuple[_Grid, _Grid | None, _Grid | None]:
         """The bulk on the fine grid; if there are tails, the bulk and the tails on the coarse one."""
         in_bulk = np.abs(self.losses - self._centre()) <= fine * cells * (1 if fine == coarse else 0.5)
-        bulk = self._on_grid(in_bulk, fine)
+        bulk = self.on_grid(in_bulk, fine)
         if fine == coarse and in_bulk.all():
             return bulk, bulk, None
         return (
             bulk,
-            self._on_grid(in_bulk, coarse),
-            None if in_bulk.all() else self._on_grid(~in_bulk, coarse),
+            self.on_grid(in_bulk, coarse),
+            None if in_bulk.all() else self.on_grid(~in_bulk, coarse),
         )
 
     def _plus(self, other: Self, cells: int) -> Self:
@@ -124,7 +133,7 @@ class _Distribution(ABC):
             losses=np.concatenate(losses, dtype=self.rows.dtype),
             rows=np.concatenate(rows, axis=1),
             slack=self.slack + other.slack + roundings * self._rounding(),
-            infinite=self.infinite + other.infinite + _UNDERFLOW,
+            infinite=self.infinite + other.infinite * max(0.0, 1 - self.infinite),
         )
 
     def _rounding(self) -> float:
@@ -132,7 +141,7 @@ class _Distribution(ABC):
         return float(np.finfo(self.rows.dtype).eps)
 
 
-def _gathered(indices: _Floats, rows: _Floats, conditioning: float) -> _Grid:
+def _gathered(indices: Floats, rows: Floats, conditioning: float) -> _Grid:
     start = int(indices.min())
     columns = (indices - start).astype(np.intp)
     counts = np.bincount(columns)
@@ -156,6 +165,17 @@ class SpreadLoss(_Distribution):
         rows = np.array([[max(0.0, _float_above(atom.mass)) for atom in atoms]])
         return cls(losses, rows, infinite=_float_above(infinite))
 
+    def upper(self, question: Question) -> arb:
+        given = question.argument
+        if question.wants_power:
+            # Any eps gives a bound. The best is where the tail under Q has the size.
+            tails = np.logaddexp.accumulate((np.log(self.rows[0]) - self.losses)[::-1])
+            epsilon = arb(
+                self.losses[::-1][min(int(np.searchsorted(tails, float(given.log()))), len(tails) - 1)]
+            )
+            return upper_end(self.delta(epsilon) + epsilon.exp() * given)
+        return self.delta(given) if question.wants_delta else self.epsilon(given)
+
     def delta(self, epsilon: arb) -> arb:
         return upper_end(self._delta(-_float_above(-epsilon)) * self._inflation())
 
@@ -174,16 +194,14 @@ class SpreadLoss(_Distribution):
     def _delta(self, epsilon: float) -> float:
         above = int(np.searchsorted(self.losses, epsilon))
         return (
-            self.infinite
-            + _UNDERFLOW
-            + float(self.rows[0, above:] @ -np.expm1(epsilon - self.losses[above:]))
+            self.infinite + UNDERFLOW + float(self.rows[0, above:] @ -np.expm1(epsilon - self.losses[above:]))
         )
 
     def _inflation(self) -> arb:
         # The roundings of `infinite` and of the last sum, which no later step multiplies.
         return arb(self.slack + 1e-10).exp()
 
-    def _on_grid(self, chosen: NDArray[np.bool_], spacing: float) -> _Grid:
+    def on_grid(self, chosen: NDArray[np.bool_], spacing: float) -> _Grid:
         losses, mass = self.losses[chosen], self.rows[0, chosen]
         below = np.floor(losses / spacing)
         down, up = below * spacing - losses, losses - (below + 1) * spacing
@@ -202,7 +220,7 @@ class SpreadLoss(_Distribution):
             losses=self.losses[first : last + 1][present],
             rows=kept[None, present],
             slack=self.slack + (first + 1) * self._rounding(),
-            infinite=self.infinite + lost,
+            infinite=min(1.0, self.infinite + lost + UNDERFLOW),
         )
 
 
@@ -215,22 +233,38 @@ class MergedLoss(_Distribution):
 
     @classmethod
     def of(cls, cells: Sequence[Masses]) -> Self:
-        kept = [(first, second) for first, second in cells if first > SMALLEST_MASS and second > 0]
+        ends = [(first.lower(), second) for first, second in cells if first > SMALLEST_MASS]
+        kept = [
+            (first, second.upper()) for first, second in ends if second.upper() > 0 and second.is_finite()
+        ]
         labels = [float((first / second).log()) for first, second in kept]
         scaled = [
             _float_above(second * arb(label).exp()) for (_, second), label in zip(kept, labels, strict=True)
         ]
-        return cls(np.array(labels), np.array([[-_float_above(-first) for first, _ in kept], scaled]))
+        infinite = -_float_above(-sum((first for first, second in ends if second.is_zero()), arb(0)))
+        rows = np.array([[-_float_above(-first) for first, _ in kept], scaled])
+        return cls(np.array(labels), rows, infinite=max(0.0, infinite))
 
-    def at_epsilon(self, epsilon: arb) -> ThresholdEvent:
-        return self._event(float(epsilon))
-
-    def at_delta(self, delta: arb) -> ThresholdEvent:
+    def events(self, question: Question) -> list[ThresholdEvent]:
+        given = question.argument
+        if question.wants_delta:
+            return [self._event(float(given))]
         losses, (first, scaled) = self.losses[::-1], self.rows[:, ::-1]
-        excess = np.cumsum(first) * math.exp(-self.slack) - float(delta)
+        firsts = (np.cumsum(first) + self.infinite) * math.exp(-self.slack)
         log_second = np.logaddexp.accumulate(np.log(scaled) - losses)
-        scores = np.where(excess > 0, np.log(np.maximum(excess, _UNDERFLOW)) - log_second, -np.inf)
-        return self._event(float(losses[np.argmax(scores)]))
+        if question.wants_power:
+            places = (
+                np.searchsorted(log_second, float(given.log())),
+                np.searchsorted(firsts, float(1 - given)),
+            )
+            (inner, outer), (small, large) = (
+                (self._event(math.nextafter(at, math.inf)), self._event(at))
+                for at in losses[np.minimum(places, len(losses) - 1)].tolist()
+            )
+            return [inner.mixed(outer, given), large.complement().mixed(small.complement(), given)]
+        excess = firsts - float(given)
+        scores = np.where(excess > 0, np.log(np.maximum(excess, UNDERFLOW)) - log_second, -np.inf)
+        return [self._event(float(losses[np.argmax(scores)]))]
 
     def _event(self, threshold: float) -> ThresholdEvent:
         inside = self.losses >= threshold
@@ -238,22 +272,31 @@ class MergedLoss(_Distribution):
             return ThresholdEvent("loss", arb(threshold), arb(0), arb(0))
         losses, (first, scaled) = self.losses[inside], self.rows[:, inside]
         least = float(losses.min())
-        second = float(scaled @ np.exp(least - losses)) + _UNDERFLOW
+        second = float(scaled @ np.exp(least - losses)) + UNDERFLOW
         inflation = arb(self.slack + (len(losses) + 800) * self._rounding()).exp()
         return ThresholdEvent(
             "loss",
             arb(threshold),
-            not_negative((float(first.sum()) / inflation).lower()),
+            not_negative((float(first.sum()) / inflation + self.infinite * arb(1 - 1e-10)).lower()),
             upper_end(second * inflation * arb(-least).exp()),
         )
 
-    def _on_grid(self, chosen: NDArray[np.bool_], spacing: float) -> _Grid:
+    def on_grid(self, chosen: NDArray[np.bool_], spacing: float) -> _Grid:
         losses, (first, scaled) = self.losses[chosen], self.rows[:, chosen]
         # Round to nearest, but never far upward, where exp(label) would overflow.
         indices = np.floor((losses + min(spacing / 2, 20)) / spacing)
         # Overstating Q is always safe, and keeps it from underflowing.
         scaled = np.maximum(scaled * np.exp(indices * spacing - losses), first * math.exp(-80))
         return _gathered(indices, np.array([first, scaled]), spacing)
+
+    def shared_on_grid(self, spacing: float) -> _Grid:
+        """A coin sends each set to the grid point below or above it, so that the labels do not drift."""
+        below = np.floor(self.losses / spacing)
+        # These shares are multiples of 2^-20, so the two add up to 1 exactly.
+        up = np.rint(np.expm1(self.losses - below * spacing) / math.expm1(spacing) * 2**20) / 2**20
+        indices, rows = np.concatenate((below, below + 1)), np.hstack((self.rows * (1 - up), self.rows * up))
+        rows[1] *= np.exp(indices * spacing - np.tile(self.losses, 2))
+        return _gathered(indices, rows, spacing)
 
     def _trimmed(self, left: float, right: float) -> Self:
         """Also label each set by its own log likelihood ratio, so that roundings do not build up."""

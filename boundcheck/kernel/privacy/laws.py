@@ -44,6 +44,9 @@ def outputs(first: Law, second: Law, merge_close: bool) -> list[Output]:
 
 
 def _identity(number: Real) -> Hashable:
+    if number is reals.MAYBE:
+        # This one object stands for every undecided truth.
+        return object()
     if isinstance(number, Closed):
         return number.form, _identity(number.factor), _identity(number.argument), number.degree
     return (int(number.p), int(number.q)) if isinstance(number, fmpq) else id(number)

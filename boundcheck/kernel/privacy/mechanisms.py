@@ -1,34 +1,24 @@
 """The mechanisms of the claim language. Each says which pairs bound it from below and from above."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from boundcheck.errors import InputError, suggestion
+from boundcheck.errors import TooLargeError
 from boundcheck.kernel import reals
-from boundcheck.kernel.privacy import pairs
-from boundcheck.kernel.privacy.bounds import Parameter
+from boundcheck.kernel.privacy import lattices, laws, pairs, tables
+from boundcheck.kernel.privacy.base import has_choice
 from boundcheck.kernel.privacy.reduction import (
+    Mechanism,
     Neighbours,
     NoValueError,
     ParameterReader,
+    Phase,
     Quantity,
-    Reduction,
     Story,
 )
+from boundcheck.kernel.privacy.training import NoisySgd
 
-
-class Mechanism(ABC):
-    """A frozen record of parameters. Its fields are its keywords in formulas."""
-
-    @classmethod  # noqa: B027
-    def check_arguments(cls, given: Mapping[str, object]) -> None:
-        """Raise InputError unless these keywords go together, and the words among them are supported."""
-
-    @abstractmethod
-    def reduced(self, read: ParameterReader) -> Reduction:
-        """Raises NoValueError for invalid parameters."""
-
+MOST_PHASES = 10_000
 
 _QUERY = Story("one on which the query is {sensitivity}", "a neighbour on which it is 0", "the output")
 
@@ -38,14 +28,14 @@ class Gaussian(Mechanism):
     noise_std: Quantity
     sensitivity: Quantity
 
-    def reduced(self, read: ParameterReader) -> Reduction:
+    def phases(self, read: ParameterReader) -> tuple[Phase, ...]:
         noise, sensitivity = (
             read.noise("noise_std", self.noise_std),
             read.size("sensitivity", self.sensitivity),
         )
         pair = pairs.GaussianPair((sensitivity / noise) ** 2)
         attained = (Neighbours(pair, _QUERY, noise),) if sensitivity else ()
-        return Reduction(attained, (pair,), {"sensitivity": sensitivity})
+        return (Phase(attained, (pair,), {"sensitivity": sensitivity}),)
 
 
 @dataclass(frozen=True)
@@ -53,11 +43,11 @@ class Laplace(Mechanism):
     scale: Quantity
     sensitivity: Quantity
 
-    def reduced(self, read: ParameterReader) -> Reduction:
+    def phases(self, read: ParameterReader) -> tuple[Phase, ...]:
         scale, sensitivity = read.noise("scale", self.scale), read.size("sensitivity", self.sensitivity)
         pair = pairs.LaplacePair(sensitivity / scale)
         attained = (Neighbours(pair, _QUERY, scale),) if sensitivity else ()
-        return Reduction(attained, (pair,), {"sensitivity": sensitivity})
+        return (Phase(attained, (pair,), {"sensitivity": sensitivity}),)
 
 
 _MARKED = Story(
@@ -79,7 +69,7 @@ class SubsampledGaussian(Mechanism):
     noise_std: Quantity
     sensitivity: Quantity
 
-    def reduced(self, read: ParameterReader) -> Reduction:
+    def phases(self, read: ParameterReader) -> tuple[Phase, ...]:
         rate = read.share("rate", self.rate, 1, "1")
         noise, sensitivity = (
             read.noise("noise_std", self.noise_std),
@@ -87,124 +77,130 @@ class SubsampledGaussian(Mechanism):
         )
         shift, numbers = sensitivity / noise, {"sensitivity": sensitivity}
         if not (rate and sensitivity):
-            return Reduction((), (), numbers)
+            return (Phase((), (), numbers),)
         unsampled = pairs.GaussianPair(shift**2)
         if rate == 1:
-            return Reduction((Neighbours(unsampled, _QUERY, noise),), (unsampled,), numbers)
+            return (Phase((Neighbours(unsampled, _QUERY, noise),), (unsampled,), numbers),)
         mixture = pairs.MixturePair(rate, shift)
         attained = (
             Neighbours(mixture, _MARKED, noise),
             Neighbours(pairs.Triangle(rate, shift), _CORNERS, noise),
         )
-        return Reduction(attained, (pairs.Symmetrised(mixture),), numbers, unsampled=unsampled)
+        return (Phase(attained, (pairs.Symmetrised(mixture),), numbers, unsampled=unsampled),)
+
+
+def _lattice(
+    kind: type[lattices.DiscreteLaplacePair | lattices.DiscreteGaussianPair],
+    read: ParameterReader,
+    name: str,
+    noise: Quantity,
+    sensitivity: Quantity,
+) -> tuple[Phase, ...]:
+    read.noise(name, noise)
+    pair = kind(read.ends(name, noise), shift := read.count("sensitivity", sensitivity, 0))
+    return (Phase((Neighbours(pair, _QUERY, 1),) if shift else (), (pair,), {"sensitivity": shift}),)
+
+
+@dataclass(frozen=True)
+class DiscreteLaplace(Mechanism):
+    scale: Quantity
+    sensitivity: Quantity
+
+    def phases(self, read: ParameterReader) -> tuple[Phase, ...]:
+        return _lattice(lattices.DiscreteLaplacePair, read, "scale", self.scale, self.sensitivity)
+
+
+@dataclass(frozen=True)
+class DiscreteGaussian(Mechanism):
+    sigma: Quantity
+    sensitivity: Quantity
+
+    def phases(self, read: ParameterReader) -> tuple[Phase, ...]:
+        return _lattice(lattices.DiscreteGaussianPair, read, "sigma", self.sigma, self.sensitivity)
+
+
+_BIT = Story("one whose secret bit is 1", "the same with the bit 0", "the answer")
+
+
+@dataclass(frozen=True)
+class ApproxDp(Mechanism):
+    eps: Quantity
+    delta: Quantity
+
+    def phases(self, read: ParameterReader) -> tuple[Phase, ...]:
+        pair = tables.WorstCase(read.size("eps", self.eps), read.share("delta", self.delta, 1, "1"))
+        return (Phase((Neighbours(pair, _BIT, 1),) if pair.epsilon or pair.delta else (), (pair,), {}),)
+
+
+@dataclass(frozen=True)
+class RandomizedResponse(Mechanism):
+    eps: Quantity
+
+    def phases(self, read: ParameterReader) -> tuple[Phase, ...]:
+        return ApproxDp(self.eps, reals.ZERO).phases(read)
+
+
+_GIVEN = Story("one on which the output follows p", "a neighbour on which it follows q", "the output")
+_OBSERVED = Story("the one that gives the first value", "the one that gives the second", "the value")
+
+
+def _finite(read: ParameterReader, story: Story, p: Sequence[Quantity], q: Sequence[Quantity]) -> Phase:
+    if len(p) != len(q):
+        raise NoValueError(reals.undefined("p and q differ in length"))
+    pair = tables.Finite(read.distribution("p", p), read.distribution("q", q))
+    is_blind = all(
+        (x is y is not reals.MAYBE) or len({*a, *b}) == 1
+        for x, y, a, b in zip(p, q, pair.first, pair.second, strict=True)
+    )
+    return Phase(() if is_blind else (Neighbours(pair, story, 1),), (pair,), {})
+
+
+@dataclass(frozen=True)
+class Finite(Mechanism):
+    p: tuple[Quantity, ...]
+    q: tuple[Quantity, ...]
+
+    def phases(self, read: ParameterReader) -> tuple[Phase, ...]:
+        return (_finite(read, _GIVEN, self.p, self.q),)
+
+
+@dataclass(frozen=True)
+class Observed(Mechanism):
+    x: laws.Law
+    x2: laws.Law
+
+    def phases(self, read: ParameterReader) -> tuple[Phase, ...]:
+        outputs = laws.outputs(self.x, self.x2, merge_close=read.end != "high")
+        if self.x is self.x2 or len(outputs) == 1:
+            return ()
+        phase = _finite(read, _OBSERVED, [each.first for each in outputs], [each.second for each in outputs])
+        return (replace(phase, outputs=outputs),)
 
 
 @dataclass(frozen=True)
 class Compose(Mechanism):
-    m: Mechanism
-    times: Quantity
+    m: Mechanism | tuple[Mechanism, ...]
+    times: Quantity | None = None
 
-    def reduced(self, read: ParameterReader) -> Reduction:
-        inner = self.m.reduced(read)
-        return replace(inner, times=inner.times * read.count("times", self.times, 0))
-
-
-ADJACENCIES = {
-    "fixed_size": ("replace", "zero_out"),
-    "poisson": ("add_remove", "zero_out"),
-    "shuffle": ("zero_out",),
-}
-_CHANGES = {
-    "replace": "the same, with the target's gradient -{clip}",
-    "zero_out": "the same, with the target's gradient 0",
-    "add_remove": "the same without the target",
-}
-_AMONG_OPPOSITES = "n = {n}, with linear losses: the target has gradient +{clip}, all others -{clip}"
-_AMONG_ZEROS = "n = {n}, with linear losses: the target has gradient +{clip}, all others 0"
-
-
-@dataclass(frozen=True)
-class NoisySgd(Mechanism):
-    noise_std: Quantity
-    clip: Quantity
-    n: Quantity
-    batch: Quantity
-    steps: Quantity
-    sampling: str
-    adjacency: str
-
-    @classmethod
-    def check_arguments(cls, given: Mapping[str, object]) -> None:
-        words = {name: str(value) for name, value in given.items()}
-        for name, known in (("sampling", ADJACENCIES), ("adjacency", _CHANGES)):
-            if name not in words:
-                raise InputError(f"`{name}` has no default. Use one of: {', '.join(known)}.")
-            if words[name] not in known:
-                raise InputError(f"`{words[name]}` is not a kind of {name}. {suggestion(words[name], known)}")
-        sampling, adjacency = words["sampling"], words["adjacency"]
-        if adjacency not in ADJACENCIES[sampling]:
-            supported = " or ".join(f"`{word}`" for word in ADJACENCIES[sampling])
-            raise InputError(
-                f"Sampling `{sampling}` is not supported with adjacency `{adjacency}`. Use {supported}."
-            )
-
-    def reduced(self, read: ParameterReader) -> Reduction:
-        if self.adjacency not in ADJACENCIES.get(self.sampling, ()):
-            raise NoValueError(reals.undefined(f"{self.sampling} is not supported with {self.adjacency}"))
-        noise, clip = read.noise("noise_std", self.noise_std), read.size("clip", self.clip)
-        n, steps = read.count("n", self.n, 1), read.count("steps", self.steps, 0)
-        if self.sampling == "poisson":
-            # The batch size is only an expectation here, so it need not be whole.
-            reduction = self._poisson(noise, clip, n, read.share("batch", self.batch, n, "n"), steps)
-        else:
-            batch = read.count("batch", self.batch, 1)
-            rate = read.share("batch", batch, n, "n")
-            if self.sampling == "shuffle":
-                reduction = self._shuffle(noise, clip, n, batch, steps)
-            else:
-                reduction = self._fixed_size(noise, clip, n, batch, rate, steps)
-        return reduction if clip else replace(reduction, attained=())
-
-    def _poisson(self, noise: Parameter, clip: Parameter, n: int, rate: Parameter, steps: int) -> Reduction:
-        story = Story(_AMONG_ZEROS, _CHANGES[self.adjacency], "the output")
-        mixture, unsampled = pairs.MixturePair(rate, clip / noise), pairs.GaussianPair((clip / noise) ** 2)
-        numbers = {"n": n, "clip": clip}
-        if rate == 1:
-            return Reduction((Neighbours(unsampled, story, noise),), (unsampled,), numbers, steps)
-        attained = (Neighbours(mixture, story, noise),) if rate else ()
-        return Reduction(attained, (mixture, pairs.Reversed(mixture)), numbers, steps, unsampled)
-
-    def _fixed_size(
-        self, noise: Parameter, clip: Parameter, n: int, batch: int, rate: Parameter, steps: int
-    ) -> Reduction:
-        # A batch that takes the target gives up another record, so its sum can move by 2 * clip.
-        story = Story(_AMONG_OPPOSITES, _CHANGES[self.adjacency], "the output")
-        other = clip if self.adjacency == "zero_out" else 0 * clip
-        unsampled, numbers = pairs.GaussianPair(((2 * clip - other) / noise) ** 2), {"n": n, "clip": clip}
-        if batch == n:
-            return Reduction(
-                (Neighbours(unsampled, story, noise, other - n * clip),), (unsampled,), numbers, steps
-            )
-        mixture = pairs.MixturePair(rate, 2 * clip / noise, other / noise)
-        attained = (Neighbours(mixture, story, noise, -batch * clip),)
-        return Reduction(attained, (pairs.Symmetrised(mixture),), numbers, steps, unsampled)
-
-    def _shuffle(self, noise: Parameter, clip: Parameter, n: int, batch: int, steps: int) -> Reduction:
-        if n % batch:
-            raise NoValueError(reals.undefined("a shuffle needs whole epochs, and batch does not divide n"))
-        batches = n // batch
-        if steps % batches:
-            raise NoValueError(reals.undefined("a shuffle needs whole epochs: steps a multiple of n / batch"))
-        shift, change = clip / noise, _CHANGES[self.adjacency]
-        total = Story(_AMONG_ZEROS, change, "the epoch's total output")
-        attained = [Neighbours(pairs.GaussianPair(shift**2 / batches), total, noise, terms=batches)]
-        if batches > 1:
-            largest = Story(_AMONG_OPPOSITES, change, "the epoch's largest output")
-            attained.append(Neighbours(pairs.Largest(batches, shift), largest, noise, -batch * clip))
-        # Revealing the permutation leaves one Gaussian release an epoch.
-        return Reduction(
-            tuple(attained), (pairs.GaussianPair(shift**2),), {"n": n, "clip": clip}, steps // batches
+    def phases(self, read: ParameterReader) -> tuple[Phase, ...]:
+        inner = [
+            phase
+            for each in (self.m if isinstance(self.m, tuple) else [self.m])
+            for phase in each.phases(read)
+        ]
+        times = 1 if self.times is None else read.count("times", self.times, 0)
+        # A release that chooses its order gains from what came before it, so it must keep its place.
+        rounds = (
+            times
+            if len(inner) > 1 and any(has_choice(each.dominating[0]) for each in inner if each.attained)
+            else 1
         )
+        if len(inner) * rounds > MOST_PHASES:
+            raise TooLargeError(
+                f"a composition is over the limit of {MOST_PHASES:,} phases. "
+                "Write equal releases in a row as compose(m, times)."
+            )
+        return tuple(replace(each, times=each.times * times // (rounds or 1)) for each in inner) * rounds
 
 
 MECHANISMS: dict[str, type[Mechanism]] = {
@@ -213,4 +209,10 @@ MECHANISMS: dict[str, type[Mechanism]] = {
     "subsampled_gaussian": SubsampledGaussian,
     "compose": Compose,
     "noisy_sgd": NoisySgd,
+    "finite": Finite,
+    "observed": Observed,
+    "randomized_response": RandomizedResponse,
+    "approx_dp": ApproxDp,
+    "discrete_laplace": DiscreteLaplace,
+    "discrete_gaussian": DiscreteGaussian,
 }

@@ -1,7 +1,8 @@
 """What a mechanism reduces to, and the reading of its parameters."""
 
 import math
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal, TypeAlias
@@ -9,14 +10,15 @@ from typing import Literal, TypeAlias
 from flint import arb, fmpq
 
 from boundcheck.kernel import reals
-from boundcheck.kernel.privacy.bounds import Parameter
-from boundcheck.kernel.privacy.pairs import AttainedPair, DominatingPair, GaussianPair
+from boundcheck.kernel.privacy.base import Pair
+from boundcheck.kernel.privacy.bounds import Parameter, Span
+from boundcheck.kernel.privacy.laws import Output
 
 Quantity: TypeAlias = float | fmpq | reals.Interval | reals.Missing
 
 _LONGEST_EXPONENT = 4096
 # A count such as epochs * n / batch reaches the search with a few rounding errors in it.
-_COUNT_ROUNDING = 1e-15
+_COUNT_ROUNDING, _SUM_ROUNDING = 1e-15, 1e-9
 
 
 class NoValueError(Exception):
@@ -40,7 +42,7 @@ class Story:
 class Neighbours:
     """Two concrete datasets. Their statistic is origin + scale * x, where x follows the pair."""
 
-    pair: AttainedPair
+    pair: Pair
     story: Story
     scale: Parameter
     origin: Parameter = 0
@@ -49,17 +51,19 @@ class Neighbours:
 
 
 @dataclass(frozen=True)
-class Reduction:
-    """A mechanism as `times` adaptive releases."""
+class Phase:
+    """`times` adaptive releases that are alike. A mechanism is a sequence of phases."""
 
     attained: tuple[Neighbours, ...]
     """Each gives a lower bound. With none, the outputs do not depend on the data."""
-    dominating: tuple[DominatingPair, ...]
-    """The largest of their values is an upper bound."""
+    dominating: tuple[Pair, ...]
+    """One pair, or one for removing a record and one for adding it. A composition keeps to one direction."""
     numbers: Mapping[str, Parameter]
     times: int = 1
-    unsampled: GaussianPair | None = None
+    unsampled: Pair | None = None
     """A second upper bound, in closed form, that takes no credit for sampling."""
+    outputs: Sequence[Output] = ()
+    """Of a finite mechanism, for display."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,29 @@ class ParameterReader:
         _require(low >= least, low >= least, f"{name} is below {least}")
         return int(low)
 
-    def ends(self, name: str, value: Quantity) -> tuple[Parameter, Parameter]:
+    def whole_steps(self, name: str, value: Quantity, each: Span) -> int:
+        """The ceiling of the value times a number between these ends."""
+        self.size(name, value)
+        low, high = (end * factor for end, factor in zip(self.ends(name, value), each, strict=True))
+        if self.end == "float":
+            low = high = low * (1 - 4 * _COUNT_ROUNDING)
+        _require(math.ceil(low) == math.ceil(high), True, "")
+        return math.ceil(low)
+
+    def distribution(self, name: str, values: Sequence[Quantity]) -> tuple[Span, ...]:
+        spans = [self.ends(name, value) for value in values]
+        _require(
+            all(low >= 0 for low, _ in spans),
+            all(high >= 0 for _, high in spans),
+            f"{name} has a negative entry",
+        )
+        low, high = (sum(span[end] for span in spans) for end in (0, 1))
+        slack = _SUM_ROUNDING if any(isinstance(value, float) for value in values) else 0
+        _require(low - slack <= 1 <= high + slack, False, f"{name} does not add up to 1")
+        _require(low > 0, True, "")
+        return tuple(spans)
+
+    def ends(self, name: str, value: Quantity) -> Span:
         if isinstance(value, reals.Missing):
             raise NoValueError(value)
         if isinstance(value, reals.Interval):
@@ -119,3 +145,15 @@ def _fraction(end: arb) -> Fraction:
 def _require(surely: bool, possibly: bool, reason: str) -> None:
     if not surely:
         raise NoValueError(reals.UNKNOWN if possibly else reals.undefined(reason))
+
+
+class Mechanism(ABC):
+    """A frozen record of parameters. Its fields are its keywords in formulas."""
+
+    @classmethod  # noqa: B027
+    def check_arguments(cls, given: Mapping[str, object]) -> None:
+        """Raise InputError unless these keywords go together, and the words among them are supported."""
+
+    @abstractmethod
+    def phases(self, read: ParameterReader) -> tuple[Phase, ...]:
+        """Raises NoValueError for invalid parameters."""

@@ -1,16 +1,12 @@
 """Rigorous bounds on the mean of (P / Q)^order under Q, which gives the Renyi divergence of one release."""
 
-import math
-
-from flint import arb, ctx
+from flint import arb
 
 from boundcheck.kernel.privacy import cells
 from boundcheck.kernel.privacy.bounds import normal_tail
 from boundcheck.kernel.privacy.single import Smooth
 
-_CELLS = (256, 1024, 4096)
-_MOST_NODES = (4_000, 30_000, 200_000)
-_TRAPEZOID_BITS = 64
+_CELLS = (64, 256, 1024, 4096)
 _DEPTH = 8
 
 
@@ -48,7 +44,7 @@ def symmetrised(mixture: Smooth, rate: arb, order: arb, level: int) -> arb:
     cuts = _edges(mixture.midpoint(), shift, 0, order, depth, level)
     losses = list(map(mixture.loss, cuts))
     moment = arb(1)
-    for mass, loss in cells.to_edges(cells.between(mixture, cuts)[1:-1], losses):
+    for mass, loss in cells.to_edges(cells.between(mixture.tails, cuts)[1:-1], losses):
         moment += mass * ((order - 1) * loss).expm1() * -(-order * loss).expm1()
     # Beyond the last edge the loss grows with slope at most `shift`, which integrates in closed form.
     end, slope = cuts[-1], (order - 1) * shift
@@ -62,35 +58,8 @@ def gaussian_moment(shift: arb, order: arb) -> arb:
     return (order * (order - 1) * shift**2 / 2).exp()
 
 
-def by_convexity(rate: arb, shift: arb, order: arb) -> arb:
+def by_convexity(components: list[tuple[arb, arb]], order: arb) -> arb:
     """At least the moment of a mixture against N(0, 1): by Jensen's or Minkowski's inequality."""
-    sampled = gaussian_moment(shift, order)
-    return (1 - rate + rate * sampled).min((1 - rate + rate * sampled ** (1 / order)) ** order)
-
-
-def trapezoid(rate: arb, shift: arb, order: arb, level: int) -> arb | None:
-    """The moment of a mixture against N(0, 1), or None if it needs too many nodes.
-
-    The integrand f is analytic for |Im x| < pi / shift, with |f(x + iy)| <= f(x) exp(y^2 / 2). So with
-    spacing h the trapezoid rule has relative error at most 2 exp(y^2 / 2) / (exp(2 pi y / h) - 1).
-    """
-    smallness = ((order - 1).min(arb(1)) * (rate * shift.min(arb(1))) ** 2).log()
-    digits = _TRAPEZOID_BITS * math.log(2) - float(smallness)
-    depth = math.sqrt(2 * digits)
-    strip = min(float(3 / shift), depth)
-    spacing = 2 * math.pi * strip / (digits + strip**2 / 2)
-    if not float(order * shift) + 2 * depth < _MOST_NODES[level] * spacing:
-        return None
-    first, last = -math.ceil(depth / spacing), math.ceil((float(order * shift) + depth) / spacing)
-    with ctx.workprec(_TRAPEZOID_BITS + math.ceil(digits / math.log(2))):
-        nodes = (arb(spacing) * index for index in range(first, last + 1))
-        values = [
-            (order * (rate * (shift * (x - shift / 2)).expm1()).log1p() - x * x / 2).exp() for x in nodes
-        ]
-        density = (2 * arb.pi()).rsqrt()
-        total = sum(values, arb(0)) * spacing * density
-        # On the left P / Q < 1. On the right log f falls at least as fast as it does at the last node.
-        left = normal_tail(-arb(spacing) * first)
-        right = values[-1] * density / (arb(spacing) * last - order * shift)
-        error = 2 * (arb(strip) ** 2 / 2).exp() / (2 * arb.pi() * strip / spacing).expm1()
-        return (total / (1 + error)).union((total + left + right) / (1 - error))
+    moments = [(weight, gaussian_moment(mean, order)) for weight, mean in components]
+    norm = sum((weight * moment ** (1 / order) for weight, moment in moments), arb(0))
+    return sum((weight * moment for weight, moment in moments), arb(0)).min(norm**order)

@@ -1,4 +1,4 @@
-"""Rigorous delta and epsilon of one release, where the best event is a threshold.
+"""Rigorous delta, epsilon and power of one release, where the best event is a threshold.
 
 A threshold is found without rigour and then checked: any threshold gives a lower bound, and one on the
 right side of the root gives an upper bound. Both tighten with flint's working precision.
@@ -44,6 +44,8 @@ class Smooth(ABC):
 
 def solve(pair: Smooth, question: Question) -> tuple[ThresholdEvent, arb]:
     """The best event, and an upper bound."""
+    if question.wants_power:
+        return _at_size(pair, question)
     return (_at_epsilon if question.wants_delta else _at_delta)(pair, question.argument, question.bits)
 
 
@@ -62,7 +64,7 @@ def _at_delta(pair: Smooth, delta: arb, bits: int) -> tuple[ThresholdEvent, arb]
     if _delta_at(pair, pair.midpoint()) <= delta:
         return _event(pair, x), arb(0)
     safe = _nudged(x, tolerance, lambda x: x > pair.midpoint() and _delta_at(pair, x) <= delta)
-    return _event(pair, x), arb.pos_inf() if safe is None else upper_end(pair.loss(safe))
+    return _event(pair, x), arb.pos_inf() if safe is None else max(arb(0), upper_end(pair.loss(safe)))
 
 
 def _at_epsilon(pair: Smooth, epsilon: arb, bits: int) -> tuple[ThresholdEvent, arb]:
@@ -78,6 +80,22 @@ def _at_epsilon(pair: Smooth, epsilon: arb, bits: int) -> tuple[ThresholdEvent, 
     if safe is None:
         return _event(pair, x), arb(1)
     return _event(pair, x), upper_end(_delta_at(pair, safe if safe > pair.midpoint() else pair.midpoint()))
+
+
+def _at_size(pair: Smooth, question: Question) -> tuple[ThresholdEvent, arb]:
+    """Over both orders. The upper bound is a tangent, and needs a loss that grows everywhere."""
+    size = question.argument
+    reach = pair.reach(size.min(1 - size))
+    tolerance = (reach * arb(2) ** -question.bits).mid()
+    x = decreasing_root(lambda x: _log(pair.tails(x)[1] / size), -reach, reach, tolerance)
+    y = decreasing_root(
+        lambda y: _log(size / (1 - pair.tails(y)[0]).max(size / 2**32)), -reach, reach, tolerance
+    )
+    (first, second), (mirror_first, mirror_second) = pair.tails(x), pair.tails(y)
+    forward = first + pair.loss(x).exp() * (size - second)
+    backward = 1 - mirror_second + (-pair.loss(y)).exp() * (size - 1 + mirror_first)
+    best = max(_event(pair, x), _event(pair, y).complement(), key=question.shown_by)
+    return best, max(upper_end(forward), upper_end(backward))
 
 
 def _delta_at(pair: Smooth, x: arb) -> arb:

@@ -1,15 +1,47 @@
-"""Floats for one release of a Gaussian, a Laplace or a mixture, good to about twelve digits."""
+"""Floats for one release of a Gaussian, a Laplace, a mixture or a table, good to about twelve digits."""
 
 import math
 
-import scipy  # It loads `special` on first use, which spares claims without privacy.
+import numpy as np
 
 from boundcheck.kernel.privacy.secant import decreasing_root
+from boundcheck.solvers.privacy.quadrature import Doubles
 
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 _ROUNDING = 1e-15
 # Below this gap a difference of log Mills ratios is better taken from the derivative.
-_SMALL_GAP = 1e-4
+_SMALL_GAP, _FAR = 1e-4, 7
+
+
+def finite(measure: str, p: Doubles, q: Doubles, argument: float) -> float:
+    values = _finite(measure, p, q, argument), _finite(measure, q, p, argument)
+    return min(values) if measure == "tradeoff" else max(values)
+
+
+def _finite(measure: str, p: Doubles, q: Doubles, argument: float) -> float:
+    p, q = p[p > 0], q[p > 0]
+    loss = np.log(p) - np.log(q)
+    # Chances that are equal but for rounding must not seem to leak.
+    loss[np.abs(loss - (argument if measure == "dp_delta" else 0)) < 100 * _ROUNDING] = (
+        argument if measure == "dp_delta" else 0
+    )
+    if measure == "dp_delta":
+        return float(p[q == 0].sum() - p[q > 0] @ np.expm1(np.minimum(argument - loss[q > 0], 0)))
+    if measure == "renyi":
+        exponents = (argument - 1) * loss
+        is_small = exponents.max() < 30
+        moment = np.log1p(p @ np.expm1(exponents)) if is_small else np.logaddexp.reduce(np.log(p) + exponents)
+        return max(0.0, float(moment) / (argument - 1))
+    if (measure, argument) == ("dp_epsilon", 0):
+        return max(0.0, float(loss.max()))
+    order = np.argsort(-loss)
+    first, second = np.cumsum(p[order]), np.cumsum(q[order])
+    if measure == "tradeoff":
+        missed = np.append(np.cumsum(p[order][::-1])[::-1], 0)
+        return float(np.interp(argument, np.append(0, second), missed))
+    excess = first - argument
+    shown = excess > 10 * _ROUNDING * first
+    return math.log((excess[shown] / second[shown]).max(initial=1))
 
 
 def laplace_delta(shift: float, epsilon: float) -> float:
@@ -77,7 +109,7 @@ def _log_delta(shift: float, other: float, x: float, rate: float) -> float:
         share = math.exp(_log_sampled_share(rate, other, x))
         weight = share + (1 - share) * math.exp(-gap)
         kept += weight * (-math.expm1(_log_mills_drop(x - shift, shift - other)) - kept)
-    return float(scipy.special.log_ndtr(shift - x)) + math.log(kept)
+    return _log_tail(x - shift) + math.log(kept)
 
 
 def _log_mills_drop(x: float, gap: float) -> float:
@@ -91,10 +123,21 @@ def _log_mills_drop(x: float, gap: float) -> float:
 
 
 def _log_mills(x: float) -> float:
-    # On the left erfcx overflows, and on the right the square would cancel.
-    if x < 0:
-        return float(scipy.special.log_ndtr(-x)) + x * x / 2 + _LOG_ROOT_TWO_PI
-    return math.log(scipy.special.erfcx(x / math.sqrt(2)) / 2) + _LOG_ROOT_TWO_PI
+    """scipy.special has this, but loading it would take longer than the whole of a bracket."""
+    if x < _FAR:
+        return _log_tail(x) + x * x / 2 + _LOG_ROOT_TWO_PI
+    # Here the square would cancel, and Laplace's continued fraction is quick.
+    rest = x
+    for depth in range(20, 0, -1):
+        rest = x + depth / rest
+    return -math.log(rest)
+
+
+def _log_tail(x: float) -> float:
+    if x >= _FAR:
+        return _log_mills(x) - x * x / 2 - _LOG_ROOT_TWO_PI
+    smaller = math.erfc(abs(x) / math.sqrt(2)) / 2
+    return math.log(smaller) if x > 0 else math.log1p(-smaller)
 
 
 def _softplus(x: float) -> float:

@@ -1,26 +1,28 @@
-"""Quick floats for the two ends of a bracket, for the search to climb on."""
+"""Quick floats for the two ends of a bracket, for the search to climb on.
+
+Continuous pairs and one finite release have float code. The rest take the kernel's roughest bracket.
+"""
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple, cast
 
 import numpy as np
+from flint import ctx
 
-from boundcheck.kernel.privacy.mechanisms import Mechanism
-from boundcheck.kernel.privacy.pairs import (
-    AttainedPair,
-    DominatingPair,
-    GaussianPair,
-    LaplacePair,
-    Largest,
-    MixturePair,
-    Reversed,
-    Triangle,
-)
-from boundcheck.kernel.privacy.reduction import NoValueError, ParameterReader, Reduction
+from boundcheck.kernel import reals
+from boundcheck.kernel.privacy import Mechanism, brackets, products
+from boundcheck.kernel.privacy.base import Pair, Part, Product
+from boundcheck.kernel.privacy.epochs import Largest
+from boundcheck.kernel.privacy.pairs import GaussianPair, LaplacePair, MixturePair, Symmetrised, Triangle
+from boundcheck.kernel.privacy.reduction import NoValueError, ParameterReader, Phase
+from boundcheck.kernel.privacy.tables import Finite, Table
 from boundcheck.solvers.privacy import closed_floats, fourier, quadrature
 
 _FLOATS = ParameterReader("float")
 _CLOSED_FORM_COST, _QUADRATURE_COST, _FOURIER_COST = 30.0, 120.0, 550.0
+_ROUGH_RELEASE_COST, _ROUGH_SUM_COST = 900.0, 1500.0
+_ROUGH_BITS, _ROUGH_DELTAS = 56, (1e-12, 1e-40, 1e-150)
 # The relative error allowed to a numerical value, so that a near tie is left for the bracket to decide.
 _FOURIER_MARGIN, _QUADRATURE_MARGIN = 2e-3, 1e-3
 
@@ -34,17 +36,20 @@ class FloatBracket(NamedTuple):
 
 def estimate(measure: str, mechanism: Mechanism, argument: float) -> FloatBracket:
     """Roughly the ends of the finest bracket, or NaN where the measure is undefined."""
-    valid = {"dp_epsilon": 0 <= argument <= 1, "dp_delta": argument >= 0, "renyi": argument > 1}[measure]
+    is_chance = 0 <= argument <= 1
+    valid = {"dp_delta": argument >= 0, "renyi": argument > 1, "zcdp": True}.get(measure, is_chance)
     if measure == "renyi" and argument == math.inf:
         measure, argument = "dp_epsilon", 0.0
     try:
         if valid:
-            return _estimate(measure, mechanism.reduced(_FLOATS), float(argument))
+            phases = [each for each in mechanism.phases(_FLOATS) if each.attained and each.times]
+            with np.errstate(all="ignore"):
+                return _estimate(measure, phases, float(argument))
     except NoValueError:
         pass
     except (ArithmeticError, ValueError):
         # The parameters are valid and beyond the range of floats, which leaves the case undecided.
-        return FloatBracket(0.0, 1.0 if measure == "dp_delta" else math.inf, _CLOSED_FORM_COST)
+        return FloatBracket(0.0, 1.0 if measure in ("dp_delta", "tradeoff") else math.inf, _CLOSED_FORM_COST)
     return FloatBracket(math.nan, math.nan, _CLOSED_FORM_COST)
 
 
@@ -52,75 +57,131 @@ def guesser(measure: str, mechanism: Mechanism, argument: float) -> tuple[float,
     return estimate(measure, mechanism, argument)[:2]
 
 
-def _estimate(measure: str, reduction: Reduction, argument: float) -> FloatBracket:
-    trivial = argument == (1 if measure == "dp_epsilon" else math.inf)
-    if trivial or not (reduction.attained and reduction.times):
+def _estimate(measure: str, phases: Sequence[Phase], argument: float) -> FloatBracket:
+    if not phases or (measure, argument) == ("dp_epsilon", 1):
+        return (
+            FloatBracket(1 - argument, 1 - argument, _CLOSED_FORM_COST)
+            if measure == "tradeoff"
+            else FloatBracket(0.0, 0.0, _CLOSED_FORM_COST)
+        )
+    first, releases = phases[0].dominating[0], sum(each.times for each in phases)
+    if releases == 1 and isinstance(first, Finite) and measure != "zcdp":
+        p, q = (np.array([low for low, _ in side]) for side in (first.first, first.second))
+        value = closed_floats.finite(measure, p / p.sum(), q / q.sum(), argument)
+        return FloatBracket(value, value, 4 * _CLOSED_FORM_COST + 6 * len(p))
+    if not all(_has_floats(measure, each.attained[0].pair, releases) for each in phases):
+        return _rough(measure, phases, argument)
+    if (measure, argument) == ("dp_delta", math.inf):
         return FloatBracket(0.0, 0.0, _CLOSED_FORM_COST)
-    attained = [
-        side.pair for side in reduction.attained if measure == "renyi" or type(side.pair) is not Triangle
+
+    def product(pairs: Sequence[Pair]) -> Product:
+        return products.simplified(
+            tuple(Part(pair, each.times) for pair, each in zip(pairs, phases, strict=True))
+        )
+
+    options = [
+        [side.pair for side in each.attained if measure == "renyi" or not isinstance(side.pair, Triangle)]
+        for each in phases
     ]
-    # The reversed pair has never been the larger. The bracket does not rely on that.
-    dominating = [pair for pair in reduction.dominating if type(pair) is not Reversed]
-    unsampled = [reduction.unsampled] if reduction.unsampled else []
-    found = {
-        pair: _of_pair(measure, pair, reduction.times, argument)
-        for pair in {*attained, *dominating, *unsampled}
-    }
-    high = min([max(found[pair].high for pair in dominating)] + [found[pair].high for pair in unsampled])
-    low = max(found[pair].low for pair in attained)
+    attained = [
+        product([own[min(i, len(own) - 1)] for own in options]) for i in range(max(map(len, options)))
+    ]
+    # The reversed direction has never been the larger. The bracket does not rely on that.
+    dominating = [product([each.dominating[0] for each in phases])]
+    if all(each.unsampled for each in phases):
+        dominating.append(product([cast(Pair, each.unsampled) for each in phases]))
+    found = {each: _of_product(measure, each, argument) for each in {*attained, *dominating}}
+    low, high = max(found[each].low for each in attained), min(found[each].high for each in dominating)
     if math.isnan(low) or math.isnan(high):
         raise FloatingPointError
     return FloatBracket(min(low, high), high, sum(each.cost for each in found.values()))
 
 
-def _of_pair(measure: str, pair: AttainedPair | DominatingPair, times: int, argument: float) -> FloatBracket:
-    assert not isinstance(pair, Reversed)
-    value = _closed_form(measure, pair, times, argument)
+def _has_floats(measure: str, pair: Pair, releases: int) -> bool:
+    if measure in ("tradeoff", "zcdp"):
+        return False
+    if isinstance(pair, MixturePair) and (pair.group > 1 or pair.other < 0):
+        # A grid would not do justice to a closed form.
+        return releases > 1 and measure != "renyi"
+    return isinstance(pair, GaussianPair | LaplacePair | MixturePair | Largest)
+
+
+def _rough(measure: str, phases: Sequence[Phase], argument: float) -> FloatBracket:
+    exact = reals.INFINITY if argument == math.inf else reals.rational(argument)
+    releases, cost = sum(each.times for each in phases), 0.0
+    is_listed = all(isinstance(each.dominating[0], Table) for each in phases) and releases < 4
+    sums = (
+        0
+        if releases == 1 or is_listed or measure == "renyi"
+        else sum(each.times.bit_length() + 2 for each in phases)
+    )
+    # How much of the tail to keep is found by trying.
+    for delta in _ROUGH_DELTAS:
+
+        def guess(name: str, at: float, delta: float = delta) -> tuple[float, float]:
+            return _estimate(name, phases, at)[:2] if name == "renyi" else (delta, delta)
+
+        with ctx.workprec(_ROUGH_BITS):
+            value = brackets.enclose(measure, phases, phases, exact, 0, guess).value
+            low, high = (
+                (math.nan, math.nan) if isinstance(value, reals.Missing) else map(float, reals.ends(value))
+            )
+        cost += _ROUGH_RELEASE_COST * len(phases) * (4 if measure == "zcdp" else 1) + _ROUGH_SUM_COST * sums
+        if measure != "dp_delta" or not sums or not 0 < high < delta:
+            break
+    return FloatBracket(min(low, high), high, cost)
+
+
+def _of_product(measure: str, product: Product, argument: float) -> FloatBracket:
+    if measure == "renyi":
+        ends = np.array([times * np.array(_renyi(pair, argument)) for pair, times in product]).sum(axis=0)
+        return FloatBracket(float(ends[0]), float(ends[1]), _QUADRATURE_COST * len(product))
+    value = _closed_form(measure, product, argument)
     if value is not None:
         return FloatBracket(value, value, _CLOSED_FORM_COST)
-    assert not isinstance(pair, GaussianPair)
-    with np.errstate(all="ignore"):
-        if measure == "renyi":
-            value = times * quadrature.renyi(pair, argument)
-            margin = 0 if isinstance(pair, MixturePair) and not pair.other else _QUADRATURE_MARGIN
-            return FloatBracket(value * (1 - margin), value * (1 + margin), _QUADRATURE_COST)
-        if measure == "dp_epsilon":
-            value = fourier.epsilon(pair, times, argument)
-            margin, most = (
-                _FOURIER_MARGIN,
-                times * float(pair.shift) if isinstance(pair, LaplacePair) else math.inf,
-            )
-        else:
-            value = fourier.delta(pair, times, argument)
-            # A relative error in epsilon moves log delta in proportion to log delta.
-            margin, most = _FOURIER_MARGIN * (1 - 2 * math.log(max(value, 1e-300))), 1.0
-    return FloatBracket(min(value / (1 + margin), most), min(value * (1 + margin), most), _FOURIER_COST)
-
-
-def _closed_form(
-    measure: str, pair: AttainedPair | DominatingPair, times: int, argument: float
-) -> float | None:
-    if isinstance(pair, LaplacePair):
-        return _laplace(measure, float(pair.shift), times, argument)
-    if measure == "renyi":
-        return argument * times * float(pair.squared_shift) / 2 if isinstance(pair, GaussianPair) else None
-    if measure == "dp_epsilon" and argument == 0:
-        return math.inf
-    if isinstance(pair, GaussianPair):
-        parameters = 1.0, math.sqrt(times * pair.squared_shift), 0.0
-    elif times > 1 or isinstance(pair, Largest | Triangle):
-        return None
+    if measure == "dp_epsilon":
+        value, margin, most = fourier.epsilon(product, argument), _FOURIER_MARGIN, _largest_loss(product)
     else:
+        value = fourier.delta(product, argument)
+        # A relative error in epsilon moves log delta in proportion to log delta.
+        margin, most = _FOURIER_MARGIN * (1 - 2 * math.log(max(value, 1e-300))), 1.0
+    return FloatBracket(
+        min(value / (1 + margin), most), min(value * (1 + margin), most), _FOURIER_COST * len(product)
+    )
+
+
+def _renyi(pair: Pair, order: float) -> tuple[float, float]:
+    if isinstance(pair, GaussianPair):
+        return (order * float(pair.squared_shift) / 2,) * 2
+    if isinstance(pair, LaplacePair):
+        return (closed_floats.laplace_renyi(float(pair.shift), order),) * 2
+    value = quadrature.renyi(pair, order)
+    margin = 0 if isinstance(pair, MixturePair) and not pair.other else _QUADRATURE_MARGIN
+    return value * (1 - margin), value * (1 + margin)
+
+
+def _largest_loss(product: Product) -> float:
+    return sum(
+        times * float(pair.shift) if isinstance(pair, LaplacePair) else math.inf for pair, times in product
+    )
+
+
+def _closed_form(measure: str, product: Product, argument: float) -> float | None:
+    (pair, times), largest = product[0], _largest_loss(product)
+    is_one = len(product) == times == 1
+    if measure == "dp_epsilon" and argument == 0:
+        return largest
+    if largest < math.inf:
+        if measure == "dp_epsilon":
+            return closed_floats.laplace_epsilon(largest, argument) if is_one else None
+        whole = closed_floats.laplace_delta(largest, argument)
+        return whole if is_one or whole == 0 else None
+    if isinstance(pair, GaussianPair) and len(product) == 1:
+        parameters = 1.0, math.sqrt(times * pair.squared_shift), 0.0
+    elif is_one and isinstance(pair, MixturePair | Symmetrised):
         mixture = pair if isinstance(pair, MixturePair) else pair.mixture
         parameters = float(mixture.rate), float(mixture.shift), float(mixture.other)
+    else:
+        return None
     solve = closed_floats.mixture_delta if measure == "dp_delta" else closed_floats.mixture_epsilon
     return solve(*parameters, argument)
-
-
-def _laplace(measure: str, shift: float, times: int, argument: float) -> float | None:
-    if measure == "renyi":
-        return times * closed_floats.laplace_renyi(shift, argument)
-    if measure == "dp_epsilon":
-        return closed_floats.laplace_epsilon(times * shift, argument) if times == 1 or argument == 0 else None
-    whole = closed_floats.laplace_delta(times * shift, argument)
-    return whole if times == 1 or whole == 0 else None

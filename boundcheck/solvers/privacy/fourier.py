@@ -10,8 +10,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from boundcheck.solvers.privacy.quadrature import BULK, Doubles, NumericalPair, WeightedLosses, points
+from boundcheck.kernel.privacy.base import Product
+from boundcheck.solvers.privacy.quadrature import BULK, Doubles, WeightedLosses, points
 
 _CELLS = 1024
 _TILTS = np.linspace(0, 1, 12)
@@ -23,9 +25,27 @@ class _Curve(NamedTuple):
     log_delta: Doubles
 
 
-def epsilon(pair: NumericalPair, times: int, delta: float) -> float:
-    log_delta = math.log(delta)
-    mass, loss = _sorted(points(pair, max(BULK, math.sqrt(2 * (math.log(times) + 7 - log_delta)))))
+class _Steps(NamedTuple):
+    """Releases that are alike, with their losses in order."""
+
+    mass: Doubles
+    loss: Doubles
+    times: int
+
+
+def _steps(product: Product, depth: float) -> tuple[list[_Steps], _Steps]:
+    """Each part; and a release drawn at random from all, which is enough to tell where the jumps begin."""
+    parts = [_Steps(*_sorted(points(pair, depth)), times) for pair, times in product]
+    if len(parts) == 1:
+        return parts, parts[0]
+    times, loss = sum(part.times for part in parts), np.concatenate([part.loss for part in parts])
+    mass, order = np.concatenate([part.mass * (part.times / times) for part in parts]), np.argsort(loss)
+    return parts, _Steps(mass[order], loss[order], times)
+
+
+def epsilon(product: Product, delta: float) -> float:
+    log_delta, times = math.log(delta), sum(part.times for part in product)
+    parts, (mass, loss, _) = _steps(product, max(BULK, math.sqrt(2 * (math.log(times) + 7 - log_delta))))
     harm = np.cumsum((mass * np.clip(loss, 0, 1))[::-1])[::-1]
     if times * harm[0] <= delta:
         return 0.0
@@ -35,16 +55,16 @@ def epsilon(pair: NumericalPair, times: int, delta: float) -> float:
     cap = 1.5 * jump + 6 * math.sqrt(times) * _deviation(mass, np.clip(loss, -jump, jump))
     first, log_second = _any_step(mass, loss, times)
     by_one_step = float((np.log(np.maximum(first - delta, 0)) - log_second).max())
-    return max(by_one_step, _solve(_curve(mass, loss, times, cap, log_delta=log_delta), log_delta))
+    return max(by_one_step, _solve(_curve(parts, cap, log_delta=log_delta), log_delta))
 
 
-def delta(pair: NumericalPair, times: int, epsilon: float) -> float:
-    found = _delta(pair, times, epsilon, 12)
-    return found if found > times * 1e-26 else _delta(pair, times, epsilon, 38)
+def delta(product: Product, epsilon: float) -> float:
+    found = _delta(product, epsilon, 12)
+    return found if found > sum(part.times for part in product) * 1e-26 else _delta(product, epsilon, 38)
 
 
-def _delta(pair: NumericalPair, times: int, epsilon: float, depth: float) -> float:
-    mass, loss = _sorted(points(pair, depth))
+def _delta(product: Product, epsilon: float, depth: float) -> float:
+    parts, (mass, loss, times) = _steps(product, depth)
     if epsilon >= times * loss[-1]:
         return 0.0
     if times == 1:
@@ -53,7 +73,7 @@ def _delta(pair: NumericalPair, times: int, epsilon: float, depth: float) -> flo
         typical = float(mass @ np.abs(loss)) * math.sqrt(times)
         jump = epsilon + 6 * typical
         cap = jump + epsilon / 2 + 6 * math.sqrt(times) * _deviation(mass, np.clip(loss, -jump, jump))
-        curve = _curve(mass, loss, times, cap, epsilon=epsilon)
+        curve = _curve(parts, cap, epsilon=epsilon)
     first, log_second = _any_step(mass, loss, times)
     by_one_step = float((first - np.exp(epsilon + log_second)).max())
     return min(1.0, max(by_one_step, math.exp(np.interp(epsilon, *curve, right=-math.inf))))
@@ -84,34 +104,30 @@ def _one_release(mass: Doubles, loss: Doubles) -> Doubles:
     return np.append(np.logaddexp.accumulate(slices[::-1])[::-1] + loss[:-1], math.log(_TINY))
 
 
-def _curve(
-    mass: Doubles,
-    loss: Doubles,
-    times: int,
-    cap: float,
-    log_delta: float | None = None,
-    epsilon: float = 0.0,
-) -> _Curve:
+def _curve(parts: list[_Steps], cap: float, log_delta: float | None = None, epsilon: float = 0.0) -> _Curve:
     """The curve near the given log delta, or else near the given epsilon."""
-    kept = int(np.searchsorted(loss, cap, side="right"))
-    jump_mass, jump_loss = mass[kept:], loss[kept:]
-    jumps = float(jump_mass.sum())
-    log_no_jump = times * math.log1p(-min(jumps, 1 - 1e-16))
-    if log_no_jump < -30:
-        return _Curve(np.array([0, cap]), np.zeros(2))
-    mass, loss = mass[:kept] / mass[:kept].sum(), np.maximum(loss[:kept], -cap)
-    mean = float(mass @ loss)
-    loss = loss - mean
-    tilt = _tilt(mass, loss, times, log_delta, epsilon - times * mean)
-    exponents = tilt * loss
-    log_moment = _log_moment(mass, exponents)
-    total, tilted = _convolved(np.exp(np.log(mass) + exponents - log_moment), loss, times)
+    centred, total_mean, log_no_jump, second = [], 0.0, 0.0, 0.0
+    for mass, loss, times in parts:
+        kept = int(np.searchsorted(loss, cap, side="right"))
+        log_no_jump += times * math.log1p(-min(float(mass[kept:].sum()), 1 - 1e-16))
+        if log_no_jump < -30:
+            return _Curve(np.array([0, cap]), np.zeros(2))
+        second += times * float(mass[kept:] @ np.exp(cap - loss[kept:]))
+        mass, loss = mass[:kept] / mass[:kept].sum(), np.maximum(loss[:kept], -cap)
+        mean = float(mass @ loss)
+        centred.append(_Steps(mass, loss - mean, times))
+        total_mean += times * mean
+    tilt, tilted_parts, log_moment = _tilt(centred, log_delta, epsilon - total_mean), [], 0.0
+    for mass, loss, times in centred:
+        own = _log_moment(mass, tilt * loss)
+        tilted_parts.append(_Steps(np.exp(np.log(mass) + tilt * loss - own), loss, times))
+        log_moment += times * own
+    total, tilted = _convolved(tilted_parts)
     # Untilting magnifies the rounding on the left, where the curve is not read.
-    untilted = tilted * np.exp(np.minimum(times * log_moment + log_no_jump - tilt * total, 30))
-    total += times * mean
+    untilted = tilted * np.exp(np.minimum(log_moment + log_no_jump - tilt * total, 30))
+    total += total_mean
     log_curve = _one_release(untilted, total)
-    if jumps:
-        second = times * float(jump_mass @ np.exp(cap - jump_loss))
+    if log_no_jump:
         jumped = -math.expm1(log_no_jump) - second * np.exp(np.minimum(total - cap, 30))
         log_curve = np.logaddexp(log_curve, np.log(np.maximum(jumped, _TINY)))
     return _Curve(total, log_curve)
@@ -123,31 +139,49 @@ def _log_moment(mass: Doubles, exponents: Doubles) -> float:
     return float(np.logaddexp.reduce(np.log(mass) + exponents))
 
 
-def _tilt(mass: Doubles, loss: Doubles, times: int, log_delta: float | None, epsilon: float) -> float:
+def _tilt(parts: list[_Steps], log_delta: float | None, epsilon: float) -> float:
     """The exponent of the best Chernoff bound on delta, for losses of mean 0."""
-    deviation = max(math.sqrt(times * (mass @ loss**2)), 1e-9 * loss[-1], _TINY)
+    largest = max(loss[-1] for _, loss, _ in parts)
+    deviation = max(
+        math.sqrt(sum(times * (mass @ loss**2) for mass, loss, times in parts)), 1e-9 * largest, _TINY
+    )
     depth = min(epsilon / deviation, 40) if log_delta is None else math.sqrt(-2 * log_delta)
-    least, most = 0.1 / max(deviation, loss[-1]), 1.5 * max(depth, 1) / deviation
-    log_mass = np.log(mass)
+    least, most = 0.1 / max(deviation, largest), 1.5 * max(depth, 1) / deviation
     for _ in range(2):
         tilts = least * (most / least) ** _TILTS
-        exponents = np.multiply.outer(tilts, loss) + log_mass
-        peaks = exponents.max(axis=1)
-        log_moments = peaks + np.log(np.exp(np.maximum(exponents - peaks[:, None], -60)).sum(axis=1))
-        bounds = times * log_moments - np.log1p(tilts) - tilts * np.log1p(1 / tilts)
+        bounds = -np.log1p(tilts) - tilts * np.log1p(1 / tilts)
+        for mass, loss, times in parts:
+            exponents = np.multiply.outer(tilts, loss) + np.log(mass)
+            peaks = exponents.max(axis=1)
+            bounds += times * (
+                peaks + np.log(np.exp(np.maximum(exponents - peaks[:, None], -60)).sum(axis=1))
+            )
         best = int(np.argmin(bounds - tilts * epsilon if log_delta is None else (bounds - log_delta) / tilts))
         least, most = tilts[max(best - 1, 0)], tilts[min(best + 1, len(tilts) - 1)]
     # Just past the best tilt a heavy tail takes over, so stay short of it.
     return float(least)
 
 
-def _convolved(mass: Doubles, loss: Doubles, times: int) -> tuple[Doubles, Doubles]:
-    """A grid, and on it the distribution of the sum of `times` losses."""
-    mean, deviation = float(mass @ loss), math.sqrt(times) * _deviation(mass, loss)
-    present = loss[times * mass > 1e-16]
-    left = min(7 * deviation + max(mean - present[0], present[-1] - mean), times * (mean - present[0]))
-    right = min(7 * deviation + 2 * (present[-1] - mean), times * (present[-1] - mean))
-    spacing = max(1.02 * (left + right), 1e-9 * abs(mean), _TINY) / _CELLS
+def _convolved(parts: list[_Steps]) -> tuple[Doubles, Doubles]:
+    """A grid, and on it the distribution of the sum of all the losses."""
+    times = np.array([float(part.times) for part in parts])
+    means = np.array([mass @ loss for mass, loss, _ in parts])
+    deviation = math.sqrt(times @ [_deviation(mass, loss) ** 2 for mass, loss, _ in parts])
+    lowest, highest = np.array([loss[count * mass > 1e-16][[0, -1]] for mass, loss, count in parts]).T
+    down, up = means - lowest, highest - means
+    left, right = (
+        min(7 * deviation + max(*down, *up), times @ down),
+        min(7 * deviation + 2 * up.max(), times @ up),
+    )
+    spacing = max(1.02 * (left + right), 1e-9 * np.abs(means).max(), _TINY) / _CELLS
+    centres, transforms = zip(*(_log_transform(mass, loss, spacing) for mass, loss, _ in parts), strict=True)
+    first = math.floor((times @ (means - centres) - left) / spacing) - _CELLS // 100
+    summed = np.roll(np.fft.irfft(np.exp(times @ np.array(transforms)), _CELLS), -(first % _CELLS))
+    return times @ centres + spacing * (float(first) + np.arange(_CELLS)), summed
+
+
+def _log_transform(mass: Doubles, loss: Doubles, spacing: float) -> tuple[float, NDArray[np.complex128]]:
+    """A centre, and the logarithm of the transform of one loss about it."""
     # Centred on its bulk, a narrow distribution gets no negative weights from the interpolation.
     near = np.abs(loss - loss[np.searchsorted(np.cumsum(mass), 0.5)]) < spacing
     centre = float(mass[near] @ loss[near] / mass[near].sum())
@@ -161,10 +195,7 @@ def _convolved(mass: Doubles, loss: Doubles, times: int) -> tuple[Doubles, Doubl
     grid[0] = -grid[1:].sum()
     change = np.fft.rfft(grid)
     log_modulus = np.log1p(np.maximum(2 * change.real + np.abs(change) ** 2, 1e-16 - 1)) / 2
-    power = np.exp(times * (np.minimum(log_modulus, 0) + 1j * np.arctan2(change.imag, 1 + change.real)))
-    first = math.floor((times * (mean - centre) - left) / spacing) - _CELLS // 100
-    summed = np.roll(np.fft.irfft(power, _CELLS), -(first % _CELLS))
-    return times * centre + spacing * (float(first) + np.arange(_CELLS)), summed
+    return centre, np.minimum(log_modulus, 0) + 1j * np.arctan2(change.imag, 1 + change.real)
 
 
 def _solve(curve: _Curve, log_delta: float) -> float:

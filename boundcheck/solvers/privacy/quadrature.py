@@ -4,13 +4,14 @@ import math
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-import scipy
 from numpy.typing import NDArray
 
-from boundcheck.kernel.privacy.pairs import LaplacePair, Largest, MixturePair, Symmetrised, Triangle
+from boundcheck.kernel.privacy.base import Pair
+from boundcheck.kernel.privacy.epochs import Largest
+from boundcheck.kernel.privacy.pairs import GaussianPair, LaplacePair, MixturePair, Symmetrised, Triangle
 
 Doubles: TypeAlias = NDArray[np.float64]
-NumericalPair: TypeAlias = LaplacePair | MixturePair | Symmetrised | Triangle | Largest
+
 
 BULK = 8.5
 """Standard deviations beyond which a normal tail is lost in rounding."""
@@ -25,13 +26,16 @@ class WeightedLosses(NamedTuple):
     loss: Doubles
 
 
-def points(pair: NumericalPair, depth: float, order: float = 1) -> WeightedLosses:
+def points(pair: Pair, depth: float, order: float = 1) -> WeightedLosses:
     """Points that reach `depth` standard deviations past the peak of P * (P / Q)^(order - 1)."""
     match pair:
         case LaplacePair():
             return _laplace(float(pair.shift))
+        case GaussianPair():
+            (x, log_mass), shift = _normal(-BULK, depth), math.sqrt(pair.squared_shift)
+            return WeightedLosses(log_mass, shift * (x + shift / 2))
         case MixturePair():
-            return _mixture(pair, depth, order)
+            return _mixture(pair, depth, order) if pair.group == 1 else _group(pair, depth)
         case Symmetrised():
             log_mass, loss = _mixture(pair.mixture, depth, order)
             log_mass, loss = log_mass[loss > 0], loss[loss > 0]
@@ -39,10 +43,11 @@ def points(pair: NumericalPair, depth: float, order: float = 1) -> WeightedLosse
         case Triangle():
             return _triangle(float(pair.rate), float(pair.side))
         case Largest():
-            return _largest(pair.count, float(pair.shift), depth, order)
+            return _largest(pair, depth, order)
+    raise TypeError(f"{type(pair).__name__} has no float points")
 
 
-def renyi(pair: NumericalPair, order: float) -> float:
+def renyi(pair: Pair, order: float) -> float:
     log_mass, loss = points(pair, BULK, order)
     excess = order - 1
     exponents = log_mass + excess * loss
@@ -86,6 +91,20 @@ def _mixture(pair: MixturePair, depth: float, order: float) -> WeightedLosses:
     return WeightedLosses(log_mass, loss - _log_mixed(rate, other * (x - other / 2)) if other else loss)
 
 
+def _group(pair: MixturePair, depth: float) -> WeightedLosses:
+    rate, counts = float(pair.rate), np.arange(pair.group + 1)
+    ways = np.log([float(math.comb(pair.group, count)) for count in range(pair.group + 1)])
+    log_weights, means = (
+        ways + counts * math.log(rate) + counts[::-1] * math.log1p(-rate),
+        counts * float(pair.shift),
+    )
+    present = log_weights > -(depth**2) / 2
+    own, log_mass = _normal(-BULK, depth)
+    x = np.add.outer(means[present], own).ravel()
+    loss = np.logaddexp.reduce(log_weights[:, None] + means[:, None] * (x - means[:, None] / 2))
+    return WeightedLosses(np.add.outer(log_weights[present], log_mass).ravel(), loss)
+
+
 def _log_mixed(rate: float, exponent: Doubles) -> Doubles:
     """log(1 - rate + rate * exp(exponent))."""
     return np.log1p(rate * np.expm1(np.minimum(exponent, 700))) + np.maximum(exponent - 700, 0)
@@ -101,15 +120,22 @@ def _triangle(rate: float, side: float) -> WeightedLosses:
     return WeightedLosses(np.add.outer(log_axis, log_axis).ravel() + first, first - second)
 
 
-def _largest(count: int, shift: float, depth: float, order: float) -> WeightedLosses:
+def _largest(pair: Largest, depth: float, order: float) -> WeightedLosses:
+    from scipy.special import log_ndtr
+
+    count, shift, other, chance = pair.count, float(pair.shift), float(pair.other), float(pair.chance)
     typical = math.sqrt(2 * math.log(count))
-    top = max(math.hypot(typical, depth), 2 * shift + depth + (order - 1) * shift)
+    top = max(math.hypot(typical, depth), shift + depth + (order - 1) * (shift - other))
     # The largest of many normals has a very thin left tail.
-    x, log_mass = _normal(max(typical - (3 if typical > 5 else BULK), 2 * shift - BULK), top)
-    log_ndtr = scipy.special.log_ndtr
-    log_cdf = log_ndtr(x)
+    low = typical - (3 if typical > 5 else BULK)
+    x, log_mass = _normal(max(low, shift - BULK) if chance == 1 else low, top)
+    log_cdf, absent = log_ndtr(x), np.log(count * (1 - chance))
     first, second = (
-        np.logaddexp(mean * (x - mean / 2), math.log(count - 1) + log_ndtr(x - mean) - log_cdf)
-        for mean in (2 * shift, shift)
+        np.logaddexp(
+            absent,
+            math.log(chance)
+            + np.logaddexp(mean * (x - mean / 2), math.log(count - 1) + log_ndtr(x - mean) - log_cdf),
+        )
+        for mean in (shift, other)
     )
     return WeightedLosses(log_mass + (count - 1) * log_cdf + first, first - second)

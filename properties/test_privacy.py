@@ -4,19 +4,25 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 from scipy.special import logsumexp
 
 from tests.privacy.references import (
+    approx_dp,
     compose,
+    discrete_gaussian,
+    discrete_laplace,
     ends,
+    finite,
     gaussian,
     gaussian_delta,
     laplace,
     laplace_delta,
     noisy_sgd,
+    poisson,
     precise,
+    randomized_response,
     subsampled,
 )
 
@@ -24,7 +30,13 @@ ROUNDING = 1e-9
 
 
 def seeded(count):
-    return settings(max_examples=count, derandomize=True, deadline=None, database=None)
+    return settings(
+        max_examples=count,
+        derandomize=True,
+        deadline=None,
+        database=None,
+        phases=(Phase.explicit, Phase.generate),
+    )
 
 
 def log_uniform(low, high):
@@ -141,6 +153,90 @@ def test_the_bracket_agrees_with_the_loss_distribution_accountant(noise, n, step
         upper = accountant.compose(event, steps).get_epsilon(delta)
         low, high = ends("dp_epsilon", mechanism, delta)
         assert 0.98 * upper < low <= upper < 1.02 * high
+
+
+def loss_distributions(noise, rate, size):
+    """Each form that dp-accounting has too: ours, and a function that makes its pessimistic distribution."""
+    accounting = pytest.importorskip("dp_accounting")
+    pld, grid = accounting.pld.privacy_loss_distribution, {"value_discretization_interval": 0.01}
+    relations, counts = accounting.NeighboringRelation, range(size + 1)
+    chances = [math.comb(size, k) * rate**k * (1 - rate) ** (size - k) for k in counts]
+    guarantee = accounting.pld.common.DifferentialPrivacyParameters(1 / noise, 1e-12)
+    table = [0.5 - rate, rate, 0.5], [0.5, rate, 0.5 - rate]
+    logs = [dict(enumerate(map(math.log, side))) for side in table]
+    return {
+        "poisson": (
+            poisson(noise, rate, steps=1),
+            lambda: pld.from_gaussian_mechanism(noise, sampling_prob=rate, **grid),
+        ),
+        "replace": (
+            poisson(noise, rate, "replace", steps=1),
+            lambda: pld.from_gaussian_mechanism(
+                noise, sampling_prob=rate, neighboring_relation=relations.REPLACE_ONE, **grid
+            ),
+        ),
+        "group": (
+            poisson(noise, rate, steps=1, group=size),
+            lambda: pld.from_mixture_gaussian_mechanism(noise, list(counts), chances, **grid),
+        ),
+        "gaussian": (gaussian(noise, 1), lambda: pld.from_gaussian_mechanism(noise, **grid)),
+        "laplace": (laplace(noise, 1), lambda: pld.from_laplace_mechanism(noise, **grid)),
+        "discrete_laplace": (
+            discrete_laplace(noise, size),
+            lambda: pld.from_discrete_laplace_mechanism(1 / noise, size, **grid),
+        ),
+        "discrete_gaussian": (
+            discrete_gaussian(noise, size),
+            lambda: pld.from_discrete_gaussian_mechanism(noise, size, **grid),
+        ),
+        "randomized_response": (
+            randomized_response(math.log(2 / (1 - rate) - 1)),
+            lambda: pld.from_randomized_response(1 - rate, 2, **grid),
+        ),
+        "approx_dp": (approx_dp(1 / noise, 1e-12), lambda: pld.from_privacy_parameters(guarantee, **grid)),
+        "finite": (
+            finite(*map(tuple, table)),
+            lambda: pld.from_two_probability_mass_functions(*logs, **grid),
+        ),
+    }
+
+
+FORMS = [
+    "poisson",
+    "replace",
+    "group",
+    "gaussian",
+    "laplace",
+    "discrete_laplace",
+    "discrete_gaussian",
+    "randomized_response",
+    "approx_dp",
+    "finite",
+]
+
+
+@pytest.mark.parametrize("form", FORMS)
+@seeded(3)
+@given(
+    st.sampled_from(FORMS[:2] + FORMS[3:]),
+    log_uniform(1.5, 6),
+    log_uniform(0.01, 0.3),
+    st.integers(2, 3),
+    st.integers(1, 30),
+    st.integers(0, 5),
+    log_uniform(1e-8, 1e-3),
+)
+def test_the_low_end_never_exceeds_the_loss_distribution_accountants(
+    form, other, noise, rate, size, times, more, delta
+):
+    forms = loss_distributions(noise, rate, size)
+    (ours, theirs), (our_other, their_other) = forms[form], forms[other]
+    total = theirs().self_compose(times)
+    upper = (total.compose(their_other().self_compose(more)) if more else total).get_epsilon_for_delta(delta)
+    low, high = ends("dp_epsilon", compose((compose(ours, times), compose(our_other, more))), delta)
+    assert low <= upper + ROUNDING
+    # Its grid may round each loss up by one step.
+    assert upper <= 1.02 * high + 0.01 * (times + more)
 
 
 @seeded(12)

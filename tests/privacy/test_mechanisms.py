@@ -82,7 +82,7 @@ def test_a_known_value_lies_in_a_bracket_one_percent_wide(name):
 @pytest.mark.parametrize("adjacency", SHUFFLED_AT_MOST)
 def test_shuffled_epochs_cost_at_most_one_gaussian_each(adjacency):
     low, high = ends("dp_epsilon", shuffled_mnist(adjacency), 1e-5)
-    assert 10 < low < high == pytest.approx(SHUFFLED_AT_MOST[adjacency], abs=1e-6)
+    assert 11.4 < low < high == pytest.approx(SHUFFLED_AT_MOST[adjacency], abs=1e-6)
 
 
 @pytest.mark.parametrize("adjacency", ["zero_out", "replace"])
@@ -97,7 +97,8 @@ def test_two_batches_of_a_shuffle_match_their_joint_density(adjacency, n, batch,
 
     attained = delta_of(law(2), law(1 if adjacency == "zero_out" else 0), 1)
     low, high = ends("dp_delta", noisy_sgd(1, 1, n, batch, 2, "shuffle", adjacency), 1)
-    assert 0.85 * attained < low <= attained * 1.0001 <= high
+    # With a short last batch, a statistic that treats the batches alike loses a little.
+    assert (0.97 if n % batch else 0.99) * attained < low <= attained * 1.0001 <= high
 
 
 @pytest.mark.parametrize(("adjacency", "group"), [("replace", 1), ("add_remove", 1), ("add_remove", 3)])

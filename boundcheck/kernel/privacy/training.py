@@ -8,7 +8,7 @@ from typing import NamedTuple
 from boundcheck.errors import InputError, TooLargeError, suggestion
 from boundcheck.kernel import reals
 from boundcheck.kernel.privacy.bounds import Parameter, Span
-from boundcheck.kernel.privacy.epochs import Largest
+from boundcheck.kernel.privacy.epochs import Largest, Scored, is_worth_scoring
 from boundcheck.kernel.privacy.pairs import GaussianPair, MixturePair, Reversed, Symmetrised
 from boundcheck.kernel.privacy.reduction import (
     Mechanism,
@@ -208,6 +208,9 @@ def _epoch(step: _Step, n: int, batch: int, batches: int, chance: Parameter) -> 
         largest = Largest(batches, mixture.shift, mixture.other, chance)
         origin = -batch * step.clip * is_even
         attained.append(Neighbours(largest, Story(_AMONG_OPPOSITES, change, statistic), step.noise, origin))
+        if is_worth_scoring(largest):
+            scored = Story(_AMONG_OPPOSITES, change, "the sum of a score of each output of the epoch")
+            attained.append(Neighbours(Scored(**vars(largest)), scored, step.noise))
     # Revealing the permutation leaves one Gaussian release. Part of an epoch makes it on a fixed-size sample.
     dominating = step.unsampled if chance == 1 else Symmetrised(mixture)
     return Phase(tuple(attained), (dominating,), {"n": n, "clip": step.clip}, 1, step.unsampled)

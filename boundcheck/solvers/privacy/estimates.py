@@ -13,7 +13,7 @@ from flint import ctx
 from boundcheck.kernel import reals
 from boundcheck.kernel.privacy import Mechanism, brackets, products
 from boundcheck.kernel.privacy.base import Pair, Part, Product
-from boundcheck.kernel.privacy.epochs import Largest
+from boundcheck.kernel.privacy.epochs import Largest, Scored
 from boundcheck.kernel.privacy.pairs import GaussianPair, LaplacePair, MixturePair, Symmetrised, Triangle
 from boundcheck.kernel.privacy.reduction import NoValueError, ParameterReader, Phase
 from boundcheck.kernel.privacy.tables import Finite, Table
@@ -21,7 +21,7 @@ from boundcheck.solvers.privacy import closed_floats, fourier, quadrature
 
 _FLOATS = ParameterReader("float")
 _CLOSED_FORM_COST, _QUADRATURE_COST, _FOURIER_COST = 30.0, 120.0, 550.0
-_ROUGH_RELEASE_COST, _ROUGH_SUM_COST = 900.0, 1500.0
+_LISTED_COST, _ROOT_COST, _CELLS_COST, _DOUBLING_COST = 200.0, 1500.0, 3000.0, 450.0
 _ROUGH_BITS, _ROUGH_DELTAS = 56, (1e-12, 1e-40, 1e-150)
 # The relative error allowed to a numerical value, so that a near tie is left for the bracket to decide.
 _FOURIER_MARGIN, _QUADRATURE_MARGIN = 2e-3, 1e-3
@@ -94,7 +94,8 @@ def _estimate(measure: str, phases: Sequence[Phase], argument: float) -> FloatBr
     low, high = max(found[each].low for each in attained), min(found[each].high for each in dominating)
     if math.isnan(low) or math.isnan(high):
         raise FloatingPointError
-    return FloatBracket(min(low, high), high, sum(each.cost for each in found.values()))
+    scoring = 2 * _CELLS_COST * sum(isinstance(own[-1], Scored) for own in options)
+    return FloatBracket(min(low, high), high, scoring + sum(each.cost for each in found.values()))
 
 
 def _has_floats(measure: str, pair: Pair, releases: int) -> bool:
@@ -108,13 +109,7 @@ def _has_floats(measure: str, pair: Pair, releases: int) -> bool:
 
 def _rough(measure: str, phases: Sequence[Phase], argument: float) -> FloatBracket:
     exact = reals.INFINITY if argument == math.inf else reals.rational(argument)
-    releases, cost = sum(each.times for each in phases), 0.0
-    is_listed = all(isinstance(each.dominating[0], Table) for each in phases) and releases < 4
-    sums = (
-        0
-        if releases == 1 or is_listed or measure == "renyi"
-        else sum(each.times.bit_length() + 2 for each in phases)
-    )
+    cost = 0.0
     # How much of the tail to keep is found by trying.
     for delta in _ROUGH_DELTAS:
 
@@ -126,10 +121,23 @@ def _rough(measure: str, phases: Sequence[Phase], argument: float) -> FloatBrack
             low, high = (
                 (math.nan, math.nan) if isinstance(value, reals.Missing) else map(float, reals.ends(value))
             )
-        cost += _ROUGH_RELEASE_COST * len(phases) * (4 if measure == "zcdp" else 1) + _ROUGH_SUM_COST * sums
-        if measure != "dp_delta" or not sums or not 0 < high < delta:
+        cost += _rough_cost(measure, phases, is_closed=low == high)
+        if measure != "dp_delta" or low == high or not 0 < high < delta:
             break
     return FloatBracket(min(low, high), high, cost)
+
+
+def _rough_cost(measure: str, phases: Sequence[Phase], is_closed: bool) -> float:
+    pairs = [each.attained[-1].pair for each in phases]
+    quadratures = sum(getattr(pair, "group", 1) for pair in pairs if not pair.has_closed_renyi)
+    if measure == "zcdp":
+        return _CLOSED_FORM_COST * len(pairs) + (not is_closed) * _ROOT_COST * (len(pairs) + 15 * quadratures)
+    roots = quadratures + (measure == "tradeoff") * any(isinstance(pair, GaussianPair) for pair in pairs)
+    cost = _LISTED_COST * len(pairs) + _ROOT_COST * roots
+    if is_closed:
+        return cost
+    cells = sum(not isinstance(pair, Table) for pair in pairs) + quadratures
+    return cost + _CELLS_COST * cells + _DOUBLING_COST * sum(each.times.bit_length() + 1 for each in phases)
 
 
 def _of_product(measure: str, product: Product, argument: float) -> FloatBracket:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boundcheck.kernel.privacy.base import Pair
-from boundcheck.kernel.privacy.epochs import Largest
+from boundcheck.kernel.privacy.epochs import Largest, Scored
 from boundcheck.kernel.privacy.pairs import GaussianPair, LaplacePair, MixturePair, Symmetrised, Triangle
 
 Doubles: TypeAlias = NDArray[np.float64]
@@ -15,7 +15,7 @@ Doubles: TypeAlias = NDArray[np.float64]
 
 BULK = 8.5
 """Standard deviations beyond which a normal tail is lost in rounding."""
-_POINTS = 256
+_POINTS, _SCORED_CELLS, _SCORED_DEPTH = 256, 128, 20
 _UNIT = (np.arange(_POINTS) + 0.5) / _POINTS
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
@@ -42,6 +42,10 @@ def points(pair: Pair, depth: float, order: float = 1) -> WeightedLosses:
             return WeightedLosses(np.concatenate((log_mass - loss, log_mass)), np.concatenate((-loss, loss)))
         case Triangle():
             return _triangle(float(pair.rate), float(pair.side))
+        case Scored():
+            first, second = np.array(pair.merged(_SCORED_CELLS, min(depth, _SCORED_DEPTH)), dtype=float).T
+            present = (first > 0) & (second > 0)
+            return WeightedLosses(np.log(first[present]), np.log(first[present] / second[present]))
         case Largest():
             return _largest(pair, depth, order)
     raise TypeError(f"{type(pair).__name__} has no float points")

@@ -158,6 +158,8 @@ class Result:
     """From a privacy audit: a lower confidence bound on epsilon."""
     event: str | None = None
     """From a privacy audit: the event that gives `epsilon_lower`."""
+    unread: str = ""
+    """The part of the claim that kept its worst case over the whole class from being solved for."""
 
     @property
     def decided(self) -> bool:

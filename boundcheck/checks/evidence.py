@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from boundcheck.checks.explain.statement import statement_of
 from boundcheck.checks.explain.witness import witness_of
 from boundcheck.errors import InputError, TooLargeError
-from boundcheck.kernel.expressions import Argmin, Prox
+from boundcheck.kernel.expressions import Prox
 from boundcheck.kernel.judge import Finding
 from boundcheck.kernel.sorts import Case
 from boundcheck.language.claim import Claim
@@ -33,6 +33,7 @@ class CaseFile:
     """The simplest."""
     unsettled: list[Finding] = field(default_factory=list)
     """Cases that may well break the claim, and that the kernel could not decide."""
+    unread: str = ""
     began: float = field(default_factory=time.monotonic)
 
     def having(self, *statuses: str) -> list[Finding]:
@@ -104,6 +105,7 @@ class CaseFile:
             reason=reason,
             undefined=self._witness(undefined),
             undecided=len(self.having("undecided")),
+            unread=self.unread,
             statement=statement_of(claim),
             seconds=round(time.monotonic() - self.began, 3),
         )
@@ -114,7 +116,7 @@ class CaseFile:
             return None
         problem = self.claim.problem_of(finding.case)
         if (
-            problem.forms & {Prox, Argmin}
+            Prox in problem.forms
             and not finding.sampled
             and all(finding is not each for each in self.examples)
         ):

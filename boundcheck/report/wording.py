@@ -136,6 +136,7 @@ def coverage(result: Result) -> list[tuple[str, str]]:
         ("Cases", ", ".join(f"{count:,} {label}" for count, label in counts if count)),
         ("Ranges", "; ".join(ranges)),
         ("Loss kinds", ", ".join(result.kinds)),
+        ("Unsolved", result.unread and f"the worst-case program cannot read {result.unread}"),
     )
     return [(label, text) for label, text in lines if text]
 

@@ -126,10 +126,10 @@ class Progress:
         trial = self.tools.examiner.trial(candidate, levels)
         return trial and self._noted(trial)
 
-    def judge_case(self, space: Space, case: Case) -> Trial | None:
+    def judge_case(self, space: Space, case: Case, levels: int = LEVELS) -> Trial | None:
         """Any exact case, of any size. None if it is past a limit."""
         try:
-            return self._noted(Trial(space, self.tools.examiner.finding(space.problem, case)))
+            return self._noted(Trial(space, self.tools.examiner.finding(space.problem, case, levels=levels)))
         except TooLargeError as error:
             self.tools.scorer.tally.skip(error)
             return None

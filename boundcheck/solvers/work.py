@@ -26,7 +26,7 @@ class Price:
     FRESH_CASE, GRAFT = 1300, 1000
 
     # Solving for a worst case. Rows and squared entries of the Gram matrix are paid for in each iteration.
-    OUTLINE, INEQUALITY = 3000, 100
+    OUTLINE, INEQUALITY, SYMBOLIC_OPERATION = 2000, 100, 10
     PROGRAM, PROGRAM_ROW, PROGRAM_ENTRY = 2000, 4, 0.12
 
     # Judging one case.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from boundcheck.errors import TooLargeError
+from boundcheck.kernel.expressions import Basic, Independent
 from boundcheck.kernel.gram.model import NoReadingError
 from boundcheck.kernel.sorts import Case, sort_fault
 from boundcheck.search import fresh
@@ -16,15 +17,16 @@ from boundcheck.search.landing import landed
 from boundcheck.search.progress import Progress
 from boundcheck.search.space import Space
 from boundcheck.search.worst_case import outlines, witness
-from boundcheck.search.worst_case.optimum import Optimum, price_of, worst
+from boundcheck.search.worst_case.optimum import Optimum, most_vectors, price_of, worst
 from boundcheck.search.worst_case.outlines import Outline
 from boundcheck.search.worst_case.program import Program
-from boundcheck.search.worst_case.reading import TooManyVectorsError, read, unreadable_part
+from boundcheck.search.worst_case.reading import read, unreadable_part
 from boundcheck.search.worst_case.symbols import KnobbedModel, KnobKind, OutsideError
-from boundcheck.solvers.work import Price
+from boundcheck.solvers.work import Meter, Price
 
 MOST_VECTORS = 40
 _WORK_OF_PLAIN_KINDS, _LEAST_WORK, _SHARE, _WORK_OF_A_SECOND = 60_000, 100_000, 0.3, 10**6
+_MOST_WORK_OF_A_READING, _MOST_OUTCOMES = 1_000_000, 256
 _TIE, _FRESH = 1e-5, 4
 _FACTORS = tuple(map(Fraction, ("4", "2", "1.4", "1.15", "1.05", "1.02", "1.005")))
 _FAILURES = (OutsideError, TooLargeError, ArithmeticError, ValueError)
@@ -40,9 +42,18 @@ class Solved:
     def value(self) -> float:
         return self.optimum.value
 
+    @property
+    def merit(self) -> float:
+        """Sides that are merely equal, as two zeros are, come after any ratio."""
+        return self.value - (self.optimum.by_excess and self.value <= 1 + _TIE)
+
+
+def _has_points(space: Space) -> bool:
+    return any(part.type is Basic.POINT for part in space.problem.parts)
+
 
 def worst_cases(progress: Progress) -> Iterator[Climb | None]:
-    spaces = [each for each in progress.spaces if "dimension" in each.sizes and not each.freedom.pinned]
+    spaces = [each for each in progress.spaces if _has_points(each) and not each.freedom.pinned]
     if not spaces or any(space.freedom.most for space in spaces):
         return
     # A counterexample of the plain kinds is easier to check, and most are found at once.
@@ -73,7 +84,8 @@ class WorstCaseSearch:
         self._seen: set[Outline] = set()
         self._knobs: dict[Outline, list[KnobKind]] = {}
         self._too_large: list[Outline] = []
-        self._judged: set[Outline] = set()
+        self._noise = _TIE
+        """An excess up to this is taken for the solver's error."""
         self.best: Solved | None = None
 
     @property
@@ -93,8 +105,12 @@ class WorstCaseSearch:
         if self._progress.is_refuted:
             return
         best, peaks = self.best, self._progress.peaks
-        if best and not best.optimum.by_excess and not (peaks and best.value < peaks[0].ratio * 1.001):
-            case, trial = self._judged_case(best, best.value * (1 - 2e-4))
+        if (
+            best
+            and not best.optimum.by_excess
+            and not (peaks and min(best.value, 1) < peaks[0].ratio * 1.001)
+        ):
+            case, trial = self._judged_case(best, min(best.value, 1) * (1 - 2e-4))
             self._progress.keep(trial)
             if case and not (trial and trial.status == "holds"):
                 yield case
@@ -141,18 +157,17 @@ class WorstCaseSearch:
         self._seen.add(outline)
         try:
             found = self.solved(outline, float("inf") if is_asked_for else self._limit - self._meter.spent)
-        except TooManyVectorsError:
+        except TooLargeError:
             self._too_large.append(outline)
             return False
         except _FAILURES:
             return False
         best = self.best
-        if not found or (
-            best and found.value < best.value + (-_TIE if keeps_ties else _TIE * abs(best.value))
-        ):
+        needed = -_TIE if keeps_ties else _TIE * abs(best.merit if best else 0)
+        if not found or (best and found.merit < best.merit + needed):
             return False
         self.best = found
-        if found.value > 1 + _TIE and len(self._judged) < 3:
+        if found.value > 1 + self._noise:
             self._refute(found)
         return True
 
@@ -166,12 +181,14 @@ class WorstCaseSearch:
         self._seen.add(outline)
         model = KnobbedModel(outline.knobs)
         self._knobs[outline] = self._knobs[given] = model.knobs
-        most = (
-            MOST_VECTORS
-            if work == float("inf")
-            else int((max(work, 0) / (16 * Price.PROGRAM_ENTRY)) ** 0.25 * 1.42)
-        )
-        symbolic = read(problem, numbers, model, self._oracles, min(most, MOST_VECTORS), spare, one_sequence)
+        fitter = self._progress.tools.forms.fitter(self._space)
+        if Independent in problem.forms and fitter.outcomes(numbers) > _MOST_OUTCOMES:
+            return None
+        meter, most = Meter(min(work / 2, _MOST_WORK_OF_A_READING)), min(most_vectors(work), MOST_VECTORS)
+        try:
+            symbolic = read(problem, numbers, model, self._oracles, meter, int(most), spare, one_sequence)
+        finally:
+            self._meter.spend(meter.spent)
         optima = []
         for is_reversed in (False, True)[: 1 + (problem.claim.relation == "==")]:
             program = Program(symbolic, is_reversed)
@@ -183,19 +200,23 @@ class WorstCaseSearch:
 
     def _refute(self, solved: Solved) -> None:
         """First with the most room for short numbers, and then as near to the worst as rounding allows."""
-        self._judged.add(solved.outline)
         value = solved.value
+        self._noise = max(2 * (value - 1), 1e-3) if value < 1.1 else value - 0.99
         for least in dict.fromkeys((1 + (value - 1) / 10, max(1 + (value - 1) / 10, value * (1 - 5e-4)))):
             trial = self._judged_case(solved, least)[1]
             if trial and trial.status == "refuted":
                 self._progress.found.solved_for.append(trial)
+            elif not self._progress.is_refuted:
+                return
 
     def _judged_case(self, solved: Solved, least: float) -> tuple[Case | None, Trial | None]:
         space, case, trials = self._space, None, list[Trial]()
         equations = [each for each in space.solved if each.side == "exactly"]
         with suppress(*_FAILURES):
             for case in witness.cases(space, solved.numbers, solved.optimum, least, self._meter):
-                trial = self._progress.judge_case(space, landed(space, case, self._oracles, bounds=equations))
+                # The margin is far wider than the lowest precision, and the higher ones are slow on planes.
+                moved = landed(space, case, self._oracles, bounds=equations)
+                trial = self._progress.judge_case(space, moved, levels=1)
                 if trial is None:
                     break
                 trials += [trial] * (trial.status in ("holds", "refuted"))
@@ -209,7 +230,7 @@ class WorstCaseSearch:
     def _of_one_sequence(self, outline: Outline) -> Iterator[Case]:
         if not any(part.random for part in self._space.problem.parts):
             return
-        with suppress(TooManyVectorsError, *_FAILURES):
+        with suppress(*_FAILURES):
             self._seen.clear()
             work = self._work / 4 if self.best else float("inf")
             if found := self.solved(outline, work, one_sequence=0):

@@ -18,7 +18,7 @@ from boundcheck.solvers.conic import Block
 from boundcheck.solvers.work import Meter, Price
 
 LARGEST_RATIO = 16.0
-_MOST_ROUNDS, _RANK_ROUNDS = 6, 3
+_MOST_ROUNDS, _RANK_ROUNDS, _USUAL_ITERATIONS = 6, 3, 16
 _REACH, _PULL, _WIDEST_MARGIN = 1e4, 1e-8, 1e-2
 
 
@@ -39,7 +39,12 @@ class Optimum:
         return lhs / rhs if rhs > 0 else math.inf if lhs > 0 else 0.0
 
 
-def price_of(program: Program, iterations: int = 16) -> float:
+def most_vectors(work: float) -> float:
+    """About as many as one solve can have for this work."""
+    return math.sqrt(2 * math.sqrt(max(work, 0) / (_USUAL_ITERATIONS * Price.PROGRAM_ENTRY)))
+
+
+def price_of(program: Program, iterations: int = _USUAL_ITERATIONS) -> float:
     entries, rows = program.entries, len(program.slacks)
     return Price.PROGRAM + iterations * (Price.PROGRAM_ROW * rows + Price.PROGRAM_ENTRY * entries**2)
 

@@ -17,7 +17,7 @@ from boundcheck.search.landing import landed
 from boundcheck.search.space import Space
 from boundcheck.search.worst_case.symbols import KnobKind
 
-_WIDE_RADIUS, _MOST_KINDS = Fraction(64), 4
+_WIDE_RADIUS, _MOST_KINDS, _MOST_SAMPLED = Fraction(64), 4, 8
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,9 @@ class Outline:
 
 
 def _within(space: Space, of: str, size: int) -> int:
+    if of == "examples" and not space.counts:
+        # Every dataset that a population can give is read.
+        size = min(size, _MOST_SAMPLED)
     return min(max(size, space.sizes[of].low), space.sizes[of].high) if of in space.sizes else 0
 
 

@@ -13,6 +13,7 @@ from typing import Any, cast
 
 from flint import ctx, fmpq
 
+from boundcheck.errors import TooMuchWorkError
 from boundcheck.kernel import expressions as e
 from boundcheck.kernel import reals, sorts
 from boundcheck.kernel.evaluator import Attempt, Evaluator, Frame, Oracles, Stack, State
@@ -32,6 +33,7 @@ from boundcheck.kernel.terms import Region
 from boundcheck.kernel.urns import KindCounts
 from boundcheck.kernel.values import Grouped, Member, Mixture, listed
 from boundcheck.search.worst_case.symbols import Ball, KnobbedModel, OutsideError
+from boundcheck.solvers.work import Meter, Price
 
 _COMPARISONS = (Op.LESS, Op.AT_MOST, Op.EQUAL, Op.SAME_POINT, Op.CONTAINS)
 _STRUCTURAL = (Op.RANGE, Op.LENGTH, Op.INDEX, Op.SLICE, Op.AVERAGE)
@@ -41,11 +43,6 @@ _AS_THE_KERNEL_READS = (
     *(e.Uniform, e.Expectation, e.Worst),
 )
 _READ_HERE = (e.Apply, e.Reduce, e.Prox, e.Argmin)
-_MOST_OPERATIONS = 40_000
-
-
-class TooManyVectorsError(Exception):
-    """The program would be larger than was allowed."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +66,11 @@ class _Context(Attempt):
     """The comparisons whose truth the assumptions dictate."""
     for_the_spare: frozenset[Expr]
     one_sequence: int | None
+    meter: Meter
     minimisers: set[Vec] = field(default_factory=set)
+
+    def spend(self, operations: int) -> None:
+        self.meter.spend(Price.SYMBOLIC_OPERATION * operations)
 
 
 def unreadable_part(problem: Problem) -> str | None:
@@ -91,6 +92,7 @@ def read(
     numbers: Case,
     model: KnobbedModel,
     oracles: Oracles,
+    meter: Meter,
     most_vectors: int,
     spare: str | None = None,
     one_sequence: int | None = None,
@@ -99,7 +101,7 @@ def read(
     forced = dict(pair for each in problem.assumptions for pair in _dictated(each.condition, True))
     context = _Context(
         oracles,
-        allowed=_MOST_OPERATIONS,
+        meter=meter,
         model=model,
         most_vectors=most_vectors,
         forced=forced,
@@ -241,6 +243,8 @@ class Reading(Evaluator):
                 value = super().compute(expr, stack)
         if isinstance(value, Missing):
             raise OutsideError
+        if isinstance(value, Form | Vec):
+            self._context.spend(len(value.terms))
         # A comparison that rounding leaves open is taken to be met.
         return ONE if expr.type is Basic.TRUTH and isinstance(value, Interval) else _lowered(value)
 
@@ -271,7 +275,7 @@ class Reading(Evaluator):
 
     def _limit_vectors(self) -> None:
         if len(self._model.atoms) > self._context.most_vectors:
-            raise TooManyVectorsError
+            raise TooMuchWorkError
 
     def _symbolic(self, value: Any) -> Any:
         if isinstance(value, Mixture):

@@ -1,7 +1,7 @@
 """From the optimum of a program to cases: the fewest dimensions, and then the fewest digits."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, cast
 
@@ -13,16 +13,17 @@ from boundcheck.kernel.gram.algebra import Vec
 from boundcheck.kernel.gram.functions import Tabled
 from boundcheck.kernel.operations import entries_of
 from boundcheck.kernel.sorts import Case, Value
-from boundcheck.kernel.terms import Region
+from boundcheck.kernel.terms import Region, Term
 from boundcheck.search.space import Space
 from boundcheck.search.worst_case.optimum import Optimum, interior
+from boundcheck.search.worst_case.program import Program
 from boundcheck.search.worst_case.reading import constants_of
 from boundcheck.solvers import conic
 from boundcheck.solvers.arrays import Array
 from boundcheck.solvers.interpolation import interpolant
 from boundcheck.solvers.work import Meter
 
-_MOST_DIGITS = 10
+_MOST_DIGITS, _FAINT = 10, Fraction(1, 10**6)
 
 
 def cases(space: Space, numbers: Case, optimum: Optimum, least: float, meter: Meter) -> Iterator[Case]:
@@ -33,10 +34,22 @@ def cases(space: Space, numbers: Case, optimum: Optimum, least: float, meter: Me
     rank = min(rounding.least_rank(point), space.sizes["dimension"].limit)
     digits = next((each for each in range(_MOST_DIGITS) if rounding.fits(point, rank, each)), 6)
     # A loss's planes are rounded once more, which may use up the margin.
-    for places in (digits, digits + 1, digits + 3):
+    attempts = [(digits, False), (digits + 1, False), (digits + 3, False)]
+    if _may_drift(optimum.program):
+        attempts[1:] = [(_MOST_DIGITS + 2, True)]
+    for places, is_held in attempts:
         basis, rounded = rounding.rounded(point, rank, places)
         basis = np.pad(basis, ((0, 0), (0, max(space.sizes["dimension"].low - basis.shape[1], 0))))
-        yield _Embedding(optimum, basis, rounded, places).case(space, numbers)
+        yield _Embedding(optimum, basis, rounded, places, is_held).case(space, numbers)
+
+
+def _may_drift(program: Program) -> bool:
+    """Whether a minimiser is held only by slopes of several losses that cancel, which rounding undoes."""
+    return any(
+        row.x in program.symbolic.minimisers and row.gradient and "strongly_convex" not in function.constants
+        for function in program.functions
+        for row in function.table
+    )
 
 
 @dataclass(frozen=True)
@@ -72,6 +85,8 @@ class _Embedding:
     basis: Array
     point: Array
     digits: int
+    is_held: bool
+    """Whether each loss gets a faint bowl around the minimiser."""
 
     def case(self, space: Space, numbers: Case) -> Case:
         unknowns = self.optimum.program.symbolic.unknowns
@@ -112,4 +127,13 @@ class _Embedding:
             if row.x in program.symbolic.minimisers and not row.gradient
         )
         flat: Triple[Any, Array] = Triple(origin, origin, cast(Any, 0.0))
-        return interpolant(triples or [flat], constants_of(function), self.digits, next(lowest, None), ball)
+        constants = constants_of(function)
+        terms = interpolant(triples or [flat], constants, self.digits, next(lowest, None), ball)
+        bottom = next((row.x for row in function.table if row.x in program.symbolic.minimisers), None)
+        if not self.is_held or bottom is None:
+            return terms
+        center = self._coordinates(bottom)
+        depth = _FAINT * min(constants.values()) / len(center)
+        axes = (tuple(Fraction(i == j) for j in range(len(center))) for i in range(len(center)))
+        bowl = (Term("huber", (axis,), (at,), depth) for axis, at in zip(axes, center, strict=True))
+        return (*(replace(term, scale=1 - _FAINT) for term in terms), *bowl)

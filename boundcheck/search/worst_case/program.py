@@ -29,7 +29,7 @@ class Program:
         self._options: dict[Symbol, tuple[Form, ...]] = {
             next(iter(most.symbols)): options for most, options in model.noted("maxima", tuple)
         }
-        self._curved: dict[Monomial, Curved] = {}
+        self._curved: dict[Monomial, Quantity] = {}
         self._basis, units = self._scales()
         self._basis = self._basis @ self._face(list(model.demands))
         self.order = self._basis.shape[1]
@@ -92,7 +92,7 @@ class Program:
         return self.linear(left[:, None] * right)
 
     def quantity(self, form: Form) -> Quantity:
-        linear, curved = self.linear(self._basis.T @ self._weights(form) @ self._basis).linear, {}
+        linear, curved = self.linear(self._basis.T @ self._weights(form) @ self._basis).linear, []
         for monomial, weight in form.terms.items():
             if not monomial:
                 linear[-1] = float(cast(Any, weight))
@@ -102,17 +102,19 @@ class Program:
             elif len(monomial) > 1 or len(monomial[0]) == 1:
                 if monomial not in self._curved:
                     self._curved[monomial] = self._new_curved(monomial)
-                curved[self._curved[monomial]] = float(cast(Any, weight))
-        return Quantity(linear, curved)
+                curved.append(self._curved[monomial] * float(cast(Any, weight)))
+        return sum(curved, Quantity(linear))
 
-    def _new_curved(self, monomial: Monomial) -> Curved:
+    def _new_curved(self, monomial: Monomial) -> Quantity:
         squares = [factor[0].square for factor in monomial]
         if len(squares) <= 2 and None not in squares:
             under = [self.quantity(cast(Form, square)) for square in squares]
-            return Curved("root", (*under, self.zero + 1)[:2])
+            return under[0].root(under[1] if under[1:] else self.zero + 1)
         if len(monomial) > 1:
             raise NoReadingError("a product of two numbers that depend on points")
-        return Curved("largest", tuple(map(self.quantity, self._options[monomial[0][0]])))
+        options = [self.quantity(each) for each in self._options[monomial[0][0]]]
+        size = max(each.size for each in options) or 1.0
+        return Quantity(self.zero.linear, {Curved("largest", tuple(each / size for each in options)): size})
 
     def table(self, function: Tabled) -> list[Triple[Any, Array]]:
         return [
@@ -145,13 +147,14 @@ class Program:
             for condition in interpolation.conditions(exact, at, other, np.subtract, dot, domain):
                 yield condition.slack
                 if condition.excess is not None:
-                    root = Curved("root", (condition.slack, self.zero + 1))
-                    yield Quantity(self.zero.linear, {root: 1.0}) - condition.excess
+                    yield condition.slack.root(self.zero + 1) - condition.excess
 
     def _anchors(self) -> Iterator[Quantity]:
         """Where adding a constant to a function changes nothing, its first value is 0."""
         parts = [self.lhs, self.rhs, *self.slacks, *self.equations]
-        parts += [argument for each in self._curved.values() for argument in each.arguments]
+        parts += [
+            part for each in self._curved.values() for curved in each.curved for part in curved.arguments
+        ]
         rows = np.array([each.linear for each in parts])
         for function in self.functions:
             columns = [self._scalars[next(iter(row.value.symbols))][0] for row in function.table]

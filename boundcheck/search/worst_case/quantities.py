@@ -62,6 +62,12 @@ class Quantity:
     def __rsub__(self, other: float) -> Quantity:
         return -self + other
 
+    def root(self, other: Quantity) -> Quantity:
+        """Of the product. Each factor is scaled to weights near 1, where its cone is well conditioned."""
+        first, second = (each.size or 1.0 for each in (self, other))
+        root = Curved("root", (self / first, other / second))
+        return Quantity(0 * self.linear, {root: math.sqrt(first * second)})
+
     @property
     def size(self) -> float:
         """Its largest weight, the constant aside."""

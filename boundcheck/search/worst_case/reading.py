@@ -267,7 +267,9 @@ class Reading(Evaluator):
             is_endless = isinstance(operands[1], Interval) and not isfinite(reals.to_float(operands[1]))
             return operands[0] if is_endless else model.shortened(operands[0], _form(operands[1]))
         if op not in READINGS:
-            raise NoReadingError(f"`{op.name.lower()}` of a number that depends on a point")
+            raise NoReadingError(
+                f"`{op.name.lower().removesuffix('1p')}` of a number that depends on a point"
+            )
         found = READINGS[op](model, *map(self._symbolic, operands))
         if op in (Op.VALUE, Op.GRADIENT):
             self._limit_vectors()

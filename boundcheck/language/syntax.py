@@ -89,6 +89,12 @@ class ParsedFormula:
         end = node.end_col_offset or node.col_offset
         return self._respelled.python[self._indent + node.col_offset : self._indent + end]
 
+    def written(self, node: ast.expr) -> str:
+        """This part of the formula in the user's own spelling."""
+        columns, end = self._respelled.columns, self._indent + (node.end_col_offset or 0)
+        stop = columns[end] if end < len(self._respelled.python) else None
+        return self.text[self._column(node.col_offset) : stop].strip()
+
     def error(self, node: ast.expr | None, problem: str, remedy: str) -> InputError:
         return self._error_at(self._column(node.col_offset) if node else 0, problem, remedy)
 

@@ -139,3 +139,12 @@ def test_observing_the_whole_path_costs_each_step():
 def test_a_mechanism_that_is_written_wrongly_is_a_load_error(mechanism, message):
     with pytest.raises(boundcheck.InputError, match=message):
         boundcheck.Claim(claim=f"zcdp({mechanism}) <= 1")
+
+
+@pytest.mark.parametrize(("delta", "verdict"), [("6.1e-7", "refuted"), ("1.66e-6", "holds")])
+def test_a_thresholded_key_leaks_more_than_an_audit_can_see(delta, verdict):
+    claim = boundcheck.Claim(
+        claim=f"dp_delta(finite(p=[1 - released, released], q=[1, 0]), 1) <= {delta}",
+        let={"released": "exp(-13) / (1 + exp(-1))"},
+    )
+    assert search(claim).verdict == verdict

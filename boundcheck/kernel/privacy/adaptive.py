@@ -6,6 +6,7 @@ delta(eps - loss). That is carried out on one grid of eps, in positive floats as
 
 import math
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -102,19 +103,24 @@ def events(stages: Sequence[Stage[MergedLoss]], question: Question) -> list[Thre
             leak = max(option.infinite + leak * option.rows[0].sum() for option in options)
         roundings = max(each.roundings + each.rows.size + 800 for each in grids)
         slack += times * (max(option.slack for option in options) + roundings * _ROUNDING + 1e-10)
-    given, log_second = float(question.argument), np.log(scaled) - grid
+    given, log_second, inflation = float(question.argument), np.log(scaled) - grid, arb(slack).exp()
+
+    def event(index: int) -> ThresholdEvent:
+        low = not_negative((arb(first[index]) / inflation - SMALLEST_MASS).lower())
+        high = upper_end(arb(scaled[index]) * inflation * arb(-grid[index]).exp())
+        return ThresholdEvent("loss", arb(grid[index]), low, high, swapped=bool(chosen[index]), adapts=True)
+
     with np.errstate(all="ignore"):
         if question.wants_power:
-            second = np.exp(log_second)
-            scores = np.minimum(first * given / second, 1 - (1 - first) * (1 - given) / (1 - second))
-        elif question.wants_delta:
+            # The tangent that bounds the power best touches the curve between two events.
+            best = int(np.argmin(first - scaled + np.exp(grid) * given))
+            near = [event(index) for index in range(max(best - 3, 0), min(best + 4, len(grid)))]
+            return [small.mixed(large, question.argument) for large, small in combinations(near, 2)]
+        if question.wants_delta:
             scores = first - np.exp(given + log_second)
         else:
             scores = np.log(first * math.exp(-slack) - given) - log_second
-    best, inflation = int(np.argmax(np.nan_to_num(scores, nan=-np.inf))), arb(slack).exp()
-    low = not_negative((arb(first[best]) / inflation - SMALLEST_MASS).lower())
-    high = upper_end(arb(scaled[best]) * inflation * arb(-grid[best]).exp())
-    return [ThresholdEvent("loss", arb(grid[best]), low, high, swapped=bool(chosen[best]), adapts=True)]
+    return [event(int(np.argmax(np.nan_to_num(scores, nan=-np.inf))))]
 
 
 def _spacing(stages: Sequence[Stage[_Loss]], question: Question) -> tuple[float, int]:

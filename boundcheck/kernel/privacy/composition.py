@@ -38,6 +38,12 @@ def events(product: Product, question: Question) -> list[ThresholdEvent]:
     product = tuple(part for part in product if part.pair.fits())
     if not (product and _fits(product)):
         return []
+    if starts := _starts(product, question):
+        return [
+            replace(event, swapped=event.swapped != bool(index))
+            for index, start in enumerate(starts)
+            for event in events(start, question)
+        ]
     grid, found = _grid(product, question), []
     if _adapts(product, question):
         stages = [
@@ -47,7 +53,7 @@ def events(product: Product, question: Question) -> list[ThresholdEvent]:
             for run, orders, times in _stages(product)
         ]
         found = adaptive.events(stages, question)
-        if found and not question.wants_power:
+        if found:
             return found
     return found + [
         replace(event, swapped=event.swapped != bool(side))
@@ -61,6 +67,8 @@ def events(product: Product, question: Question) -> list[ThresholdEvent]:
 def upper(product: Product, question: Question) -> arb:
     if not _fits(product):
         return _chernoff(product, question)
+    if starts := _starts(product, question):
+        return max(upper(start, question) for start in starts)
     grid = _grid(product, question)
     if _adapts(product, question):
         stages = [
@@ -73,6 +81,14 @@ def upper(product: Product, question: Question) -> arb:
     else:
         high = _spread(product, grid).upper(question)
     return min(high, _chernoff(product, question)) if question.rough_delta < _SMALLEST_DELTA else high
+
+
+def _starts(product: Product, question: Question) -> list[Product]:
+    """A test may toss a coin, but not for the order of the first release: a trade-off takes each apart."""
+    (pair, times), *rest = product
+    if not (question.wants_power and has_choice(pair)):
+        return []
+    return [(Part(order, 1), *[Part(pair, times - 1)] * (times > 1), *rest) for order in pair.orders()]
 
 
 def _fits(product: Product) -> bool:

@@ -94,7 +94,10 @@ def accountant():
     }.items():
         *question, digits = KNOWN[name]
         relation = relations.REPLACE_ONE if name == "replace-one" else relations.ADD_OR_REMOVE_ONE
-        (low, high, ours), (upper, seconds) = afresh(*question, 1), timed(theirs, event, relation)
+        # The least of a few times, except where the accountant needs many seconds.
+        tries = range(1 if name == "group of 2" else 3)
+        low, high, ours = min(afresh(*question, 1) for _ in tries)
+        upper, seconds = min(timed(theirs, event, relation) for _ in tries)
         gaps = [f"{value - float(digits):+.1e}" for value in (low, high, upper)]
         print(f"{name}: {gaps[0]} to {gaps[1]} in {ours:.2f} s; the accountant {gaps[2]} in {seconds:.2f} s")
         met &= ours <= seconds and low <= upper

@@ -12,6 +12,7 @@ from typing import Any, cast
 import numpy as np
 from flint import arb, ctx
 
+from boundcheck.checks.explain.describe import Fact
 from boundcheck.checks.explain.mechanisms import explain_bracket, rounded
 from boundcheck.errors import InputError
 from boundcheck.kernel import expressions as e
@@ -26,8 +27,6 @@ from boundcheck.kernel.problem import Comparison, Problem
 from boundcheck.results import Explanation, Formula, Plot, Result, Series, Statement, Verdict, Witness
 from boundcheck.solvers.oracles import oracles
 from boundcheck.solvers.privacy import estimate
-
-Fact = tuple[str, str]
 
 _BITS = 128
 _VERDICTS: dict[str, Verdict] = {"holds": "holds", "refuted": "refuted", "undecided": "inconclusive"}

@@ -25,19 +25,19 @@ RESERVED = frozenset(
 _WORDS, _DISTRIBUTIONS, _RANDOM_VALUES = ("sampling", "adjacency"), ("p", "q"), ("x", "x2")
 
 
-class Form(NamedTuple):
+class Keywords(NamedTuple):
     parameters: Sequence[str]
     optional: Sequence[str] = ()
 
 
-def _form(kind: type[Mechanism]) -> Form:
+def _keywords(kind: type[Mechanism]) -> Keywords:
     fields = dataclasses.fields(cast(Any, kind))
     optional = [each.name for each in fields if each.default is None]
-    return Form([each.name for each in fields], optional)
+    return Keywords([each.name for each in fields], optional)
 
 
-FORMS = {name: _form(kind) for name, kind in MECHANISMS.items()} | {
-    name: Form(["m", argument] if argument else ["m"]) for name, argument in MEASURES.items()
+FORMS = {name: _keywords(kind) for name, kind in MECHANISMS.items()} | {
+    name: Keywords(["m", argument] if argument else ["m"]) for name, argument in MEASURES.items()
 }
 
 

@@ -11,7 +11,7 @@ from boundcheck.kernel.privacy.bounds import Parameter, ThresholdEvent, ball
 from boundcheck.kernel.privacy.brackets import Attack, Separation
 from boundcheck.kernel.privacy.pairs import LaplacePair
 from boundcheck.kernel.privacy.reduction import Phase
-from boundcheck.kernel.privacy.tables import Finite, Table
+from boundcheck.kernel.privacy.tables import FinitePair, TablePair
 from boundcheck.kernel.rounding import directed
 from boundcheck.results import Explanation
 
@@ -87,7 +87,7 @@ def _conclusion(found: Separation) -> str:
 
 def _event(found: Separation, event: ThresholdEvent) -> str:
     (phase, side), releases = found.attack[0], sum(each.times for each, _ in found.attack)
-    if releases == 1 and isinstance(side.pair, Table):
+    if releases == 1 and isinstance(side.pair, TablePair):
         words = _listed(phase, side.pair, event)
     elif event.kind in ("first", "sum") or (
         event.kind == "every" and isinstance(side.pair, LaplacePair) and len(found.attack) == 1
@@ -133,7 +133,7 @@ def _on_the_loss(attack: Attack, event: ThresholdEvent, releases: int) -> str:
     )
 
 
-def _listed(phase: Phase, table: Table, event: ThresholdEvent) -> str:
+def _listed(phase: Phase, table: TablePair, event: ThresholdEvent) -> str:
     masses = [cell[::-1] if event.swapped else cell for cell in table.masses()]
     names = list(_names(phase, table, len(masses)))
     ratio = event.threshold.exp() if event.threshold.is_finite() else arb(0)
@@ -147,8 +147,8 @@ def _listed(phase: Phase, table: Table, event: ThresholdEvent) -> str:
     return f"{statistic} is {_alternatives(inside)}" if inside else "no output"
 
 
-def _names(phase: Phase, table: Table, count: int) -> Iterator[str]:
-    if not isinstance(table, Finite):
+def _names(phase: Phase, table: TablePair, count: int) -> Iterator[str]:
+    if not isinstance(table, FinitePair):
         yield from _ANSWERS[:count]
     elif not phase.outputs:
         yield from map(str, range(count))

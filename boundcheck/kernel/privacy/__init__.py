@@ -3,9 +3,9 @@
 from boundcheck.kernel.privacy.brackets import Bracket, Guesser, bracket
 from boundcheck.kernel.privacy.laws import Law
 from boundcheck.kernel.privacy.mechanisms import MECHANISMS
-from boundcheck.kernel.privacy.reduction import Mechanism, Quantity
+from boundcheck.kernel.privacy.reduction import GivenNumber, Mechanism
 
 MEASURES = {"dp_epsilon": "delta", "dp_delta": "eps", "renyi": "order", "tradeoff": "alpha", "zcdp": None}
 """With the name of each one's argument."""
 
-__all__ = ["MEASURES", "MECHANISMS", "Bracket", "Guesser", "Law", "Mechanism", "Quantity", "bracket"]
+__all__ = ["MEASURES", "MECHANISMS", "Bracket", "GivenNumber", "Guesser", "Law", "Mechanism", "bracket"]

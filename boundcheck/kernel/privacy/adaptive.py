@@ -12,7 +12,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 from flint import arb
 
-from boundcheck.kernel.privacy.bounds import Question, ThresholdEvent, not_negative, upper_end
+from boundcheck.kernel.privacy.bounds import PrivacyQuestion, ThresholdEvent, not_negative, upper_end
 from boundcheck.kernel.privacy.convolution import SMALLEST_MASS, UNDERFLOW, Floats, MergedLoss, SpreadLoss
 
 _Loss = TypeVar("_Loss", MergedLoss, SpreadLoss)
@@ -22,7 +22,7 @@ _MOST_SHIFTS = (400, 12_000, 12_000, 12_000)
 _ROUNDING, _WIDEST_SPACING = 2.0**-52, 16
 
 
-class Stage(NamedTuple, Generic[_Loss]):
+class Alternatives(NamedTuple, Generic[_Loss]):
     options: Sequence[_Loss]
     times: int
 
@@ -33,7 +33,7 @@ def is_affordable(choices: Sequence[tuple[int, int]], others: int, level: int) -
     return shifts + 100 * min(others, len(choices) + 1) <= _MOST_SHIFTS[level]
 
 
-def upper(stages: Sequence[Stage[SpreadLoss]], question: Question) -> arb:
+def upper(stages: Sequence[Alternatives[SpreadLoss]], question: PrivacyQuestion) -> arb:
     spacing, side = _spacing(stages, question)
     grid, slack = spacing * np.arange(-side, side + 1), 1e-10
     curve = -np.expm1(np.minimum(grid, 0))
@@ -57,7 +57,7 @@ def upper(stages: Sequence[Stage[SpreadLoss]], question: Question) -> arb:
     return _between_points(grid[side - 1 :], curve[side - 1 :], arb(slack).exp(), question)
 
 
-def _between_points(grid: Floats, curve: Floats, inflation: arb, question: Question) -> arb:
+def _between_points(grid: Floats, curve: Floats, inflation: arb, question: PrivacyQuestion) -> arb:
     """Delta is convex in exp(eps), so a chord bounds it. The grid starts one point below 0."""
     given = question.argument
     allowed = (given / inflation).lower()
@@ -75,7 +75,7 @@ def _between_points(grid: Floats, curve: Floats, inflation: arb, question: Quest
     return max(arb(0), upper_end(left + (share * (right - left).expm1()).log1p() if 0 < share < 1 else right))
 
 
-def events(stages: Sequence[Stage[MergedLoss]], question: Question) -> list[ThresholdEvent]:
+def events(stages: Sequence[Alternatives[MergedLoss]], question: PrivacyQuestion) -> list[ThresholdEvent]:
     """For each eps of the grid there is one strategy and event: its P, and its Q times exp(eps)."""
     spacing, side = _spacing(stages, question)
     if spacing > _WIDEST_SPACING:
@@ -123,7 +123,7 @@ def events(stages: Sequence[Stage[MergedLoss]], question: Question) -> list[Thre
     return [event(int(np.argmax(np.nan_to_num(scores, nan=-np.inf))))]
 
 
-def _spacing(stages: Sequence[Stage[_Loss]], question: Question) -> tuple[float, int]:
+def _spacing(stages: Sequence[Alternatives[_Loss]], question: PrivacyQuestion) -> tuple[float, int]:
     """A grid that holds every single loss, and by Bernstein's inequality nearly every sum."""
     depth = 8 - math.log(max(question.rough_delta, SMALLEST_MASS))
     mean = variance = total = largest = 0.0

@@ -11,19 +11,19 @@ from typing import ClassVar, NamedTuple, TypeAlias
 from flint import arb
 
 from boundcheck.kernel import reals
-from boundcheck.kernel.privacy.bounds import Parameter, Question, ThresholdEvent, high_end
+from boundcheck.kernel.privacy.bounds import Parameter, PrivacyQuestion, ThresholdEvent, high_end
 from boundcheck.kernel.privacy.cells import Atom, Masses
 from boundcheck.kernel.reals import Real
 
 
-class Pair:
+class OutputPair:
     """Frozen and hashable. Each method is about one release, and each default is safe for any pair."""
 
     has_closed_renyi: ClassVar[bool] = False
     has_closed_bounds: ClassVar[bool] = False
     """Whether `events` and `upper` leave nothing for a convolution to add, however many the releases."""
 
-    def orders(self) -> tuple[Pair, ...]:
+    def orders(self) -> tuple[OutputPair, ...]:
         """The pairs between which each release of a composition may choose."""
         return (self,)
 
@@ -50,15 +50,15 @@ class Pair:
         """The chances of the largest loss. Only an unbounded loss may have none."""
         return None
 
-    def events(self, times: int, question: Question) -> list[ThresholdEvent]:
+    def events(self, times: int, question: PrivacyQuestion) -> list[ThresholdEvent]:
         """Those that need no convolution."""
         return []
 
-    def upper(self, times: int, question: Question) -> arb:
+    def upper(self, times: int, question: PrivacyQuestion) -> arb:
         """A bound that needs no convolution."""
         return arb.pos_inf()
 
-    def is_solved(self, times: int, question: Question) -> bool:
+    def is_solved(self, times: int, question: PrivacyQuestion) -> bool:
         return times == 1 or self.has_closed_bounds
 
     def renyi_below(self, order: arb, level: int) -> arb:
@@ -88,12 +88,12 @@ class Pair:
         raise NotImplementedError
 
 
-class Part(NamedTuple):
-    pair: Pair
+class Repetition(NamedTuple):
+    pair: OutputPair
     times: int
 
 
-Product: TypeAlias = tuple[Part, ...]
+Product: TypeAlias = tuple[Repetition, ...]
 """Releases, in the order in which they are made."""
 
 _LARGEST_SHIFT, _SMALLEST_LOSS = 1e5, 1e-25
@@ -103,7 +103,7 @@ def fits(shift: Parameter, rate: Parameter = 1) -> bool:
     return shift < _LARGEST_SHIFT and rate * min(shift, 1) > _SMALLEST_LOSS
 
 
-def has_choice(pair: Pair) -> bool:
+def has_choice(pair: OutputPair) -> bool:
     return len(pair.orders()) > 1
 
 

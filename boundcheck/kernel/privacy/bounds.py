@@ -12,7 +12,7 @@ from boundcheck.kernel import reals
 
 Parameter: TypeAlias = float | Fraction
 """A float for an estimate, and a Fraction for a bracket."""
-Span: TypeAlias = tuple[Parameter, Parameter]
+ParameterEnds: TypeAlias = tuple[Parameter, Parameter]
 """The two ends of a number's enclosure."""
 
 _NUMERICAL_BITS, _MOST_NUMERICAL_BITS = 128, 512
@@ -52,7 +52,7 @@ class ThresholdEvent:
         )
 
 
-class Question(NamedTuple):
+class PrivacyQuestion(NamedTuple):
     measure: str
     argument: arb
     level: int
@@ -112,7 +112,7 @@ def high_end(value: reals.Real) -> arb:
     return arb.pos_inf() if isinstance(value, reals.Missing) else reals.ends(value)[1]
 
 
-def span_ball(span: Span) -> arb:
+def span_ball(span: ParameterEnds) -> arb:
     low, high = span
     return ball(low) if low == high else ball(low).union(ball(high))
 

@@ -8,8 +8,8 @@ from flint import arb, ctx, fmpq
 
 from boundcheck.kernel import reals
 from boundcheck.kernel.privacy import concentrated, products
-from boundcheck.kernel.privacy.base import Pair, Part, Product
-from boundcheck.kernel.privacy.bounds import Question, ThresholdEvent, ball, not_negative, upper_end
+from boundcheck.kernel.privacy.base import OutputPair, Product, Repetition
+from boundcheck.kernel.privacy.bounds import PrivacyQuestion, ThresholdEvent, ball, not_negative, upper_end
 from boundcheck.kernel.privacy.reduction import Mechanism, Neighbours, NoValueError, ParameterReader, Phase
 
 _MOST_GUARD_BITS = 8192
@@ -17,7 +17,7 @@ _QUADRATURE_COST = 6
 
 Guesser: TypeAlias = Callable[[str, Mechanism, float], tuple[float, float]]
 """Roughly the two ends of a measure at an argument. A wrong guess can only widen a bracket."""
-Guess: TypeAlias = Callable[[str, float], tuple[float, float]]
+RoughEnds: TypeAlias = Callable[[str, float], tuple[float, float]]
 Attack: TypeAlias = tuple[tuple[Phase, Neighbours], ...]
 
 
@@ -65,7 +65,7 @@ def enclose(
     least_private: Sequence[Phase],
     argument: fmpq | reals.Interval,
     level: int,
-    guess: Guess,
+    guess: RoughEnds,
 ) -> Bracket:
     """Here level 0 is rougher than any that a verdict uses."""
     most_private, least_private = (
@@ -82,7 +82,7 @@ def enclose(
         delta = {"dp_epsilon": float(small), "tradeoff": float(small.min(1 - large)) / 10 or 1e-9}.get(
             measure, rough
         )
-        question = Question(
+        question = PrivacyQuestion(
             measure, for_low, level, bits, delta if 0 <= delta <= 1 else 0.0, lambda at: guess("renyi", at)[1]
         )
         if measure == "zcdp":
@@ -134,7 +134,7 @@ def _guard_bits(measure: str, phases: Sequence[Phase], argument: fmpq | reals.In
     return 64 + min(math.ceil(3 * exponents), _MOST_GUARD_BITS)
 
 
-def _best(phases: Sequence[Phase], question: Question) -> Separation | None:
+def _best(phases: Sequence[Phase], question: PrivacyQuestion) -> Separation | None:
     """Any choice of neighbours for each phase is an attack, since the queries may change between phases."""
     attacks = (
         tuple((each, each.attained[min(index, len(each.attained) - 1)]) for each in phases)
@@ -144,17 +144,17 @@ def _best(phases: Sequence[Phase], question: Question) -> Separation | None:
         Separation(question.measure, question.argument, low, attack, event)
         for attack in attacks
         for low, event in products.lower(
-            tuple(Part(side.pair, each.times) for each, side in attack), question
+            tuple(Repetition(side.pair, each.times) for each, side in attack), question
         )
     )
     return max(separations, key=lambda each: each.shown, default=None)
 
 
-def _product(phases: Sequence[Phase], pair: Callable[[Phase], Pair]) -> Product:
-    return tuple(Part(pair(each), each.times) for each in phases)
+def _product(phases: Sequence[Phase], pair: Callable[[Phase], OutputPair]) -> Product:
+    return tuple(Repetition(pair(each), each.times) for each in phases)
 
 
-def _least_upper(phases: Sequence[Phase], question: Question, argument: reals.Real) -> arb:
+def _least_upper(phases: Sequence[Phase], question: PrivacyQuestion, argument: reals.Real) -> arb:
     high = products.upper(_product(phases, lambda each: each.dominating[0]), question, argument)
     if any(len(each.dominating) > 1 for each in phases):
         # The second direction is nearly always the smaller, which a coarse grid is enough to show.
@@ -172,7 +172,7 @@ def _least_upper(phases: Sequence[Phase], question: Question, argument: reals.Re
 
 
 def _concentrated(
-    most_private: Sequence[Phase], least_private: Sequence[Phase], question: Question
+    most_private: Sequence[Phase], least_private: Sequence[Phase], question: PrivacyQuestion
 ) -> Bracket:
     def divergence(order: arb) -> tuple[arb, arb]:
         asked = question._replace(measure="renyi", argument=order)
@@ -180,7 +180,7 @@ def _concentrated(
         return best.shown if best else arb(0), _least_upper(least_private, asked, reals.UNKNOWN)
 
     def beyond(order: arb) -> arb:
-        def line(pair: Pair | None) -> arb:
+        def line(pair: OutputPair | None) -> arb:
             return upper_end(pair.renyi_slope() + pair.renyi_offset() / order) if pair else arb.pos_inf()
 
         bounds = (

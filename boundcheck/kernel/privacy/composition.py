@@ -12,8 +12,8 @@ import numpy as np
 from flint import arb, ctx
 
 from boundcheck.kernel.privacy import adaptive, base
-from boundcheck.kernel.privacy.base import Part, Product, has_choice
-from boundcheck.kernel.privacy.bounds import Question, ThresholdEvent, high_end, upper_end
+from boundcheck.kernel.privacy.base import Product, Repetition, has_choice
+from boundcheck.kernel.privacy.bounds import PrivacyQuestion, ThresholdEvent, high_end, upper_end
 from boundcheck.kernel.privacy.cells import LEFT_DEPTH
 from boundcheck.kernel.privacy.convolution import MergedLoss, SpreadLoss
 
@@ -33,7 +33,7 @@ class _Grid(NamedTuple):
     """The standard deviations that hold the rest."""
 
 
-def events(product: Product, question: Question) -> list[ThresholdEvent]:
+def events(product: Product, question: PrivacyQuestion) -> list[ThresholdEvent]:
     """The best events on the summed loss. Leaving out a release that does not fit only lowers them."""
     product = tuple(part for part in product if part.pair.fits())
     if not (product and _fits(product)):
@@ -47,9 +47,9 @@ def events(product: Product, question: Question) -> list[ThresholdEvent]:
     grid, found = _grid(product, question), []
     if _adapts(product, question):
         stages = [
-            adaptive.Stage([_merged((Part(order, 1),), grid, times) for order in orders], times)
+            adaptive.Alternatives([_merged((Repetition(order, 1),), grid, times) for order in orders], times)
             if orders
-            else adaptive.Stage([_merged(run, grid)], 1)
+            else adaptive.Alternatives([_merged(run, grid)], 1)
             for run, orders, times in _stages(product)
         ]
         found = adaptive.events(stages, question)
@@ -58,13 +58,13 @@ def events(product: Product, question: Question) -> list[ThresholdEvent]:
     return found + [
         replace(event, swapped=event.swapped != bool(side))
         for side in range(max(len(pair.orders()) for pair, _ in product))
-        for event in _merged(tuple(Part(pair.orders()[-side], n) for pair, n in product), grid).events(
+        for event in _merged(tuple(Repetition(pair.orders()[-side], n) for pair, n in product), grid).events(
             question
         )
     ]
 
 
-def upper(product: Product, question: Question) -> arb:
+def upper(product: Product, question: PrivacyQuestion) -> arb:
     if not _fits(product):
         return _chernoff(product, question)
     if starts := _starts(product, question):
@@ -72,9 +72,9 @@ def upper(product: Product, question: Question) -> arb:
     grid = _grid(product, question)
     if _adapts(product, question):
         stages = [
-            adaptive.Stage([_spread((Part(order, 1),), grid, times) for order in orders], times)
+            adaptive.Alternatives([_spread((Repetition(order, 1),), grid, times) for order in orders], times)
             if orders
-            else adaptive.Stage([_spread(run, grid)], 1)
+            else adaptive.Alternatives([_spread(run, grid)], 1)
             for run, orders, times in _stages(product)
         ]
         high = adaptive.upper(stages, question)
@@ -83,12 +83,14 @@ def upper(product: Product, question: Question) -> arb:
     return min(high, _chernoff(product, question)) if question.rough_delta < _SMALLEST_DELTA else high
 
 
-def _starts(product: Product, question: Question) -> list[Product]:
+def _starts(product: Product, question: PrivacyQuestion) -> list[Product]:
     """A test may toss a coin, but not for the order of the first release: a trade-off takes each apart."""
     (pair, times), *rest = product
     if not (question.wants_power and has_choice(pair)):
         return []
-    return [(Part(order, 1), *[Part(pair, times - 1)] * (times > 1), *rest) for order in pair.orders()]
+    return [
+        (Repetition(order, 1), *[Repetition(pair, times - 1)] * (times > 1), *rest) for order in pair.orders()
+    ]
 
 
 def _fits(product: Product) -> bool:
@@ -98,20 +100,20 @@ def _fits(product: Product) -> bool:
     )
 
 
-def _adapts(product: Product, question: Question) -> bool:
+def _adapts(product: Product, question: PrivacyQuestion) -> bool:
     """Whether some release has a choice of order, and following each choice costs little enough."""
     choices = [(len(pair.orders()) * len(pair.merged(0, 0)), n) for pair, n in product if has_choice(pair)]
     return bool(choices) and adaptive.is_affordable(choices, len(product) - len(choices), question.level)
 
 
-def _stages(product: Product) -> Iterator[tuple[Product, tuple[base.Pair, ...], int]]:
+def _stages(product: Product) -> Iterator[tuple[Product, tuple[base.OutputPair, ...], int]]:
     """Each run of releases that have no choice, or the orders of one that has, and how often it is made."""
     for chooses, group in groupby(product, lambda part: has_choice(part.pair)):
         run = tuple(group)
         yield from [((), pair.orders(), times) for pair, times in run] if chooses else [(run, (), 1)]
 
 
-def _chernoff(product: Product, question: Question) -> arb:
+def _chernoff(product: Product, question: PrivacyQuestion) -> arb:
     def bound(order: float, divergence: arb) -> arb:
         excess = arb(order) - 1
         if question.wants_delta:
@@ -128,7 +130,7 @@ def _chernoff(product: Product, question: Question) -> arb:
         return bound(best, sum(each, arb(0)))
 
 
-def _grid(product: Product, question: Question) -> _Grid:
+def _grid(product: Product, question: PrivacyQuestion) -> _Grid:
     # Over very many releases rounding outgrows what the finest grid gains, and over many parts time does.
     times = sum(times for _, times in product)
     is_long = times >= _MANY_TIMES or len(product) > _MANY_PARTS

@@ -15,7 +15,7 @@ import numpy as np
 from flint import arb
 from numpy.typing import NDArray
 
-from boundcheck.kernel.privacy.bounds import Question, ThresholdEvent, not_negative, upper_end
+from boundcheck.kernel.privacy.bounds import PrivacyQuestion, ThresholdEvent, not_negative, upper_end
 from boundcheck.kernel.privacy.cells import Atom, Masses
 
 Floats: TypeAlias = NDArray[np.floating]
@@ -165,7 +165,7 @@ class SpreadLoss(_Distribution):
         rows = np.array([[max(0.0, _float_above(atom.mass)) for atom in atoms]])
         return cls(losses, rows, infinite=_float_above(infinite))
 
-    def upper(self, question: Question) -> arb:
+    def upper(self, question: PrivacyQuestion) -> arb:
         given = question.argument
         if question.wants_power:
             # Any eps gives a bound. The best is where the tail under Q has the size.
@@ -245,7 +245,7 @@ class MergedLoss(_Distribution):
         rows = np.array([[-_float_above(-first) for first, _ in kept], scaled])
         return cls(np.array(labels), rows, infinite=max(0.0, infinite))
 
-    def events(self, question: Question) -> list[ThresholdEvent]:
+    def events(self, question: PrivacyQuestion) -> list[ThresholdEvent]:
         given = question.argument
         if question.wants_delta:
             return [self._event(float(given))]

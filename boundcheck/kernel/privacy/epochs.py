@@ -13,8 +13,8 @@ from flint import arb, ctx
 from numpy.typing import NDArray
 
 from boundcheck.kernel.privacy import cells, renyi, single
-from boundcheck.kernel.privacy.base import Pair, fits
-from boundcheck.kernel.privacy.bounds import Parameter, Question, ThresholdEvent, ball, normal_tail
+from boundcheck.kernel.privacy.base import OutputPair, fits
+from boundcheck.kernel.privacy.bounds import Parameter, PrivacyQuestion, ThresholdEvent, ball, normal_tail
 from boundcheck.kernel.privacy.cells import LEFT_DEPTH, Masses
 from boundcheck.kernel.privacy.convolution import Floats
 
@@ -25,7 +25,7 @@ _BITS = 160
 
 
 @dataclass(frozen=True)
-class Largest(Pair, single.Smooth):
+class Largest(OutputPair, single.Smooth):
     """The largest of the outputs."""
 
     count: int
@@ -57,7 +57,7 @@ class Largest(Pair, single.Smooth):
     def reach(self, delta: arb) -> arb:
         return super().reach(delta / self.count)
 
-    def events(self, times: int, question: Question) -> list[ThresholdEvent]:
+    def events(self, times: int, question: PrivacyQuestion) -> list[ThresholdEvent]:
         return [single.first_event(self, times, question)]
 
     def renyi_below(self, order: arb, level: int) -> arb:
@@ -103,10 +103,10 @@ class Scored(Largest):
     It treats the batches alike, so its law is that of `count - 1` plain scores and the target's.
     """
 
-    def is_solved(self, times: int, question: Question) -> bool:
+    def is_solved(self, times: int, question: PrivacyQuestion) -> bool:
         return False
 
-    def events(self, times: int, question: Question) -> list[ThresholdEvent]:
+    def events(self, times: int, question: PrivacyQuestion) -> list[ThresholdEvent]:
         return []
 
     def renyi_below(self, order: arb, level: int) -> arb:

@@ -16,11 +16,11 @@ from flint import acb, arb, ctx
 
 from boundcheck.kernel import reals
 from boundcheck.kernel.privacy import cells
-from boundcheck.kernel.privacy.base import Pair, fits
+from boundcheck.kernel.privacy.base import OutputPair, fits
 from boundcheck.kernel.privacy.bounds import (
     Parameter,
-    Question,
-    Span,
+    ParameterEnds,
+    PrivacyQuestion,
     ThresholdEvent,
     normal_tail,
     span_ball,
@@ -33,8 +33,8 @@ _SUMMED_SIGMA, _SUMMED_DEPTH, _CORRECTIONS = 64, 40, 12
 
 
 @dataclass(frozen=True)
-class _Lattice(Pair, ABC):
-    noise: Span
+class _Lattice(OutputPair, ABC):
+    noise: ParameterEnds
     shift: int
     has_closed_renyi = True
 
@@ -50,7 +50,7 @@ class _Lattice(Pair, ABC):
         """The outputs that matter under P."""
 
     @abstractmethod
-    def _reach(self, question: Question) -> tuple[int, int]:
+    def _reach(self, question: PrivacyQuestion) -> tuple[int, int]:
         """Where the best threshold lies. The first is not positive."""
 
     def sizes(self) -> list[Parameter]:
@@ -60,13 +60,13 @@ class _Lattice(Pair, ABC):
         first, second = (self._tail(k) if k > 0 else 1 - self._tail(1 - k) for k in (m - self.shift, m))
         return first, second
 
-    def events(self, times: int, question: Question) -> list[ThresholdEvent]:
+    def events(self, times: int, question: PrivacyQuestion) -> list[ThresholdEvent]:
         m = self._threshold(question)
         if question.wants_power:
             return [self._event(m + 1).mixed(self._event(m), question.argument)]
         return [self._event(m)]
 
-    def upper(self, times: int, question: Question) -> arb:
+    def upper(self, times: int, question: PrivacyQuestion) -> arb:
         """Between the losses at m - 1 and m, delta is linear in exp(eps)."""
         if times > 1:
             return arb.pos_inf()
@@ -81,7 +81,7 @@ class _Lattice(Pair, ABC):
         ratio = upper_end((first - given) / second)
         return max(arb(0), upper_end(self.loss(m - 1)), upper_end(ratio.log()) if ratio > 1 else arb(0))
 
-    def _threshold(self, question: Question) -> int:
+    def _threshold(self, question: PrivacyQuestion) -> int:
         def is_past(m: int) -> bool:
             if question.wants_delta:
                 return not self.loss(m) <= question.argument
@@ -140,7 +140,7 @@ class DiscreteLaplacePair(_Lattice):
     def _window(self, depth: float) -> tuple[int, int]:
         return max(0, self.shift - math.ceil(80 * self.noise[1])), self.shift
 
-    def _reach(self, question: Question) -> tuple[int, int]:
+    def _reach(self, question: PrivacyQuestion) -> tuple[int, int]:
         return 0, self.shift
 
     def renyi_below(self, order: arb, level: int) -> arb:
@@ -164,7 +164,7 @@ class DiscreteGaussianPair(_Lattice):
         sigma = float(self.noise[1])
         return self.shift - math.ceil(LEFT_DEPTH * sigma), self.shift + math.ceil(depth * sigma) + 1
 
-    def _reach(self, question: Question) -> tuple[int, int]:
+    def _reach(self, question: PrivacyQuestion) -> tuple[int, int]:
         sigma, given = span_ball(self.noise), question.argument
         depth = (
             sigma * given / self.shift if question.wants_delta else (-2 * (given * (1 - given)).log()).sqrt()
@@ -190,7 +190,7 @@ class DiscreteGaussianPair(_Lattice):
 
 
 @lru_cache(maxsize=256)
-def _gaussian_sum(noise: Span, m: int, bits: int) -> arb:
+def _gaussian_sum(noise: ParameterEnds, m: int, bits: int) -> arb:
     """The sum of exp(-n^2 / (2 sigma^2)) over n >= m >= 1."""
     sigma = span_ball(noise)
     if noise[1] < _SUMMED_SIGMA:
@@ -205,7 +205,7 @@ def _far_sum(sigma: arb, m: int) -> arb:
 
 
 @lru_cache(maxsize=16)
-def _partial_sums(noise: Span, bits: int) -> list[arb]:
+def _partial_sums(noise: ParameterEnds, bits: int) -> list[arb]:
     sigma, count = span_ball(noise), math.ceil(_SUMMED_DEPTH * noise[1]) + 2
     terms = ((-((n / sigma) ** 2) / 2).exp() for n in reversed(range(count)))
     return list(accumulate(terms, initial=_far_sum(sigma, count)))[::-1]

@@ -9,9 +9,9 @@ from typing import NamedTuple, TypeAlias
 from flint import arb
 
 from boundcheck.kernel.privacy.base import Product
-from boundcheck.kernel.privacy.bounds import Question, ThresholdEvent, upper_end
+from boundcheck.kernel.privacy.bounds import PrivacyQuestion, ThresholdEvent, upper_end
 from boundcheck.kernel.privacy.cells import Masses
-from boundcheck.kernel.privacy.tables import Table
+from boundcheck.kernel.privacy.tables import TablePair
 
 _Stage: TypeAlias = list[list[Masses]]
 """The outputs of a release, in each order that it may take."""
@@ -27,7 +27,7 @@ class _Test(NamedTuple):
     """At least P - ratio * Q of any event."""
 
 
-def solve(product: Product, question: Question) -> tuple[list[ThresholdEvent], arb] | None:
+def solve(product: Product, question: PrivacyQuestion) -> tuple[list[ThresholdEvent], arb] | None:
     """The best event for each order of the first release, and an upper bound. None if there are too many."""
     stages = _stages(product, _MOST_SEQUENCES[question.level])
     if stages is None:
@@ -48,7 +48,7 @@ def _stages(product: Product, limit: int) -> list[_Stage] | None:
     stages: list[_Stage] = []
     size = 1
     for pair, times in product:
-        if not isinstance(pair, Table) or times > limit:
+        if not isinstance(pair, TablePair) or times > limit:
             return None
         orders = [[cell for cell in each.merged(0, 0) if not cell[0].is_zero()] for each in pair.orders()]
         shared = [cell for cell in orders[0] if not cell[1].is_zero()]
@@ -95,13 +95,13 @@ def _best(stages: list[_Stage], ratio: arb, p: arb | int = 1, q: arb | int = 1) 
     return best._replace(gain=max(test.gain for test in tests))
 
 
-def _at_epsilon(stages: list[_Stage], question: Question) -> tuple[arb, _Test, arb]:
+def _at_epsilon(stages: list[_Stage], question: PrivacyQuestion) -> tuple[arb, _Test, arb]:
     ratio = question.argument.exp()
     test = _best(stages, ratio)
     return ratio, test, test.gain
 
 
-def _at_delta(stages: list[_Stage], question: Question) -> tuple[arb, _Test, arb]:
+def _at_delta(stages: list[_Stage], question: PrivacyQuestion) -> tuple[arb, _Test, arb]:
     """Newton's method from the left. Each event gives a lower bound, and a little past it is tried next."""
     ratio, delta, nudge = arb(1), question.argument, 1 + arb(2) ** -question.bits
     best = test = _best(stages, ratio)
@@ -117,7 +117,7 @@ def _at_delta(stages: list[_Stage], question: Question) -> tuple[arb, _Test, arb
     return shown, best, arb.pos_inf()
 
 
-def _at_size(stages: list[_Stage], question: Question) -> tuple[arb, _Test, arb]:
+def _at_size(stages: list[_Stage], question: PrivacyQuestion) -> tuple[arb, _Test, arb]:
     """Two events stand on either side of the size. The best at the slope of their chord replaces one."""
     size, zero = question.argument, arb(0)
     small, large = _Test(zero, zero, zero), _Test(arb(1), arb(1), zero)

@@ -8,12 +8,12 @@ from boundcheck.kernel import reals
 from boundcheck.kernel.privacy import lattices, laws, pairs, tables
 from boundcheck.kernel.privacy.base import has_choice
 from boundcheck.kernel.privacy.reduction import (
+    GivenNumber,
     Mechanism,
     Neighbours,
     NoValueError,
     ParameterReader,
     Phase,
-    Quantity,
     Story,
 )
 from boundcheck.kernel.privacy.training import NoisySgd
@@ -25,8 +25,8 @@ _QUERY = Story("one on which the query is {sensitivity}", "a neighbour on which 
 
 @dataclass(frozen=True)
 class Gaussian(Mechanism):
-    noise_std: Quantity
-    sensitivity: Quantity
+    noise_std: GivenNumber
+    sensitivity: GivenNumber
 
     def phases(self, read: ParameterReader) -> tuple[Phase, ...]:
         noise, sensitivity = (
@@ -40,8 +40,8 @@ class Gaussian(Mechanism):
 
 @dataclass(frozen=True)
 class Laplace(Mechanism):
-    scale: Quantity
-    sensitivity: Quantity
+    scale: GivenNumber
+    sensitivity: GivenNumber
 
     def phases(self, read: ParameterReader) -> tuple[Phase, ...]:
         scale, sensitivity = read.noise("scale", self.scale), read.size("sensitivity", self.sensitivity)
@@ -65,9 +65,9 @@ _CORNERS = Story(
 
 @dataclass(frozen=True)
 class SubsampledGaussian(Mechanism):
-    rate: Quantity
-    noise_std: Quantity
-    sensitivity: Quantity
+    rate: GivenNumber
+    noise_std: GivenNumber
+    sensitivity: GivenNumber
 
     def phases(self, read: ParameterReader) -> tuple[Phase, ...]:
         rate = read.share("rate", self.rate, 1, "1")
@@ -93,8 +93,8 @@ def _lattice(
     kind: type[lattices.DiscreteLaplacePair | lattices.DiscreteGaussianPair],
     read: ParameterReader,
     name: str,
-    noise: Quantity,
-    sensitivity: Quantity,
+    noise: GivenNumber,
+    sensitivity: GivenNumber,
 ) -> tuple[Phase, ...]:
     read.noise(name, noise)
     pair = kind(read.ends(name, noise), shift := read.count("sensitivity", sensitivity, 0))
@@ -103,8 +103,8 @@ def _lattice(
 
 @dataclass(frozen=True)
 class DiscreteLaplace(Mechanism):
-    scale: Quantity
-    sensitivity: Quantity
+    scale: GivenNumber
+    sensitivity: GivenNumber
 
     def phases(self, read: ParameterReader) -> tuple[Phase, ...]:
         return _lattice(lattices.DiscreteLaplacePair, read, "scale", self.scale, self.sensitivity)
@@ -112,8 +112,8 @@ class DiscreteLaplace(Mechanism):
 
 @dataclass(frozen=True)
 class DiscreteGaussian(Mechanism):
-    sigma: Quantity
-    sensitivity: Quantity
+    sigma: GivenNumber
+    sensitivity: GivenNumber
 
     def phases(self, read: ParameterReader) -> tuple[Phase, ...]:
         return _lattice(lattices.DiscreteGaussianPair, read, "sigma", self.sigma, self.sensitivity)
@@ -124,8 +124,8 @@ _BIT = Story("one whose secret bit is 1", "the same with the bit 0", "the answer
 
 @dataclass(frozen=True)
 class ApproxDp(Mechanism):
-    eps: Quantity
-    delta: Quantity
+    eps: GivenNumber
+    delta: GivenNumber
 
     def phases(self, read: ParameterReader) -> tuple[Phase, ...]:
         pair = tables.WorstCase(read.size("eps", self.eps), read.share("delta", self.delta, 1, "1"))
@@ -134,20 +134,20 @@ class ApproxDp(Mechanism):
 
 @dataclass(frozen=True)
 class RandomizedResponse(Mechanism):
-    eps: Quantity
+    eps: GivenNumber
 
     def phases(self, read: ParameterReader) -> tuple[Phase, ...]:
         return ApproxDp(self.eps, reals.ZERO).phases(read)
 
 
 _GIVEN = Story("one on which the output follows p", "a neighbour on which it follows q", "the output")
-_OBSERVED = Story("the one that gives the first value", "the one that gives the second", "the value")
+_OBSERVED = Story("the one behind the first observed value", "the one behind the second", "the value")
 
 
-def _finite(read: ParameterReader, story: Story, p: Sequence[Quantity], q: Sequence[Quantity]) -> Phase:
+def _finite(read: ParameterReader, story: Story, p: Sequence[GivenNumber], q: Sequence[GivenNumber]) -> Phase:
     if len(p) != len(q):
         raise NoValueError(reals.undefined("p and q differ in length"))
-    pair = tables.Finite(read.distribution("p", p), read.distribution("q", q))
+    pair = tables.FinitePair(read.distribution("p", p), read.distribution("q", q))
     is_blind = all(
         (x is y is not reals.MAYBE) or len({*a, *b}) == 1
         for x, y, a, b in zip(p, q, pair.first, pair.second, strict=True)
@@ -157,8 +157,8 @@ def _finite(read: ParameterReader, story: Story, p: Sequence[Quantity], q: Seque
 
 @dataclass(frozen=True)
 class Finite(Mechanism):
-    p: tuple[Quantity, ...]
-    q: tuple[Quantity, ...]
+    p: tuple[GivenNumber, ...]
+    q: tuple[GivenNumber, ...]
 
     def phases(self, read: ParameterReader) -> tuple[Phase, ...]:
         return (_finite(read, _GIVEN, self.p, self.q),)
@@ -180,7 +180,7 @@ class Observed(Mechanism):
 @dataclass(frozen=True)
 class Compose(Mechanism):
     m: Mechanism | tuple[Mechanism, ...]
-    times: Quantity | None = None
+    times: GivenNumber | None = None
 
     def phases(self, read: ParameterReader) -> tuple[Phase, ...]:
         inner = [

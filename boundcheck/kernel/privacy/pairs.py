@@ -8,8 +8,15 @@ from flint import arb, ctx
 
 from boundcheck.kernel import reals
 from boundcheck.kernel.privacy import cells, renyi, single
-from boundcheck.kernel.privacy.base import Pair, fits
-from boundcheck.kernel.privacy.bounds import Parameter, Question, ThresholdEvent, ball, normal_tail, upper_end
+from boundcheck.kernel.privacy.base import OutputPair, fits
+from boundcheck.kernel.privacy.bounds import (
+    Parameter,
+    PrivacyQuestion,
+    ThresholdEvent,
+    ball,
+    normal_tail,
+    upper_end,
+)
 from boundcheck.kernel.privacy.cells import LEFT_DEPTH, Atom, Masses
 from boundcheck.kernel.privacy.mixtures import Mixtures
 
@@ -17,7 +24,7 @@ _TRIANGLE_CELLS = (16, 64, 128, 256)
 
 
 @dataclass(frozen=True)
-class GaussianPair(Pair, single.Smooth):
+class GaussianPair(OutputPair, single.Smooth):
     """N(shift, 1) against N(0, 1). The square is kept because repetition multiplies it."""
 
     squared_shift: Parameter
@@ -33,11 +40,11 @@ class GaussianPair(Pair, single.Smooth):
         shift = self.means()[0]
         return shift * (x - shift / 2)
 
-    def events(self, times: int, question: Question) -> list[ThresholdEvent]:
+    def events(self, times: int, question: PrivacyQuestion) -> list[ThresholdEvent]:
         event = single.solve(GaussianPair(times * self.squared_shift), question)[0]
         return [replace(event, kind="sum") if times > 1 else event]
 
-    def upper(self, times: int, question: Question) -> arb:
+    def upper(self, times: int, question: PrivacyQuestion) -> arb:
         return single.solve(GaussianPair(times * self.squared_shift), question)[1]
 
     def renyi_below(self, order: arb, level: int) -> arb:
@@ -66,7 +73,7 @@ class GaussianPair(Pair, single.Smooth):
 
 
 @dataclass(frozen=True)
-class LaplacePair(Pair):
+class LaplacePair(OutputPair):
     """Laplace(shift, 1) against Laplace(0, 1)."""
 
     shift: Parameter
@@ -78,12 +85,12 @@ class LaplacePair(Pair):
     def extreme(self) -> Masses:
         return _laplace_tails(ball(self.shift), ball(self.shift))
 
-    def events(self, times: int, question: Question) -> list[ThresholdEvent]:
+    def events(self, times: int, question: PrivacyQuestion) -> list[ThresholdEvent]:
         x = _laplace_threshold(ball(self.shift), question)
         first, second = _laplace_tails(ball(self.shift), x)
         return [ThresholdEvent("first", x, first.lower(), second.upper())]
 
-    def upper(self, times: int, question: Question) -> arb:
+    def upper(self, times: int, question: PrivacyQuestion) -> arb:
         # Exact for one release. Several are dominated by one whose shift is their sum.
         shift, given = times * ball(self.shift), question.argument
         if question.wants_power:
@@ -125,7 +132,7 @@ def _laplace_tails(shift: arb, x: arb) -> Masses:
     return 1 - (x - shift).exp() / 2, (-x).exp() / 2
 
 
-def _laplace_threshold(shift: arb, question: Question) -> arb:
+def _laplace_threshold(shift: arb, question: PrivacyQuestion) -> arb:
     given = question.argument
     if question.wants_power:
         x = -(2 * given).log()
@@ -135,7 +142,7 @@ def _laplace_threshold(shift: arb, question: Question) -> arb:
 
 
 @dataclass(frozen=True)
-class MixturePair(Pair):
+class MixturePair(OutputPair):
     """N(k * shift, 1) against N(k * other, 1), where k counts `group` coins of chance `rate`.
 
     `other` is 0, -shift or, with one coin, between 0 and `shift`. In that last case the loss is negative
@@ -158,10 +165,10 @@ class MixturePair(Pair):
         second = [(rest, zero), (rate, other)] if self.other else [(arb(1), zero)]
         return Mixtures(first, second, ball((self.shift + self.other) / 2))
 
-    def events(self, times: int, question: Question) -> list[ThresholdEvent]:
+    def events(self, times: int, question: PrivacyQuestion) -> list[ThresholdEvent]:
         return [single.first_event(self.smooth(), times, question)]
 
-    def upper(self, times: int, question: Question) -> arb:
+    def upper(self, times: int, question: PrivacyQuestion) -> arb:
         return single.solve(self.smooth(), question)[1] if times == 1 else arb.pos_inf()
 
     def renyi_below(self, order: arb, level: int) -> arb:
@@ -208,7 +215,7 @@ def _mixture_cells(pair: MixturePair, count: int, depth: float, bits: int) -> tu
 
 
 @dataclass(frozen=True)
-class _OfMixture(Pair):
+class _OfMixture(OutputPair):
     mixture: MixturePair
 
     def exposure(self) -> Parameter:
@@ -217,14 +224,14 @@ class _OfMixture(Pair):
     def fits(self) -> bool:
         return self.mixture.fits()
 
-    def upper(self, times: int, question: Question) -> arb:
+    def upper(self, times: int, question: PrivacyQuestion) -> arb:
         return self.mixture.upper(1, question) if self.is_solved(times, question) else arb.pos_inf()
 
 
 class Reversed(_OfMixture):
     """Q against P, for a mixture whose `other` is 0."""
 
-    def is_solved(self, times: int, question: Question) -> bool:
+    def is_solved(self, times: int, question: PrivacyQuestion) -> bool:
         # In one release of one coin the forward direction is the worse of the two at every eps >= 0.
         # A single release's bound on power covers both directions.
         return times == 1 and (self.mixture.group == 1 or question.wants_power)
@@ -254,7 +261,7 @@ class Symmetrised(_OfMixture):
     It dominates every pair whose delta(eps), in both directions, is at most the mixture's for eps >= 0.
     """
 
-    def is_solved(self, times: int, question: Question) -> bool:
+    def is_solved(self, times: int, question: PrivacyQuestion) -> bool:
         return times == 1 and not question.wants_power
 
     def renyi_above(self, order: arb, level: int) -> arb:
@@ -271,7 +278,7 @@ class Symmetrised(_OfMixture):
 
 
 @dataclass(frozen=True)
-class Triangle(Pair):
+class Triangle(OutputPair):
     """(1 - rate) N(b) + rate N(a) against (1 - rate) N(b) + rate N(a'), the means `side` apart in a plane."""
 
     rate: Parameter

@@ -9,27 +9,33 @@ from flint import arb, ctx
 
 from boundcheck.kernel import reals
 from boundcheck.kernel.privacy import base, composition, listing
-from boundcheck.kernel.privacy.base import Pair, Part, Product, has_choice
-from boundcheck.kernel.privacy.bounds import Question, ThresholdEvent, high_end, not_negative, upper_end
+from boundcheck.kernel.privacy.base import OutputPair, Product, Repetition, has_choice
+from boundcheck.kernel.privacy.bounds import (
+    PrivacyQuestion,
+    ThresholdEvent,
+    high_end,
+    not_negative,
+    upper_end,
+)
 from boundcheck.kernel.privacy.pairs import GaussianPair
 
 
 def simplified(product: Product) -> Product:
     """With equal pairs together and Gaussians as one. No release moves past one that has a choice."""
-    parts: list[Part] = []
+    parts: list[Repetition] = []
     for _, run in groupby(product, lambda part: has_choice(part.pair) and part.pair):
-        times: Counter[Pair] = Counter()
+        times: Counter[OutputPair] = Counter()
         for part in run:
             times[part.pair] += part.times
         gaussians = [pair for pair in times if isinstance(pair, GaussianPair)]
         if len(gaussians) > 1 or (gaussians and len(times) > 1):
             total = sum(times.pop(pair) * pair.squared_shift for pair in gaussians)
             times[GaussianPair(total)] = 1
-        parts += (Part(*each) for each in times.items())
+        parts += (Repetition(*each) for each in times.items())
     return tuple(parts)
 
 
-def lower(product: Product, question: Question) -> list[tuple[arb, ThresholdEvent | None]]:
+def lower(product: Product, question: PrivacyQuestion) -> list[tuple[arb, ThresholdEvent | None]]:
     if question.measure == "renyi" and question.argument.is_finite():
         return [(not_negative(_renyi(product, question, above=False).lower()), None)]
     leaks = _impossible_outputs(product)
@@ -39,7 +45,7 @@ def lower(product: Product, question: Question) -> list[tuple[arb, ThresholdEven
     return [(question.shown_by(event), event) for event in events]
 
 
-def upper(product: Product, question: Question, argument: reals.Real) -> arb:
+def upper(product: Product, question: PrivacyQuestion, argument: reals.Real) -> arb:
     """`argument` is the exact value, of which the question has one end."""
     if question.measure == "renyi" and question.argument.is_finite():
         return upper_end(_renyi(product, question, above=True))
@@ -60,7 +66,7 @@ def upper(product: Product, question: Question, argument: reals.Real) -> arb:
     return min(high, listed[1] if listed else composition.upper(product, question))
 
 
-def _events(original: Product, question: Question) -> list[ThresholdEvent]:
+def _events(original: Product, question: PrivacyQuestion) -> list[ThresholdEvent]:
     product = simplified(original)
     if listed := listing.solve(product, question):
         return listed[0]
@@ -81,7 +87,7 @@ def _events(original: Product, question: Question) -> list[ThresholdEvent]:
     return events + composition.events(product, question) + ([extreme] if extreme else [])
 
 
-def _renyi(product: Product, question: Question, above: bool) -> arb:
+def _renyi(product: Product, question: PrivacyQuestion, above: bool) -> arb:
     total, order = arb(0), question.argument
     for pair, times in product:
         with ctx.workprec(ctx.prec if pair.has_closed_renyi else question.numerical_bits()):

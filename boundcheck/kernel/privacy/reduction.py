@@ -10,11 +10,11 @@ from typing import Literal, TypeAlias
 from flint import arb, fmpq
 
 from boundcheck.kernel import reals
-from boundcheck.kernel.privacy.base import Pair
-from boundcheck.kernel.privacy.bounds import Parameter, Span
+from boundcheck.kernel.privacy.base import OutputPair
+from boundcheck.kernel.privacy.bounds import Parameter, ParameterEnds
 from boundcheck.kernel.privacy.laws import Output
 
-Quantity: TypeAlias = float | fmpq | reals.Interval | reals.Missing
+GivenNumber: TypeAlias = float | fmpq | reals.Interval | reals.Missing
 
 _LONGEST_EXPONENT = 4096
 # A count such as epochs * n / batch reaches the search with a few rounding errors in it.
@@ -42,7 +42,7 @@ class Story:
 class Neighbours:
     """Two concrete datasets. Their statistic is origin + scale * x, where x follows the pair."""
 
-    pair: Pair
+    pair: OutputPair
     story: Story
     scale: Parameter
     origin: Parameter = 0
@@ -56,11 +56,11 @@ class Phase:
 
     attained: tuple[Neighbours, ...]
     """Each gives a lower bound. With none, the outputs do not depend on the data."""
-    dominating: tuple[Pair, ...]
+    dominating: tuple[OutputPair, ...]
     """One pair, or one for removing a record and one for adding it. A composition keeps to one direction."""
     numbers: Mapping[str, Parameter]
     times: int = 1
-    unsampled: Pair | None = None
+    unsampled: OutputPair | None = None
     """A second upper bound, in closed form, that takes no credit for sampling."""
     outputs: Sequence[Output] = ()
     """Of a finite mechanism, for display."""
@@ -72,22 +72,22 @@ class ParameterReader:
 
     end: Literal["float", "low", "high"]
 
-    def noise(self, name: str, value: Quantity) -> Parameter:
+    def noise(self, name: str, value: GivenNumber) -> Parameter:
         low, high = self.ends(name, value)
         _require(low > 0, high > 0, f"{name} is not positive")
         return low if self.end == "high" else high
 
-    def size(self, name: str, value: Quantity) -> Parameter:
+    def size(self, name: str, value: GivenNumber) -> Parameter:
         low, high = self.ends(name, value)
         _require(low >= 0, high >= 0, f"{name} is negative")
         return high if self.end == "high" else low
 
-    def share(self, name: str, value: Quantity, whole: int, whole_name: str) -> Parameter:
+    def share(self, name: str, value: GivenNumber, whole: int, whole_name: str) -> Parameter:
         low, high = self.ends(name, value)
         _require(high <= whole, low <= whole, f"{name} is above {whole_name}")
         return self.size(name, value) / whole
 
-    def count(self, name: str, value: Quantity, least: int) -> int:
+    def count(self, name: str, value: GivenNumber, least: int) -> int:
         low, high = self.ends(name, value)
         if isinstance(low, float) and abs(low - round(low)) <= _COUNT_ROUNDING * low:
             low = high = round(low)
@@ -95,7 +95,7 @@ class ParameterReader:
         _require(low >= least, low >= least, f"{name} is below {least}")
         return int(low)
 
-    def whole_steps(self, name: str, value: Quantity, each: Span) -> int:
+    def whole_steps(self, name: str, value: GivenNumber, each: ParameterEnds) -> int:
         """The ceiling of the value times a number between these ends."""
         self.size(name, value)
         low, high = (end * factor for end, factor in zip(self.ends(name, value), each, strict=True))
@@ -104,7 +104,7 @@ class ParameterReader:
         _require(math.ceil(low) == math.ceil(high), True, "")
         return math.ceil(low)
 
-    def distribution(self, name: str, values: Sequence[Quantity]) -> tuple[Span, ...]:
+    def distribution(self, name: str, values: Sequence[GivenNumber]) -> tuple[ParameterEnds, ...]:
         spans = [self.ends(name, value) for value in values]
         _require(
             all(low >= 0 for low, _ in spans),
@@ -117,7 +117,7 @@ class ParameterReader:
         _require(low > 0, True, "")
         return tuple(spans)
 
-    def ends(self, name: str, value: Quantity) -> Span:
+    def ends(self, name: str, value: GivenNumber) -> ParameterEnds:
         if isinstance(value, reals.Missing):
             raise NoValueError(value)
         if isinstance(value, reals.Interval):

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from flint import arb, ctx
 
-from boundcheck.kernel.privacy.bounds import Question, ThresholdEvent, upper_end
+from boundcheck.kernel.privacy.bounds import PrivacyQuestion, ThresholdEvent, upper_end
 from boundcheck.kernel.privacy.secant import decreasing_root
 
 _MOST_SQUARINGS = 14
@@ -42,14 +42,14 @@ class Smooth(ABC):
         return (self.means()[0] + (2 * (1 / delta).log()).sqrt() + 1).upper()
 
 
-def solve(pair: Smooth, question: Question) -> tuple[ThresholdEvent, arb]:
+def solve(pair: Smooth, question: PrivacyQuestion) -> tuple[ThresholdEvent, arb]:
     """The best event, and an upper bound."""
     if question.wants_power:
         return _at_size(pair, question)
     return (_at_epsilon if question.wants_delta else _at_delta)(pair, question.argument, question.bits)
 
 
-def first_event(pair: Smooth, times: int, question: Question) -> ThresholdEvent:
+def first_event(pair: Smooth, times: int, question: PrivacyQuestion) -> ThresholdEvent:
     """The best event on the first release. With more releases it cannot be tight, so a rough one does."""
     if times == 1:
         return solve(pair, question)[0]
@@ -82,7 +82,7 @@ def _at_epsilon(pair: Smooth, epsilon: arb, bits: int) -> tuple[ThresholdEvent, 
     return _event(pair, x), upper_end(_delta_at(pair, safe if safe > pair.midpoint() else pair.midpoint()))
 
 
-def _at_size(pair: Smooth, question: Question) -> tuple[ThresholdEvent, arb]:
+def _at_size(pair: Smooth, question: PrivacyQuestion) -> tuple[ThresholdEvent, arb]:
     """Over both orders. The upper bound is a tangent, and needs a loss that grows everywhere."""
     size = question.argument
     reach = pair.reach(size.min(1 - size))

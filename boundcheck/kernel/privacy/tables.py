@@ -11,21 +11,29 @@ from flint import arb
 
 from boundcheck.kernel import reals
 from boundcheck.kernel.privacy import cells
-from boundcheck.kernel.privacy.base import Pair, fits
-from boundcheck.kernel.privacy.bounds import Parameter, Question, Span, ball, high_end, span_ball, upper_end
+from boundcheck.kernel.privacy.base import OutputPair, fits
+from boundcheck.kernel.privacy.bounds import (
+    Parameter,
+    ParameterEnds,
+    PrivacyQuestion,
+    ball,
+    high_end,
+    span_ball,
+    upper_end,
+)
 from boundcheck.kernel.privacy.cells import Atom, Masses
 from boundcheck.kernel.reals import Real
 
 _HULL_POINTS = 48
 
 
-class Table(Pair, ABC):
+class TablePair(OutputPair, ABC):
     has_closed_renyi = True
 
     @abstractmethod
     def masses(self) -> list[Masses]: ...
 
-    def is_solved(self, times: int, question: Question) -> bool:
+    def is_solved(self, times: int, question: PrivacyQuestion) -> bool:
         return False
 
     def least_leak(self) -> arb:
@@ -69,7 +77,7 @@ def _renyi_below(masses: list[Masses], order: arb) -> arb:
 
 
 @dataclass(frozen=True)
-class WorstCase(Table):
+class WorstCase(TablePair):
     """With chance delta the dataset is revealed, and otherwise a randomized response tells which it is."""
 
     epsilon: Parameter
@@ -88,11 +96,11 @@ class WorstCase(Table):
 
 
 @dataclass(frozen=True)
-class Finite(Table):
+class FinitePair(TablePair):
     """Each distribution is divided by its sum."""
 
-    first: tuple[Span, ...]
-    second: tuple[Span, ...]
+    first: tuple[ParameterEnds, ...]
+    second: tuple[ParameterEnds, ...]
     either_order: bool = True
 
     def masses(self) -> list[Masses]:
@@ -100,23 +108,23 @@ class Finite(Table):
         totals = sum(first, arb(0)), sum(second, arb(0))
         return [(p / totals[0], q / totals[1]) for p, q in zip(first, second, strict=True)]
 
-    def orders(self) -> tuple[Pair, ...]:
+    def orders(self) -> tuple[OutputPair, ...]:
         return self._orders
 
     @cached_property
-    def _orders(self) -> tuple[Finite, ...]:
+    def _orders(self) -> tuple[FinitePair, ...]:
         first, second = self.first, self.second
         if not self.either_order or sorted(zip(first, second, strict=True)) == sorted(
             zip(second, first, strict=True)
         ):
             return (self,)
-        return Finite(first, second, False), Finite(second, first, False)
+        return FinitePair(first, second, False), FinitePair(second, first, False)
 
     def sizes(self) -> list[Parameter]:
         return [min((low for low, _ in (*self.first, *self.second) if low), default=1)]
 
     def leak(self) -> Parameter:
-        def one_way(each: Finite) -> Parameter:
+        def one_way(each: FinitePair) -> Parameter:
             unmatched = zip(each.first, each.masses(), strict=True)
             leaked = sum(high for (_, high), (_, second) in unmatched if not second > 0)
             total = sum(low for low, _ in each.first)

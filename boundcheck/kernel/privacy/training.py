@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 from boundcheck.errors import InputError, TooLargeError, suggestion
 from boundcheck.kernel import reals
-from boundcheck.kernel.privacy.bounds import Parameter, Span
+from boundcheck.kernel.privacy.bounds import Parameter, ParameterEnds
 from boundcheck.kernel.privacy.epochs import Largest, Scored, is_worth_scoring
 from boundcheck.kernel.privacy.pairs import GaussianPair, MixturePair, Reversed, Symmetrised
 from boundcheck.kernel.privacy.reduction import (
+    GivenNumber,
     Mechanism,
     Neighbours,
     NoValueError,
     ParameterReader,
     Phase,
-    Quantity,
     Story,
 )
 
@@ -68,17 +68,17 @@ class _Step(NamedTuple):
 
 @dataclass(frozen=True)
 class NoisySgd(Mechanism):
-    noise_std: Quantity | None = None
-    clip: Quantity | None = None
-    n: Quantity | None = None
-    batch: Quantity | None = None
-    steps: Quantity | None = None
+    noise_std: GivenNumber | None = None
+    clip: GivenNumber | None = None
+    n: GivenNumber | None = None
+    batch: GivenNumber | None = None
+    steps: GivenNumber | None = None
     sampling: str | None = None
     adjacency: str | None = None
-    noise_multiplier: Quantity | None = None
-    rate: Quantity | None = None
-    epochs: Quantity | None = None
-    group: Quantity | None = None
+    noise_multiplier: GivenNumber | None = None
+    rate: GivenNumber | None = None
+    epochs: GivenNumber | None = None
+    group: GivenNumber | None = None
 
     @classmethod
     def check_arguments(cls, given: Mapping[str, object]) -> None:
@@ -122,7 +122,7 @@ class NoisySgd(Mechanism):
         phases = self._poisson(read, step) if self.sampling == "poisson" else self._whole_batches(read, step)
         return phases if clip else ()
 
-    def _steps(self, read: ParameterReader, an_epoch: Span) -> int:
+    def _steps(self, read: ParameterReader, an_epoch: ParameterEnds) -> int:
         if self.epochs is None:
             return read.count("steps", _given(self.steps), 0)
         return read.whole_steps("epochs", self.epochs, an_epoch)
@@ -175,7 +175,7 @@ class NoisySgd(Mechanism):
         return (whole, _epoch(step, n, batch, rest, rest * rate)) if rest else (whole,)
 
 
-def _given(value: Quantity | None) -> Quantity:
+def _given(value: GivenNumber | None) -> GivenNumber:
     return reals.undefined("an argument of noisy_sgd is missing") if value is None else value
 
 
@@ -211,6 +211,6 @@ def _epoch(step: _Step, n: int, batch: int, batches: int, chance: Parameter) -> 
         if is_worth_scoring(largest):
             scored = Story(_AMONG_OPPOSITES, change, "the sum of a score of each output of the epoch")
             attained.append(Neighbours(Scored(**vars(largest)), scored, step.noise))
-    # Revealing the permutation leaves one Gaussian release. Part of an epoch makes it on a fixed-size sample.
+    # Revealing the permutation leaves one Gaussian release. Repetition of an epoch makes it on a fixed-size sample.
     dominating = step.unsampled if chance == 1 else Symmetrised(mixture)
     return Phase(tuple(attained), (dominating,), {"n": n, "clip": step.clip}, 1, step.unsampled)

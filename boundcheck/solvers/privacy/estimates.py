@@ -12,11 +12,11 @@ from flint import ctx
 
 from boundcheck.kernel import reals
 from boundcheck.kernel.privacy import Mechanism, brackets, products
-from boundcheck.kernel.privacy.base import Pair, Part, Product
+from boundcheck.kernel.privacy.base import OutputPair, Product, Repetition
 from boundcheck.kernel.privacy.epochs import Largest, Scored
 from boundcheck.kernel.privacy.pairs import GaussianPair, LaplacePair, MixturePair, Symmetrised, Triangle
 from boundcheck.kernel.privacy.reduction import NoValueError, ParameterReader, Phase
-from boundcheck.kernel.privacy.tables import Finite, Table
+from boundcheck.kernel.privacy.tables import FinitePair, TablePair
 from boundcheck.solvers.privacy import closed_floats, fourier, quadrature
 
 _FLOATS = ParameterReader("float")
@@ -65,7 +65,7 @@ def _estimate(measure: str, phases: Sequence[Phase], argument: float) -> FloatBr
             else FloatBracket(0.0, 0.0, _CLOSED_FORM_COST)
         )
     first, releases = phases[0].dominating[0], sum(each.times for each in phases)
-    if releases == 1 and isinstance(first, Finite) and measure != "zcdp":
+    if releases == 1 and isinstance(first, FinitePair) and measure != "zcdp":
         p, q = (np.array([low for low, _ in side]) for side in (first.first, first.second))
         value = closed_floats.finite(measure, p / p.sum(), q / q.sum(), argument)
         return FloatBracket(value, value, 4 * _CLOSED_FORM_COST + 6 * len(p))
@@ -74,9 +74,9 @@ def _estimate(measure: str, phases: Sequence[Phase], argument: float) -> FloatBr
     if (measure, argument) == ("dp_delta", math.inf):
         return FloatBracket(0.0, 0.0, _CLOSED_FORM_COST)
 
-    def product(pairs: Sequence[Pair]) -> Product:
+    def product(pairs: Sequence[OutputPair]) -> Product:
         return products.simplified(
-            tuple(Part(pair, each.times) for pair, each in zip(pairs, phases, strict=True))
+            tuple(Repetition(pair, each.times) for pair, each in zip(pairs, phases, strict=True))
         )
 
     options = [
@@ -89,7 +89,7 @@ def _estimate(measure: str, phases: Sequence[Phase], argument: float) -> FloatBr
     # The reversed direction has never been the larger. The bracket does not rely on that.
     dominating = [product([each.dominating[0] for each in phases])]
     if all(each.unsampled for each in phases):
-        dominating.append(product([cast(Pair, each.unsampled) for each in phases]))
+        dominating.append(product([cast(OutputPair, each.unsampled) for each in phases]))
     found = {each: _of_product(measure, each, argument) for each in {*attained, *dominating}}
     low, high = max(found[each].low for each in attained), min(found[each].high for each in dominating)
     if math.isnan(low) or math.isnan(high):
@@ -98,7 +98,7 @@ def _estimate(measure: str, phases: Sequence[Phase], argument: float) -> FloatBr
     return FloatBracket(min(low, high), high, scoring + sum(each.cost for each in found.values()))
 
 
-def _has_floats(measure: str, pair: Pair, releases: int) -> bool:
+def _has_floats(measure: str, pair: OutputPair, releases: int) -> bool:
     if measure in ("tradeoff", "zcdp"):
         return False
     if isinstance(pair, MixturePair) and (pair.group > 1 or pair.other < 0):
@@ -136,7 +136,7 @@ def _rough_cost(measure: str, phases: Sequence[Phase], is_closed: bool) -> float
     cost = _LISTED_COST * len(pairs) + _ROOT_COST * roots
     if is_closed:
         return cost
-    cells = sum(not isinstance(pair, Table) for pair in pairs) + quadratures
+    cells = sum(not isinstance(pair, TablePair) for pair in pairs) + quadratures
     return cost + _CELLS_COST * cells + _DOUBLING_COST * sum(each.times.bit_length() + 1 for each in phases)
 
 
@@ -158,7 +158,7 @@ def _of_product(measure: str, product: Product, argument: float) -> FloatBracket
     )
 
 
-def _renyi(pair: Pair, order: float) -> tuple[float, float]:
+def _renyi(pair: OutputPair, order: float) -> tuple[float, float]:
     if isinstance(pair, GaussianPair):
         return (order * float(pair.squared_shift) / 2,) * 2
     if isinstance(pair, LaplacePair):

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boundcheck.kernel.privacy.base import Product
-from boundcheck.solvers.privacy.quadrature import BULK, Doubles, WeightedLosses, points
+from boundcheck.solvers.privacy.quadrature import BULK, Doubles, LossPoints, points
 
 _CELLS = 1024
 _TILTS = np.linspace(0, 1, 12)
@@ -85,7 +85,7 @@ def _any_step(mass: Doubles, loss: Doubles, times: int) -> tuple[Doubles, Double
     return first, math.log(times) + np.logaddexp.accumulate((np.log(mass) - loss)[::-1])
 
 
-def _sorted(found: WeightedLosses) -> tuple[Doubles, Doubles]:
+def _sorted(found: LossPoints) -> tuple[Doubles, Doubles]:
     mass = np.exp(found.log_mass)
     mass, loss = np.append(mass, max(0.0, 1 - mass.sum())), np.append(found.loss, 0)
     order = np.argsort(loss)

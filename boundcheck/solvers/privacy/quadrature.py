@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from boundcheck.kernel.privacy.base import Pair
+from boundcheck.kernel.privacy.base import OutputPair
 from boundcheck.kernel.privacy.epochs import Largest, Scored
 from boundcheck.kernel.privacy.pairs import GaussianPair, LaplacePair, MixturePair, Symmetrised, Triangle
 
@@ -20,38 +20,38 @@ _UNIT = (np.arange(_POINTS) + 0.5) / _POINTS
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
 
-class WeightedLosses(NamedTuple):
+class LossPoints(NamedTuple):
     log_mass: Doubles
     """Under P. What is missing from a total of 1 lies at loss 0."""
     loss: Doubles
 
 
-def points(pair: Pair, depth: float, order: float = 1) -> WeightedLosses:
+def points(pair: OutputPair, depth: float, order: float = 1) -> LossPoints:
     """Points that reach `depth` standard deviations past the peak of P * (P / Q)^(order - 1)."""
     match pair:
         case LaplacePair():
             return _laplace(float(pair.shift))
         case GaussianPair():
             (x, log_mass), shift = _normal(-BULK, depth), math.sqrt(pair.squared_shift)
-            return WeightedLosses(log_mass, shift * (x + shift / 2))
+            return LossPoints(log_mass, shift * (x + shift / 2))
         case MixturePair():
             return _mixture(pair, depth, order) if pair.group == 1 else _group(pair, depth)
         case Symmetrised():
             log_mass, loss = _mixture(pair.mixture, depth, order)
             log_mass, loss = log_mass[loss > 0], loss[loss > 0]
-            return WeightedLosses(np.concatenate((log_mass - loss, log_mass)), np.concatenate((-loss, loss)))
+            return LossPoints(np.concatenate((log_mass - loss, log_mass)), np.concatenate((-loss, loss)))
         case Triangle():
             return _triangle(float(pair.rate), float(pair.side))
         case Scored():
             first, second = np.array(pair.merged(_SCORED_CELLS, min(depth, _SCORED_DEPTH)), dtype=float).T
             present = (first > 0) & (second > 0)
-            return WeightedLosses(np.log(first[present]), np.log(first[present] / second[present]))
+            return LossPoints(np.log(first[present]), np.log(first[present] / second[present]))
         case Largest():
             return _largest(pair, depth, order)
     raise TypeError(f"{type(pair).__name__} has no float points")
 
 
-def renyi(pair: Pair, order: float) -> float:
+def renyi(pair: OutputPair, order: float) -> float:
     log_mass, loss = points(pair, BULK, order)
     excess = order - 1
     exponents = log_mass + excess * loss
@@ -76,26 +76,26 @@ def _normal(low: float, high: float) -> tuple[Doubles, Doubles]:
     return x, math.log((high - low) / _POINTS) - _LOG_ROOT_TWO_PI - x * x / 2
 
 
-def _laplace(shift: float) -> WeightedLosses:
+def _laplace(shift: float) -> LossPoints:
     # Outputs far below the shift have no mass under P, and an atom stands in for them.
     width = min(shift, 80.0) / _POINTS
     gap = width * _POINTS * _UNIT
     inside = math.log(math.sinh(width / 2)) - gap
     ends = np.log(0.5) - np.array([0, width * _POINTS])
-    return WeightedLosses(np.concatenate((ends, inside)), np.concatenate(([shift, -shift], shift - 2 * gap)))
+    return LossPoints(np.concatenate((ends, inside)), np.concatenate(([shift, -shift], shift - 2 * gap)))
 
 
-def _mixture(pair: MixturePair, depth: float, order: float) -> WeightedLosses:
+def _mixture(pair: MixturePair, depth: float, order: float) -> LossPoints:
     rate, shift, other = float(pair.rate), float(pair.shift), float(pair.other)
     plain, plain_mass = _normal(-BULK, depth + min(order * shift, BULK))
     sampled, sampled_mass = _normal(-BULK - min(shift, BULK), depth + (order - 1) * shift)
     x = np.concatenate((plain, shift + sampled))
     log_mass = np.concatenate((math.log1p(-rate) + plain_mass, math.log(rate) + sampled_mass))
     loss = _log_mixed(rate, shift * (x - shift / 2))
-    return WeightedLosses(log_mass, loss - _log_mixed(rate, other * (x - other / 2)) if other else loss)
+    return LossPoints(log_mass, loss - _log_mixed(rate, other * (x - other / 2)) if other else loss)
 
 
-def _group(pair: MixturePair, depth: float) -> WeightedLosses:
+def _group(pair: MixturePair, depth: float) -> LossPoints:
     rate, counts = float(pair.rate), np.arange(pair.group + 1)
     ways = np.log([float(math.comb(pair.group, count)) for count in range(pair.group + 1)])
     log_weights, means = (
@@ -106,7 +106,7 @@ def _group(pair: MixturePair, depth: float) -> WeightedLosses:
     own, log_mass = _normal(-BULK, depth)
     x = np.add.outer(means[present], own).ravel()
     loss = np.logaddexp.reduce(log_weights[:, None] + means[:, None] * (x - means[:, None] / 2))
-    return WeightedLosses(np.add.outer(log_weights[present], log_mass).ravel(), loss)
+    return LossPoints(np.add.outer(log_weights[present], log_mass).ravel(), loss)
 
 
 def _log_mixed(rate: float, exponent: Doubles) -> Doubles:
@@ -114,17 +114,17 @@ def _log_mixed(rate: float, exponent: Doubles) -> Doubles:
     return np.log1p(rate * np.expm1(np.minimum(exponent, 700))) + np.maximum(exponent - 700, 0)
 
 
-def _triangle(rate: float, side: float) -> WeightedLosses:
+def _triangle(rate: float, side: float) -> LossPoints:
     axis = np.linspace(-6, 6 + min(2 * side, 6), 28)
     log_axis = math.log(axis[1] - axis[0]) - _LOG_ROOT_TWO_PI - axis * axis / 2
     along, across = np.repeat(axis, len(axis)), np.tile(axis, len(axis))
     # Under N(b) these are the coordinates towards a and towards a', whose correlation is 1/2.
     first = _log_mixed(rate, side * (along - side / 2))
     second = _log_mixed(rate, side * ((along + math.sqrt(3) * across) / 2 - side / 2))
-    return WeightedLosses(np.add.outer(log_axis, log_axis).ravel() + first, first - second)
+    return LossPoints(np.add.outer(log_axis, log_axis).ravel() + first, first - second)
 
 
-def _largest(pair: Largest, depth: float, order: float) -> WeightedLosses:
+def _largest(pair: Largest, depth: float, order: float) -> LossPoints:
     from scipy.special import log_ndtr
 
     count, shift, other, chance = pair.count, float(pair.shift), float(pair.other), float(pair.chance)
@@ -142,4 +142,4 @@ def _largest(pair: Largest, depth: float, order: float) -> WeightedLosses:
         )
         for mean in (shift, other)
     )
-    return WeightedLosses(log_mass + (count - 1) * log_cdf + first, first - second)
+    return LossPoints(log_mass + (count - 1) * log_cdf + first, first - second)

@@ -1,5 +1,6 @@
 """The move: solve for the worst case of small outlines, climb around the best, and hand it to the judge."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -11,7 +12,6 @@ from boundcheck.kernel.gram.model import NoReadingError
 from boundcheck.kernel.sorts import Case, sort_fault
 from boundcheck.search import fresh
 from boundcheck.search.climb import Climb
-from boundcheck.search.codecs.base import Codec
 from boundcheck.search.examiner import Trial
 from boundcheck.search.landing import landed
 from boundcheck.search.progress import Progress
@@ -25,7 +25,7 @@ from boundcheck.search.worst_case.symbols import KnobbedModel, KnobKind, Outside
 from boundcheck.solvers.work import Meter, Price
 
 MOST_VECTORS = 40
-_WORK_OF_PLAIN_KINDS, _LEAST_WORK, _SHARE, _WORK_OF_A_SECOND = 60_000, 100_000, 0.3, 10**6
+_WORK_OF_PLAIN_KINDS, _SHARE, _WORK_OF_A_SECOND = 60_000, 0.3, 10**6
 _MOST_WORK_OF_A_READING, _MOST_OUTCOMES = 1_000_000, 256
 _TIE, _FRESH = 1e-5, 4
 _FACTORS = tuple(map(Fraction, ("4", "2", "1.4", "1.15", "1.05", "1.02", "1.005")))
@@ -81,6 +81,8 @@ class WorstCaseSearch:
         self._progress, self._space, self._meter = progress, space, progress.tools.meter
         self._oracles, self._work = progress.tools.examiner.oracles, work
         self._limit = self._meter.spent + work
+        self._utmost = work / _SHARE if progress.effort.seconds else math.inf
+        """For the least sizes that the claim allows, which are always worth solving."""
         self._seen: set[Outline] = set()
         self._knobs: dict[Outline, list[KnobKind]] = {}
         self._too_large: list[Outline] = []
@@ -93,10 +95,17 @@ class WorstCaseSearch:
         is_late = bool(self._progress.effort.seconds) and self._progress.spent >= 1
         return self._progress.is_refuted or self._meter.spent >= self._limit or is_late
 
+    @property
+    def _rival(self) -> float:
+        """The best ratio of the other moves."""
+        return max([0.0, *(peak.ratio for peak in self._progress.peaks[:1])])
+
     def run(self) -> Iterator[Case]:
         """Yields the cases from which a climb should go on."""
         plainest = outlines.plainest(self._space)
         self._try(plainest, is_asked_for=True)
+        if self._too_large:
+            self._progress.found.unread = "runs of this length"
         for outline in self._starts(plainest):
             self._try(outline, keeps_ties=True)
             if self._is_over or self._meter.spent > self._limit - self._work / 2:
@@ -104,12 +113,8 @@ class WorstCaseSearch:
         self._climb(plainest)
         if self._progress.is_refuted:
             return
-        best, peaks = self.best, self._progress.peaks
-        if (
-            best
-            and not best.optimum.by_excess
-            and not (peaks and min(best.value, 1) < peaks[0].ratio * 1.001)
-        ):
+        best = self.best
+        if best and not best.optimum.by_excess and min(best.value, 1) > 1.001 * self._rival:
             case, trial = self._judged_case(best, min(best.value, 1) * (1 - 2e-4))
             self._progress.keep(trial)
             if case and not (trial and trial.status == "holds"):
@@ -121,23 +126,19 @@ class WorstCaseSearch:
         progress, space = self._progress, self._space
         longer = plainest.resized(plainest.steps + 1, plainest.examples)
         yield longer
-        if not plainest.scalars and longer == plainest:
-            return
         # A bound that is met exactly for short steps gives no slope toward long ones.
-        yield from list(outlines.neighbours(longer, (), _FACTORS[0]))[:1]
+        nearby = [each for each in outlines.neighbours(longer, (), _FACTORS[0]) if each != longer]
+        yield from nearby[:1]
         # A seed of its own leaves the rest of the search as it would be without this move.
         seed = int(progress.tools.rng.spawn(1)[0].integers(2**32))
         candidates = [peak.candidate for peak in progress.peaks[:1] if peak.candidate.form.space is space]
-        if any(codec.bounds is None or codec.bounds.low < codec.bounds.high for codec in self._free()):
+        if any(each != longer for each in (*nearby, *outlines.larger(longer))):
             self._meter.spend(Price.FRESH_CASE * (_FRESH + 4))
             candidates += fresh.generate(fresh.candidates([space], progress.tools.forms), _FRESH, seed)[1:]
         for candidate in candidates:
             with suppress(*_FAILURES):
                 outline = outlines.like(space, candidate.case())
                 yield outline.resized(min(outline.steps, longer.steps), outline.examples)
-
-    def _free(self) -> list[Codec]:
-        return [self._space.codecs[name] for name, _ in outlines.plainest(self._space).scalars]
 
     def _climb(self, start: Outline) -> None:
         for factor in _FACTORS:
@@ -151,12 +152,12 @@ class WorstCaseSearch:
                     break
 
     def _try(self, outline: Outline, is_asked_for: bool = False, keeps_ties: bool = False) -> bool:
-        """Whether it is the new best. The least sizes that the claim allows are solved whatever they cost."""
+        """Whether it is the new best."""
         if outline in self._seen or self._progress.is_refuted:
             return False
         self._seen.add(outline)
         try:
-            found = self.solved(outline, float("inf") if is_asked_for else self._limit - self._meter.spent)
+            found = self.solved(outline, self._utmost if is_asked_for else self._limit - self._meter.spent)
         except TooLargeError:
             self._too_large.append(outline)
             return False
@@ -201,12 +202,13 @@ class WorstCaseSearch:
     def _refute(self, solved: Solved) -> None:
         """First with the most room for short numbers, and then as near to the worst as rounding allows."""
         value = solved.value
-        self._noise = max(2 * (value - 1), 1e-3) if value < 1.1 else value - 0.99
+        # If this fails, only a clearly larger value is worth another try.
+        self._noise = max(1e-3, value - 1 + min(value - 1, 0.01))
         for least in dict.fromkeys((1 + (value - 1) / 10, max(1 + (value - 1) / 10, value * (1 - 5e-4)))):
             trial = self._judged_case(solved, least)[1]
             if trial and trial.status == "refuted":
                 self._progress.found.solved_for.append(trial)
-            elif not self._progress.is_refuted:
+            else:
                 return
 
     def _judged_case(self, solved: Solved, least: float) -> tuple[Case | None, Trial | None]:
@@ -220,7 +222,7 @@ class WorstCaseSearch:
                 if trial is None:
                     break
                 trials += [trial] * (trial.status in ("holds", "refuted"))
-                is_close = solved.optimum.by_excess or (trial.finding.ratio or float("inf")) >= least
+                is_close = solved.optimum.by_excess or (trial.finding.ratio or math.inf) >= least
                 if trial.status == ("refuted" if least > 1 else "holds") and is_close:
                     break
         return case, max(
@@ -232,9 +234,10 @@ class WorstCaseSearch:
             return
         with suppress(*_FAILURES):
             self._seen.clear()
-            work = self._work / 4 if self.best else float("inf")
+            work = self._work / 4 if self.best else self._utmost
             if found := self.solved(outline, work, one_sequence=0):
                 least = found.value - abs(found.value - found.optimum.by_excess) / 10
                 case, trial = self._judged_case(found, least)
                 self._progress.keep(trial)
-                yield from filter(None, [case])
+                if case and (trial is None or (trial.finding.ratio or 0) >= self._rival / 2):
+                    yield case

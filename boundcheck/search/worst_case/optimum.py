@@ -45,7 +45,7 @@ def most_vectors(work: float) -> float:
 
 
 def price_of(program: Program, iterations: int = _USUAL_ITERATIONS) -> float:
-    entries, rows = program.entries, len(program.slacks)
+    entries, rows = int(program.entries), len(program.slacks)
     return Price.PROGRAM + iterations * (Price.PROGRAM_ROW * rows + Price.PROGRAM_ENTRY * entries**2)
 
 

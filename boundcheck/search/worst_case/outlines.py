@@ -215,6 +215,7 @@ def neighbours(outline: Outline, knobs: Sequence[KnobKind], factor: Fraction) ->
 
 def larger(outline: Outline) -> Iterator[Outline]:
     yield outline.resized(outline.steps + 1, outline.examples)
+    yield outline.resized(2 * outline.steps, outline.examples)
     yield outline.resized(outline.steps, 4 * outline.examples)
     yield outline.resized(outline.steps, outline.examples // 2)
     if "losses" in outline.space.sizes and outline.kinds < _MOST_KINDS:

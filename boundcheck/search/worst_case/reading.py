@@ -82,6 +82,8 @@ def unreadable_part(problem: Problem) -> str | None:
             return "an operation on the coordinates of a point"
         if isinstance(part, e.Apply) and part.op is Op.LOOKUP:
             return "an arbitrary algorithm"
+        if isinstance(part, e.Expectation) and part.given and part.type is Basic.POINT:
+            return "a conditional mean of points"
         if not isinstance(part, (*_AS_THE_KERNEL_READS, *_READ_HERE)):
             return f"`{getattr(part, 'name', type(part).__name__.lower())}`"
     return None

@@ -48,10 +48,11 @@ class KnobbedModel(Model):
     def parameter(self, key: Hashable, name: str, depends: Depends = frozenset()) -> Form:
         return Form.of(self.knob(key, "factor"))
 
-    def assume(self, name: str, form: Form, relation: Relation = ">=") -> None:
+    def assume(self, name: str, form: Form, relation: Relation = ">=") -> str:
         # The others say what a root or a maximum is, which the program knows.
         if relation == "==":
             self.require(Fact(form, relation), name)
+        return name
 
     def require(self, fact: Fact, purpose: str = "") -> None:
         fact = Fact(_squared(fact.form), fact.relation)

@@ -48,6 +48,15 @@ class Climb:
     def gain(self, rounds: int) -> float:
         return self.history[-1] - self.history[-1 - rounds] if len(self.history) > rounds else np.inf
 
+    @property
+    def sizes(self) -> dict[str, int]:
+        form, space = self.best.form, self.best.form.space
+        sizes = {of: form.size(of) for of in space.sizes}
+        if space.counts and not sizes["examples"]:
+            shared = self._effective[form.layout.rows.get(space.counts.name, slice(0))]
+            sizes["examples"] = int(shared.sum()) + bool(space.counts.neighbour)
+        return sizes
+
     def step(self, stop_at_violation: bool = False) -> Round | None:
         """One batch of variations. None if the form cannot be evaluated."""
         scorer, meter, form = self.tools.scorer, self.tools.meter, self.best.form

@@ -12,11 +12,13 @@ from boundcheck.kernel import reals
 from boundcheck.kernel.expressions import Measure, Worst
 from boundcheck.kernel.judge import PRECISIONS, Finding, Judgement
 from boundcheck.kernel.sorts import Case
+from boundcheck.search import ladders
 from boundcheck.search.climb import Climb
 from boundcheck.search.examiner import Trial
 from boundcheck.search.forms import Candidate
 from boundcheck.search.moves import MOVES, Stage
 from boundcheck.search.progress import Effort, Findings, Peak, Progress
+from boundcheck.search.rungs import Ladder
 from boundcheck.search.score import NO_RATIO, NO_VALUE, NOT_ADMITTED
 from boundcheck.search.scorer import Round
 from boundcheck.search.space import Space
@@ -65,7 +67,18 @@ class Search:
             self._judge_closest()
         if not progress.is_refuted and is_thorough:
             self._close()
+        self._found.ladders = [progress.ladder(of) for of in progress.free_sizes]
         return self._found
+
+    @np.errstate(all="ignore")
+    def ladder(self, of: str) -> Ladder:
+        """One of `Progress.free_sizes`, climbed with all of the effort."""
+        progress = self._progress
+        while progress.spent < 0.2 and self._explore():
+            pass
+        for climb in ladders.ladder(progress, of) if progress.peaks else ():
+            self._follow(climb)
+        return progress.ladder(of)
 
     @np.errstate(all="ignore")
     def refutation(self) -> Trial | None:
@@ -133,6 +146,7 @@ class Search:
             climb.score = NO_VALUE
         if climb.score > NO_VALUE:
             progress.add_peak(Peak(climb.best, climb.score, climb.ratio))
+            progress.add_rungs(climb.best, climb.ratio, climb.sizes)
 
     def _is_worth_more(self, climb: Climb, share_taken: float) -> bool:
         """Whether, at its recent pace, the climb may soon matter."""

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from operator import attrgetter
@@ -11,6 +12,7 @@ from boundcheck.errors import TooLargeError
 from boundcheck.kernel.sorts import Case
 from boundcheck.search.examiner import LEVELS, Trial
 from boundcheck.search.forms import Candidate
+from boundcheck.search.rungs import LADDERED, Ladder, Rung, ladder_of, sizes_of
 from boundcheck.search.score import NO_RATIO
 from boundcheck.search.space import Space
 from boundcheck.search.tools import Tools
@@ -59,6 +61,8 @@ class Findings:
     """Refutations that a worst-case program gave."""
     unread: str = ""
     """The part of the claim that kept its worst case from being solved for."""
+    ladders: list[Ladder] = field(default_factory=list)
+    """One for each size that the claim leaves free."""
 
 
 @dataclass
@@ -74,6 +78,10 @@ class Progress:
     blind_spots: list[Candidate] = field(default_factory=list)
     """Cases on which floats cannot tell."""
     work_by_plainness: dict[bool, float] = field(default_factory=lambda: {True: 0.0, False: 0.0})
+    best_at: defaultdict[str, dict[int, Rung]] = field(default_factory=lambda: defaultdict(dict))
+    """For each kind of size, the best case at each of its values."""
+    climbed: defaultdict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
+    """The values that a ladder has stopped at."""
     fresh_climbs: int = 0
     is_blind: bool = False
     """Whether floats cannot tell on a whole stretch of a range."""
@@ -121,6 +129,23 @@ class Progress:
         merit = attrgetter("merit")
         kept = {id(each): each for tied in by_score.values() for each in (max(tied, key=merit), tied[-1])}
         self.peaks = sorted(kept.values(), key=merit, reverse=True)[:_ELITES]
+
+    def add_rungs(self, candidate: Candidate, ratio: float, sizes: Mapping[str, int]) -> None:
+        for of, size in sizes.items():
+            known = self.best_at[of].get(size)
+            if 0 < ratio < math.inf and not (known and known.ratio >= ratio):
+                self.best_at[of][size] = Rung(size, ratio, not candidate.form.sampled, candidate)
+
+    @property
+    def free_sizes(self) -> list[str]:
+        """The kinds of size that have more than one value."""
+        sizes = self.spaces[0].sizes
+        return [of for of in LADDERED if of in sizes and sizes[of].low < sizes[of].most]
+
+    def ladder(self, of: str) -> Ladder:
+        codec, ranges = self.spaces[0].sizes[of], self.tools.scorer.tally.all_ranges(with_violations=True)
+        reached = ranges.get(of if of == "losses" else codec.name, (0, 0))[1]
+        return ladder_of(codec, self.best_at[of], int(reached), self.climbed[of] | {*sizes_of(codec)})
 
     def judge_genes(self, candidate: Candidate, levels: int = LEVELS) -> Trial | None:
         trial = self.tools.examiner.trial(candidate, levels)

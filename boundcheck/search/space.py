@@ -28,7 +28,7 @@ class Space:
         self.problem, self.formulas = problem, Formulas(problem)
         self.freedom = Freedom(problem, self.formulas.literals, pinned or {}, most or {})
         self.codecs = codecs_of(self.freedom)
-        self.sizes = {codec.of: codec for codec in self._all(SizeCodec)}
+        self.sizes: dict[str, SizeCodec] = {codec.of: codec for codec in self._all(SizeCodec)}
         self.losses = next(self._all(LossesCodec), None)
         """None if there are none to search."""
         self.counts = next(self._all(MultisetCodec), None)

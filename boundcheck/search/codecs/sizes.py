@@ -91,9 +91,9 @@ class SizeCodec(Codec):
         usual, largest = self._habit.usual, self._habit.largest
         low, high = narrowed(freedom.problem, name, sort.range, whole=True)
         self.low = max(least, min(math.ceil(low), largest))
-        self.limit = min(
-            largest if high is None else math.floor(high), freedom.most.get(name, largest), largest
-        )
+        self.most = min(math.inf if high is None else math.floor(high), freedom.most.get(name, math.inf))
+        """What the claim allows."""
+        self.limit = int(min(self.most, largest))
         """What a known case may have."""
         if sort.of == "examples" and draws_for_each_example(freedom.problem):
             usual = self.low + _FEW_EXAMPLES - 1
@@ -102,7 +102,7 @@ class SizeCodec(Codec):
         self.limit = max(self.low, self.limit)
         self.high = self.limit if sort.range else min(usual, self.limit)
         if name in freedom.pinned:
-            self.low = self.high = self.limit = cast(int, freedom.pinned[name][0])
+            self.low = self.high = self.limit = self.most = cast(int, freedom.pinned[name][0])
         self.written = [
             int(each) for each in freedom.literals if each.denominator == 1 and self.low <= each <= self.high
         ]

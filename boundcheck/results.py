@@ -115,6 +115,11 @@ class Growth:
     """The fitted slope of log ratio against log value."""
     unbounded: bool
 
+    @property
+    def rises(self) -> bool:
+        """Whether the ratio still climbs noticeably over the last values."""
+        return self.unbounded or (self.exponent or 0) * (1 if self.direction == "grows" else -1) >= 0.02
+
 
 @dataclass(frozen=True)
 class Probe:
@@ -124,6 +129,8 @@ class Probe:
     assumptions: tuple[Necessity, ...]
     growth: tuple[Growth, ...]
     rate: str
+    untested: tuple[str, ...] = ()
+    """The loss words and assumptions without which the claim cannot be stated."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from boundcheck import catalog
 from boundcheck.checks.coverage import verdict_for, with_coverage
 from boundcheck.checks.evidence import CaseFile, closeness
 from boundcheck.checks.running.cache import CaseCache
+from boundcheck.checks.terms import term_uses
 from boundcheck.errors import InputError
 from boundcheck.kernel.sorts import Value
 from boundcheck.language.claim import Claim
@@ -127,6 +128,11 @@ def _search(spaces: Sequence[Space], tools: Tools, effort: Effort, evidence: Cas
         plainer = passes.plainest(tools, max(holding, key=lambda each: closeness(each.finding)))
         refutation = plainer if plainer and plainer.status == "refuted" else None
         evidence.others += [plainer.finding] if plainer else []
+    if holding and not refutation:
+        closest = max([*evidence.having("holds"), *(each.finding for each in holding)], key=closeness)
+        evidence.terms = term_uses(evidence.claim, spaces, closest, tools, effort)
+        for trial in filter(None, (use.breach for use in evidence.terms)):
+            refutation = refutation or (trial if trial.status == "refuted" else None)
     if refutation and refutation in found.solved_for:
         evidence.others += [each.finding for each in found.solved_for]
         evidence.counterexample = passes.simplest_of_solved(spaces, tools, found.solved_for, effort).finding

@@ -4,23 +4,60 @@ import math
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+from flint import ctx
 
 from boundcheck.checks.explain.statement import statement_of
 from boundcheck.checks.explain.witness import witness_of
+from boundcheck.checks.terms import TermUse
 from boundcheck.errors import InputError, TooLargeError
+from boundcheck.kernel import reals
 from boundcheck.kernel.expressions import Prox
-from boundcheck.kernel.judge import Finding
+from boundcheck.kernel.judge import PRECISIONS, Finding
 from boundcheck.kernel.sorts import Case
 from boundcheck.language.claim import Claim
 from boundcheck.results import Result, Verdict, Witness
 from boundcheck.search.examiner import Examiner
+
+_ROUNDING = 2.0**-48
 
 
 def closeness(finding: Finding) -> tuple[float, bool]:
     """Rounded, so that of two equally close cases the earlier wins."""
     ratio = -math.inf if finding.ratio is None else float(f"{finding.ratio:.12g}")
     return ratio, finding.evidence == "exact"
+
+
+def is_lost_in_noise(finding: Finding) -> bool:
+    """Whether samples cannot tell lhs from 0, so that the low end of the ratio says nothing."""
+    return (
+        finding.sampled and finding.status == "holds" and (finding.ratio or 0) <= 0 < highest_ratio(finding)
+    )
+
+
+def highest_ratio(finding: Finding) -> float:
+    with ctx.workprec(PRECISIONS[0]):
+        ratio = reals.divide(finding.lhs, finding.rhs)
+        return math.nan if isinstance(ratio, reals.Missing) else float(reals.ends(ratio)[1])
+
+
+def _about_floats(refuted: list[Finding]) -> str:
+    """Exact arithmetic on what a user's functions return is no more exact than they are."""
+    names = dict.fromkeys(f"`{call.partition('(')[0]}`" for each in refuted for call in each.calls)
+    if not names:
+        return ""
+    with ctx.workprec(PRECISIONS[0]):
+        excesses = [abs(reals.to_float(each.lhs - each.rhs)) for each in refuted]
+    # A function that subtracts numbers near 1 errs by their last digit, however small its result.
+    roundings = [
+        _ROUNDING * max(1, abs(reals.to_float(each.rhs)), *(abs(float(x)) for x in each.calls.values()))
+        for each in refuted
+    ]
+    remark = f"the verdict is about the floats that {' and '.join(names)} returned"
+    if all(excess <= rounding < math.inf for excess, rounding in zip(excesses, roundings, strict=True)):
+        remark += f", and the largest excess found, {max(excesses):.2g}, may be only their rounding"
+    return remark
 
 
 @dataclass
@@ -34,6 +71,7 @@ class CaseFile:
     unsettled: list[Finding] = field(default_factory=list)
     """Cases that may well break the claim, and that the kernel could not decide."""
     unread: str = ""
+    terms: list[TermUse] = field(default_factory=list)
     began: float = field(default_factory=time.monotonic)
 
     def having(self, *statuses: str) -> list[Finding]:
@@ -57,8 +95,8 @@ class CaseFile:
                 self.others.append(self.examiner.finding(self.claim.problem_of(case), case))
 
     def verdict_against(self) -> tuple[Verdict, str] | None:
-        if self.having("refuted"):
-            return "refuted", ""
+        if refuted := self.having("refuted"):
+            return "refuted", _about_floats(refuted)
         if self.having("suspect"):
             return "suspect", "a Monte Carlo estimate puts lhs above rhs, and samples cannot certify that"
         if undefined := self.having("undefined"):
@@ -125,4 +163,5 @@ class CaseFile:
         return self._witness_of(finding, explained)
 
     def _witness_of(self, finding: Finding, explained: bool) -> Witness:
-        return witness_of(self.claim, finding, self.examiner.oracles, explained)
+        witness = witness_of(self.claim, finding, self.examiner.oracles, explained)
+        return replace(witness, ratio=None) if is_lost_in_noise(finding) else witness

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from boundcheck.checks.check import EffortName, Target, as_claim, effort_of, run_check
+from boundcheck.checks.explain.statement import statement_of
 from boundcheck.checks.growth import growth_of, rate_summary
 from boundcheck.errors import InputError
 from boundcheck.language.claim import Claim
@@ -14,6 +15,7 @@ from boundcheck.search.progress import Effort
 
 # A counterexample that needs a dropped assumption tends to hide behind cases that tie.
 _EFFORT_FOR_A_VARIANT = 8
+_ABOUT_THE_QUOTATION = ("own-formula", "paraphrase")
 
 
 def probe(
@@ -34,11 +36,9 @@ def run_probe(claim: Claim, seed: int, effort: Effort, examples: bool = True) ->
     began = time.monotonic()
     result = run_check(claim, seed, effort, examples)
     harder = replace(effort, work=effort.work * _EFFORT_FOR_A_VARIANT)
-    needs = (
-        [_necessity(dropped, variant, seed, harder) for dropped, variant in _variants(claim)]
-        if result.verdict == "holds"
-        else []
-    )
+    variants = list(_variants(claim)) if result.verdict == "holds" else []
+    needs = tuple(_necessity(dropped, variant, seed, harder) for dropped, variant in variants if variant)
+    untested = tuple(dropped for dropped, variant in variants if variant is None)
     growth = growth_of(claim, seed, effort, claim.read_case(result.tightest.case)) if result.tightest else ()
     is_bound = all(problem.claim.relation != "==" for problem in claim.problems.values())
     improvement = (
@@ -46,7 +46,9 @@ def run_probe(claim: Claim, seed: int, effort: Effort, examples: bool = True) ->
         if is_bound and result.verdict == "holds" and result.ratio and result.ratio > 1e-300
         else None
     )
-    findings = Probe(_tightness(result, improvement), improvement, tuple(needs), growth, rate_summary(growth))
+    findings = Probe(
+        _tightness(result, improvement), improvement, needs, growth, rate_summary(growth), untested
+    )
     return replace(result, probe=findings, seconds=round(time.monotonic() - began, 3))
 
 
@@ -57,26 +59,38 @@ def _tightness(result: Result, improvement: float | None) -> str:
     if improvement is None:
         return "No case has a ratio that says how much room the bound leaves."
     if improvement < 1.001:
-        return f"Tight: lhs reaches {result.ratio:.4g} times rhs, so the constant cannot be improved."
+        return f"Tight: lhs reaches {result.ratio:.4g} times rhs, so the whole bound cannot be scaled down."
     return (
         f"lhs reaches {result.ratio:.4g} times rhs. The bound is loose by a factor of {improvement:.3g} "
         "on the cases tried, and its constant can be improved by at most that."
     )
 
 
-def _variants(claim: Claim) -> Iterator[tuple[str, Claim]]:
+def _variants(claim: Claim) -> Iterator[tuple[str, Claim | None]]:
+    """None if the claim cannot be stated without it, as when a formula reads the word's constant."""
     assumptions, words = [formula.text for formula in claim.spec.assume], claim.spec.words
     changes = [
-        (text, {"assume": assumptions[:index] + assumptions[index + 1 :]})
+        (text, f"assumption-{index + 1}", {"assume": assumptions[:index] + assumptions[index + 1 :]})
         for index, text in enumerate(assumptions)
     ]
-    changes += [(word, {"losses": [other for other in words if other != word]}) for word in words]
-    for dropped, fields in changes:
+    changes += [(word, word, {"losses": [other for other in words if other != word]}) for word in words]
+    for dropped, name, fields in changes:
         try:
-            yield dropped, claim.changed(**fields)
+            yield dropped, claim.changed(**fields, **_as_variant(claim, dropped, name))
         except InputError:
-            # The word cannot go: a formula reads its constant.
-            continue
+            yield dropped, None
+
+
+def _as_variant(claim: Claim, dropped: str, name: str) -> dict[str, object]:
+    """Its counterexample's file must not replay as the claim itself refuted."""
+    source = claim.fields.get("source")
+    return {
+        "id": f"{claim.id}-without-{name}",
+        "title": f"{claim.title or claim.id}, without {dropped}",
+        "note": f"No fault of {claim.id}, which assumes {dropped}. This variant leaves that out.",
+        "tags": ["variant", *(tag for tag in statement_of(claim).tags if tag in _ABOUT_THE_QUOTATION)],
+        "expect": "refuted",
+    } | ({"source": f"{source}, less one assumption"} if source else {})
 
 
 def _necessity(dropped: str, variant: Claim, seed: int, effort: Effort) -> Necessity:

@@ -10,7 +10,7 @@ from boundcheck.errors import InputError
 from boundcheck.language.claim import Claim
 from boundcheck.language.syntax import ParsedFormula, name_of
 
-_MOST_TERMS = 6
+_MOST_TERMS, _HANDICAP = 6, 16
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,8 @@ class Summand:
     isolated: Claim
     """The same claim with the other terms moved over, so that its ratio is the share of this one that a
     case needs."""
+    favoured: Claim
+    """With the other terms made larger, so that its closest cases are those that this one pays for."""
 
 
 def summands(claim: Claim) -> list[Summand]:
@@ -35,7 +37,10 @@ def summands(claim: Claim) -> list[Summand]:
 
     def summand(term: str, others: list[str]) -> Summand:
         rest = " - ".join(f"({part})" for part in (formula.written(smaller), *others))
-        return Summand(term, claim.changed(claim=f"{rest} {relation} ({term})"))
+        favoured = f"({formula.written(smaller)}) <= ({term}) + {_HANDICAP} * (({') + ('.join(others)}))"
+        return Summand(
+            term, claim.changed(claim=f"{rest} {relation} ({term})"), claim.changed(claim=favoured)
+        )
 
     try:
         terms = _Splitter(claim.spec.lets).terms(formula, larger)

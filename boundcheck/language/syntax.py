@@ -91,8 +91,8 @@ class ParsedFormula:
 
     def written(self, node: ast.expr) -> str:
         """This part of the formula in the user's own spelling."""
-        columns, end = self._respelled.columns, self._indent + (node.end_col_offset or 0)
-        stop = columns[end] if end < len(self._respelled.python) else None
+        last = self._column((node.end_col_offset or 1) - 1)
+        stop = next((column for column in self._respelled.columns if column > last), None)
         return self.text[self._column(node.col_offset) : stop].strip()
 
     def error(self, node: ast.expr | None, problem: str, remedy: str) -> InputError:

@@ -142,16 +142,23 @@ def coverage(result: Result) -> list[tuple[str, str]]:
 
 
 def probe_findings(probe: Probe) -> list[tuple[str, str]]:
-    """Labelled lines on tightness and rates. The quantities that showed nothing share one."""
+    """Labelled lines on tightness and rates. The quantities with one trend share a line."""
 
     def moving(growth: Growth) -> str:
-        slope = "" if growth.exponent is None else f" (exponent {growth.exponent:z.2f})"
-        return f"{growth.name} {growth.direction}{slope}"
+        slope = f" (exponent {growth.exponent:z.2f})" if growth.unbounded and growth.exponent else ""
+        ends = f"from {min(growth.ratios):.2g} to {growth.ratios[-1]:.2g}"
+        return f" {ends} as {growth.name} {growth.direction}{slope}"
 
     lines = [("Tightness", probe.tightness), ("Rate", probe.rate)]
-    for label, unbounded in (("Keeps growing", True), ("Not seen to grow", False)):
-        found = ", ".join(moving(growth) for growth in probe.growth if growth.unbounded == unbounded)
-        lines.append((label, found and f"the ratio, as {found}"))
+    for label, trend in (
+        ("Keeps growing", [each for each in probe.growth if each.unbounded]),
+        ("Rises, not steadily", [each for each in probe.growth if each.rises and not each.unbounded]),
+    ):
+        lines.append((label, "the ratio" * bool(trend) + ";".join(map(moving, trend))))
+    level = ", ".join(f"{each.name} {each.direction}" for each in probe.growth if not each.rises)
+    lines.append(("Level or falling", level and f"the ratio, as {level}"))
+    untested = ", ".join(probe.untested)
+    lines.append(("Not dropped", untested and f"{untested}: untested, since the formulas rely on them"))
     return [(label, text) for label, text in lines if text]
 
 

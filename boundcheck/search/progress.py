@@ -15,6 +15,7 @@ from boundcheck.search.forms import Candidate
 from boundcheck.search.rungs import LADDERED, Ladder, Rung, ladder_of, sizes_of
 from boundcheck.search.score import NO_RATIO
 from boundcheck.search.space import Space
+from boundcheck.search.tally import is_telling
 from boundcheck.search.tools import Tools
 
 _ELITES = 8
@@ -173,7 +174,7 @@ class Progress:
         """As evidence for the claim, if it is any."""
         if trial and trial.status == "holds":
             self.found.closest.append(trial)
-            self.tools.scorer.tally.add_judged(trial.space, trial.case)
+            self.tools.scorer.tally.add_judged(trial.space, trial.case, is_telling(trial.finding))
 
     def doubt(self, trial: Trial) -> None:
         """Floats speak against this case: unless the judge has settled it, the verdict must say so."""

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from boundcheck.errors import TooLargeError
+from boundcheck.kernel import reals
+from boundcheck.kernel.judge import Finding
 from boundcheck.kernel.sorts import Case
 from boundcheck.results import Histogram
 from boundcheck.search.forms import Form
@@ -20,6 +22,13 @@ _FEWEST_CASES = 30
 _TRIVIAL = math.log(1e-9)
 _SLOT_BITS = 24
 _BINS, _BIN_WIDTH = 25, 0.05
+
+
+def is_telling(finding: Finding) -> bool:
+    """Whether the sides are within a factor of a billion."""
+    lhs, rhs = reals.to_float(finding.lhs), reals.to_float(finding.rhs)
+    ratio = rhs / lhs if lhs < 0 else finding.ratio or 0
+    return ratio > math.exp(_TRIVIAL)
 
 
 @dataclass
@@ -39,6 +48,7 @@ class Tally:
     limit_reached: str = ""
     rejected_by: Counter[str] = field(default_factory=Counter)
     ranges: Ranges = field(default_factory=dict)
+    telling_ranges: Ranges = field(default_factory=dict)
     _violating_ranges: Ranges = field(default_factory=dict)
     kinds: set[str] = field(default_factory=set)
     _bins: Array = field(default_factory=lambda: np.zeros((2, _BINS), dtype=np.int64))
@@ -84,7 +94,8 @@ class Tally:
         self.undecided += int((is_open & ~is_lost).sum())
         self.cases += int(counted.sum())
         self.sampled += int(counted.sum()) * scores.sampled
-        self.telling += int((counted & (scores.score > _TRIVIAL)).sum())
+        telling = counted & (scores.score > _TRIVIAL)
+        self.telling += int(telling.sum())
         self.add_ratios(np.minimum(scores.ratio[counted], 1))
         if (violating := new & scores.violated).any():
             self.violations += int(violating.sum())
@@ -92,15 +103,19 @@ class Tally:
             _cover(self._violating_ranges, form.space, batch, violating)
         if counted.any():
             _cover(self.ranges, form.space, batch, counted)
+        if telling.any():
+            _cover(self.telling_ranges, form.space, batch, telling)
         if counted.any() or violating.any():
             self.kinds.update(kind for loss in form.kinds for kind in loss)
 
-    def add_judged(self, space: Space, case: Case) -> None:
+    def add_judged(self, space: Space, case: Case, is_telling: bool = True) -> None:
         """A case that the floats may have met too, so it widens the ranges and is not counted."""
-        _cover(self.ranges, space, batch_of(space.problem, case), np.ones(1, dtype=bool))
+        for ranges in (self.ranges, self.telling_ranges)[: 1 + is_telling]:
+            _cover(ranges, space, batch_of(space.problem, case), np.ones(1, dtype=bool))
 
     def all_ranges(self, with_violations: bool) -> Ranges:
-        ranges = dict(self.ranges)
+        """Those of the cases that could have failed, unless the ratio cannot say which they are."""
+        ranges = dict(self.telling_ranges if self.telling else self.ranges)
         for name, ends in self._violating_ranges.items() if with_violations else ():
             _widen(ranges, name, *ends)
         return ranges

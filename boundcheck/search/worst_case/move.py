@@ -234,7 +234,7 @@ class WorstCaseSearch:
             return
         with suppress(*_FAILURES):
             self._seen.clear()
-            work = self._work / 4 if self.best else self._utmost
+            work = self._work / 4 if self.best else self._work * 2
             if found := self.solved(outline, work, one_sequence=0):
                 least = found.value - abs(found.value - found.optimum.by_excess) / 10
                 case, trial = self._judged_case(found, least)

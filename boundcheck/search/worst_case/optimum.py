@@ -19,6 +19,7 @@ from boundcheck.solvers.work import Meter, Price
 
 LARGEST_RATIO = 16.0
 _MOST_ROUNDS, _RANK_ROUNDS, _USUAL_ITERATIONS = 6, 3, 16
+_DEAR_SOLVE = 400_000
 _REACH, _PULL, _WIDEST_MARGIN = 1e4, 1e-8, 1e-2
 
 
@@ -192,7 +193,7 @@ def interior(optimum: Optimum, level: float, meter: Meter, rank_of: Callable[[Ar
     margin, cones.scale, best = float(found @ goal), float(found @ cones.one), cones.point(found)
     blocks, least = [reached, Block("nonnegative", cones.slacks, -margin / 2)], rank_of(best)
     # The log-det heuristic: each round weighs the trace against the directions that were small.
-    for turn in range(_RANK_ROUNDS * (least > 1)):
+    for turn in range(_RANK_ROUNDS if least > 1 and price_of(program) < _DEAR_SOLVE else 0):
         gram = conic.unpacked(found[: program.entries])
         weights = np.linalg.inv(1e3 * gram / np.trace(gram) + np.eye(len(gram)))
         objective = np.zeros(len(goal))

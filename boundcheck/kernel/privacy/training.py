@@ -211,6 +211,6 @@ def _epoch(step: _Step, n: int, batch: int, batches: int, chance: Parameter) -> 
         if is_worth_scoring(largest):
             scored = Story(_AMONG_OPPOSITES, change, "the sum of a score of each output of the epoch")
             attained.append(Neighbours(Scored(**vars(largest)), scored, step.noise))
-    # Revealing the permutation leaves one Gaussian release. Repetition of an epoch makes it on a fixed-size sample.
+    # Revealing the permutation leaves one Gaussian release. Part of an epoch makes it on a fixed-size sample.
     dominating = step.unsampled if chance == 1 else Symmetrised(mixture)
     return Phase(tuple(attained), (dominating,), {"n": n, "clip": step.clip}, 1, step.unsampled)

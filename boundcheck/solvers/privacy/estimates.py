@@ -22,6 +22,7 @@ from boundcheck.solvers.privacy import closed_floats, fourier, quadrature
 _FLOATS = ParameterReader("float")
 _CLOSED_FORM_COST, _QUADRATURE_COST, _FOURIER_COST = 30.0, 120.0, 550.0
 _LISTED_COST, _ROOT_COST, _CELLS_COST, _DOUBLING_COST = 200.0, 1500.0, 3000.0, 450.0
+_SCORE_COST = 40.0
 _ROUGH_BITS, _ROUGH_DELTAS = 56, (1e-12, 1e-40, 1e-150)
 # The relative error allowed to a numerical value, so that a near tie is left for the bracket to decide.
 _FOURIER_MARGIN, _QUADRATURE_MARGIN = 2e-3, 1e-3
@@ -94,7 +95,9 @@ def _estimate(measure: str, phases: Sequence[Phase], argument: float) -> FloatBr
     low, high = max(found[each].low for each in attained), min(found[each].high for each in dominating)
     if math.isnan(low) or math.isnan(high):
         raise FloatingPointError
-    scoring = 2 * _CELLS_COST * sum(isinstance(own[-1], Scored) for own in options)
+    scoring = sum(
+        _SCORE_COST * quadrature.scored_cells(own[-1]) for own in options if isinstance(own[-1], Scored)
+    )
     return FloatBracket(min(low, high), high, scoring + sum(each.cost for each in found.values()))
 
 

@@ -15,7 +15,7 @@ Doubles: TypeAlias = NDArray[np.float64]
 
 BULK = 8.5
 """Standard deviations beyond which a normal tail is lost in rounding."""
-_POINTS, _SCORED_CELLS, _SCORED_DEPTH = 256, 128, 20
+_POINTS, _SCORED_DEPTH = 256, 20
 _UNIT = (np.arange(_POINTS) + 0.5) / _POINTS
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
@@ -43,12 +43,19 @@ def points(pair: OutputPair, depth: float, order: float = 1) -> LossPoints:
         case Triangle():
             return _triangle(float(pair.rate), float(pair.side))
         case Scored():
-            first, second = np.array(pair.merged(_SCORED_CELLS, min(depth, _SCORED_DEPTH)), dtype=float).T
+            first, second = np.array(
+                pair.merged(scored_cells(pair), min(depth, _SCORED_DEPTH)), dtype=float
+            ).T
             present = (first > 0) & (second > 0)
             return LossPoints(np.log(first[present]), np.log(first[present] / second[present]))
         case Largest():
             return _largest(pair, depth, order)
     raise TypeError(f"{type(pair).__name__} has no float points")
+
+
+def scored_cells(pair: Scored) -> int:
+    """Enough that rounding a score to a whole number hides little of it."""
+    return min(max(96, 5 * math.isqrt(pair.count)), 1024)
 
 
 def renyi(pair: OutputPair, order: float) -> float:

@@ -27,7 +27,7 @@ from boundcheck.solvers.work import Meter, Price
 MOST_VECTORS = 40
 _WORK_OF_PLAIN_KINDS, _SHARE, _WORK_OF_A_SECOND = 60_000, 0.3, 10**6
 _MOST_WORK_OF_A_READING, _MOST_OUTCOMES = 1_000_000, 256
-_TIE, _FRESH = 1e-5, 4
+_TIE, _NEAR_A_TIE, _FRESH = 1e-5, 0.99, 4
 _FACTORS = tuple(map(Fraction, ("4", "2", "1.4", "1.15", "1.05", "1.02", "1.005")))
 _FAILURES = (OutsideError, TooLargeError, ArithmeticError, ValueError)
 
@@ -117,7 +117,8 @@ class WorstCaseSearch:
         if best and not best.optimum.by_excess and min(best.value, 1) > 1.001 * self._rival:
             case, trial = self._judged_case(best, min(best.value, 1) * (1 - 2e-4))
             self._progress.keep(trial)
-            if case and not (trial and trial.status == "holds"):
+            # A climb would end at a tie, which is slow to judge on planes and can show nothing new.
+            if case and not (trial and trial.status == "holds") and best.value < _NEAR_A_TIE:
                 yield case
         for outline in self._too_large[:1]:
             yield from self._of_one_sequence(outline)

@@ -121,6 +121,7 @@ def run_check(
 def _search(spaces: Sequence[Space], tools: Tools, effort: Effort, evidence: CaseFile) -> None:
     found = Search(spaces, tools, effort, [each.case for each in evidence.having("holds")]).run()
     evidence.others += [each.finding for each in (*found.suspicions[:1], found.undefined) if each]
+    evidence.ladders = found.ladders
     evidence.unsettled = [each.finding for each in found.unsettled]
     evidence.unread = "" if found.refutation else found.unread
     refutation, holding = found.refutation, [each for each in found.closest if each.status == "holds"]

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from boundcheck.checks.by_size import size_plots, size_remarks, size_tables
 from boundcheck.checks.evidence import CaseFile, closeness, highest_ratio, is_lost_in_noise
 from boundcheck.checks.terms import degeneracies, terms_table
 from boundcheck.kernel import reals
 from boundcheck.kernel.expressions import Independent
 from boundcheck.kernel.judge import Finding
 from boundcheck.results import Explanation, Histogram, Result, Verdict
-from boundcheck.search.codecs.sizes import HABITS
 from boundcheck.search.formulas import constant
 from boundcheck.search.space import Space
 from boundcheck.search.tally import Tally
@@ -67,15 +67,10 @@ def _caveats(space: Space, tally: Tally, evidence: CaseFile) -> Iterator[str]:
         lost = f", and {tally.lost_in_noise:,} more were lost in their noise" * bool(tally.lost_in_noise)
         yield f"{tally.sampled:,} of the cases rest on Monte Carlo estimates{lost}"
     yield from _short_ranges(space, tally)
+    yield from size_remarks(evidence.ladders, {codec.name for codec in space.sizes.values() if codec.listed})
     closest = max(evidence.having("holds", "undecided"), key=closeness)
     if closest.status == "undecided":
         yield f"the closest case could not be decided: {closest.reason}"
-    elif (
-        (steps := space.size(closest.case, "steps")) == HABITS["steps"].usual
-        and not space.sizes["steps"].listed
-        and 0 < (closest.ratio or 0) < 0.999
-    ):
-        yield f"the closest case has T = {steps}, the most tried unless T is listed under [vars]"
     yield from _closest_case(space, closest, evidence)
 
 
@@ -122,9 +117,10 @@ def with_coverage(result: Result, spaces: Sequence[Space], tally: Tally, evidenc
     note = f"floats put {unconfirmed:,} undecided case{'s' * (unconfirmed > 1)} closer than any certified one"
     facts = (("Unconfirmed", note),) if unconfirmed else ()
     tables = (terms_table(evidence.terms),) if evidence.terms and result.verdict == "holds" else ()
+    ladders = [] if is_refuted else evidence.ladders
     return replace(
         result,
-        explanation=Explanation(facts, tables),
+        explanation=Explanation(facts, size_tables(ladders, result.ratio) + tables, size_plots(ladders)),
         cases=max(tally.cases - unconfirmed + tally.violations * is_refuted + examples, result.cases),
         evidence="statistical" if result.verdict == "holds" and tally.sampled else result.evidence,
         rejected=tally.rejected,

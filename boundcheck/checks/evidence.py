@@ -19,6 +19,7 @@ from boundcheck.kernel.sorts import Case
 from boundcheck.language.claim import Claim
 from boundcheck.results import Result, Verdict, Witness
 from boundcheck.search.examiner import Examiner
+from boundcheck.search.rungs import Ladder
 
 _ROUNDING = 2.0**-48
 
@@ -71,6 +72,7 @@ class CaseFile:
     unsettled: list[Finding] = field(default_factory=list)
     """Cases that may well break the claim, and that the kernel could not decide."""
     unread: str = ""
+    ladders: list[Ladder] = field(default_factory=list)
     terms: list[TermUse] = field(default_factory=list)
     began: float = field(default_factory=time.monotonic)
 

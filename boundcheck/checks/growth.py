@@ -1,58 +1,146 @@
 """The largest ratio as one size, constant or variable moves: evidence on whether a rate is right."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
+from boundcheck.checks import trends
 from boundcheck.checks.check import spaces_of
-from boundcheck.kernel.sorts import Case, Range, Scalar, Size
+from boundcheck.errors import InputError
+from boundcheck.kernel.sorts import Case, Range, Scalar
 from boundcheck.language.claim import Claim
 from boundcheck.language.spelling import plain_name
 from boundcheck.results import Growth
 from boundcheck.search.engine import Search
+from boundcheck.search.examiner import Trial
 from boundcheck.search.progress import Effort
 from boundcheck.search.tools import tools_for
 
-_RUNGS, _TAIL = 7, 4
+Direction = Literal["grows", "shrinks"]
+
+_RUNGS = 7
 _SHARE_OF_EFFORT, _LEAST_WORK = 1 / 12, 60_000
-# Across a narrower range a ratio may rise only because it is on its way to a limit.
-_LEAST_SPAN = 100
-_LEAST_EXPONENT = 0.04
-_UNLISTED = {
-    "n": Range(Fraction(1), Fraction(4096), integer=True),
-    "T": Range(Fraction(1), Fraction(12), integer=True),
-    "d": Range(Fraction(1), Fraction(8), integer=True),
-}
 _UNLISTED_CONSTANT = Range(Fraction(1, 4096), Fraction(4096))
 # Left free, one constant could make the ratio as large as it likes and hide what the others do.
 _HELD_CONSTANT = {"min": "1/16", "max": 16}
+# An end near 1, such as that of a probability or of a step, is a condition of the claim and no asymptote.
+_FAR_END = 8
+_FURTHER_RUNGS = 3
+_STRIDE, _STRIDES_OF_SIZES = 16, {"steps": 4, "dimension": 2, "examples": 16}
+_LARGEST_SIZES = {"steps": 2048, "dimension": 64, "examples": 10**12}
 
 
+@dataclass
+class _Curve:
+    """The best certified case at each value of one quantity."""
+
+    claim: Claim
+    name: str
+    of: str | None
+    """Which size it is, if it is one."""
+    seed: int
+    effort: Effort
+    best: dict[Fraction, tuple[float, Case]] = field(default_factory=dict)
+    excluded: set[Fraction] = field(default_factory=set)
+    """The values at which no case met the assumptions."""
+
+    def note(self, value: Fraction, trial: Trial | None) -> None:
+        ratio = trial.finding.ratio if trial and trial.status in ("holds", "refuted") else None
+        if trial and ratio and ratio > self.best.get(value, (0,))[0]:
+            self.best[value] = ratio, trial.case
+
+    def values(self, direction: Direction) -> list[Fraction]:
+        return sorted(self.best, reverse=direction == "shrinks")
+
+    def points(self, direction: Direction) -> list[trends.Point]:
+        return [(float(value), self.best[value][0]) for value in self.values(direction)]
+
+    def sweep(self, values: Iterable[Fraction], start: Case) -> None:
+        """Each value is searched from the best case of the one before."""
+        listed = self.claim.fields.get("vars", {})
+        for value in values:
+            pinned = {**listed.get(self.name, {}), "min": str(value), "max": str(value)}
+            try:
+                spaces = spaces_of(self.claim.changed(vars={**listed, self.name: pinned}))
+            except InputError:
+                # The value is past a limit of the language.
+                return
+            self.seed += 1
+            known = [start, *([self.best[value][1]] if value in self.best else [])]
+            tools = tools_for(self.seed)
+            for trial in Search(spaces, tools, self.effort, known).run().closest:
+                self.note(value, trial)
+            if value in self.best:
+                start = self.best[value][1]
+            elif tools.scorer.tally.rejected and not tools.scorer.tally.cases:
+                self.excluded.add(value)
+
+    def even_out(self, direction: Direction) -> None:
+        """The last rung has had the most climbing, which looks like growth. So the others get its case."""
+        *others, last = self.values(direction)[-trends.TAIL :]
+        self.sweep(others[::-1], self.best[last][1])
+
+    def go_further(self, direction: Direction) -> bool:
+        """One rung past the end, where a bounded ratio may yet level off. False if it told nothing."""
+        last = self.values(direction)[-1]
+        stride = _STRIDES_OF_SIZES[self.of] if self.of else _STRIDE
+        value, (ratio, case) = last * stride if direction == "grows" else last / stride, self.best[last]
+        if self.of and value > _LARGEST_SIZES[self.of]:
+            return False
+        self.sweep([value], case)
+        # A size too large to search well gives no more than the one below, which is no sign of a limit.
+        if self.of and self.best.get(value, (0,))[0] <= 1.02 * ratio:
+            self.best.pop(value, None)
+        return value in self.best
+
+    def growth(self, direction: Direction) -> Growth:
+        if trends.ends_higher(self.points(direction)):
+            self.even_out(direction)
+        end = self.values(direction)[-1]
+        outward = 1 if direction == "grows" else -1
+        is_open = end**outward >= _FAR_END and all((each - end) * outward < 0 for each in self.excluded)
+        for _ in range(_FURTHER_RUNGS * is_open):
+            if not (trends.may_grow(self.points(direction)) and self.go_further(direction)):
+                break
+        points = self.points(direction)
+        values, ratios = zip(*points, strict=True)
+        is_unbounded = is_open and trends.keeps_pace(points) and ratios[-1] == max(ratios)
+        return Growth(self.name, direction, values, ratios, trends.fitted_exponent(points), is_unbounded)
+
+
+@np.errstate(all="ignore")
 def growth_of(claim: Claim, seed: int, effort: Effort, closest: Case) -> tuple[Growth, ...]:
-    work, seconds = effort.work * _SHARE_OF_EFFORT, effort.seconds and effort.seconds * _SHARE_OF_EFFORT
-    effort = replace(effort, work=max(work, _LEAST_WORK), seconds=seconds, stop_at_refutation=False)
+    listed = {plain_name(key): value for key, value in claim.fields.get("vars", {}).items()}
+    held = claim.changed(vars=dict.fromkeys(claim.spec.constants, _HELD_CONSTANT) | listed)
+    whole = replace(effort, stop_at_refutation=False)
+    seconds = effort.seconds and effort.seconds * _SHARE_OF_EFFORT
+    rung = replace(whole, work=max(effort.work * _SHARE_OF_EFFORT, _LEAST_WORK), seconds=seconds)
     found: list[Growth] = []
-    for name, bounds in _quantities(claim):
-        ratios = _largest_ratios(claim, name, _ladder(bounds), seed, effort, closest)
-        if len(ratios) >= 3:
-            is_wide = bounds.integer or ratios[-1][0] >= _LEAST_SPAN * ratios[0][0]
-            found.append(_trend(name, "grows", ratios, is_wide))
-            if not bounds.integer:
-                found.append(_trend(name, "shrinks", ratios[::-1], is_wide))
+    for of, codec in spaces_of(held)[0].sizes.items():
+        if of in _LARGEST_SIZES and codec.low < codec.most:
+            curve, tools = _Curve(held, codec.name, of, seed, rung), tools_for(seed)
+            for each in Search(spaces_of(held), tools, whole, [closest]).ladder(of).rungs:
+                if each.is_exact:
+                    curve.note(Fraction(each.size), tools.examiner.trial(each.candidate))
+            found += [curve.growth("grows")] if len(curve.best) >= 3 else []
+    for name, bounds in _numbers(claim):
+        curve, ladder = _Curve(held, name, None, seed, rung), _ladder(bounds)
+        # The ends are the hardest, so they are reached last, from the middle.
+        middle = 0 if bounds.integer else len(ladder) // 2
+        curve.sweep(ladder[middle:], closest)
+        curve.sweep(ladder[:middle][::-1], curve.best.get(ladder[middle], (0, closest))[1])
+        if len(curve.best) >= 3:
+            found += [curve.growth("grows"), *([] if bounds.integer else [curve.growth("shrinks")])]
     return tuple(found)
 
 
-def _quantities(claim: Claim) -> Iterator[tuple[str, Range]]:
+def _numbers(claim: Claim) -> Iterator[tuple[str, Range]]:
     unknowns = {name: sort for problem in claim.problems.values() for name, sort in problem.unknowns.items()}
-    ranges = {name: bounds for name, bounds in _UNLISTED.items() if isinstance(unknowns.get(name), Size)}
-    ranges |= dict.fromkeys(claim.spec.constants, _UNLISTED_CONSTANT)
-    ranges |= {
-        name: sort.range for name, sort in unknowns.items() if isinstance(sort, Size | Scalar) and sort.range
-    }
+    ranges = dict.fromkeys(claim.spec.constants, _UNLISTED_CONSTANT)
+    ranges |= {name: sort.range for name, sort in unknowns.items() if isinstance(sort, Scalar) and sort.range}
     return ((name, bounds) for name, bounds in ranges.items() if max(bounds.low, Fraction(0)) < bounds.high)
 
 
@@ -61,47 +149,6 @@ def _ladder(bounds: Range) -> list[Fraction]:
     inner = np.geomspace(float(low), float(bounds.high), _RUNGS)[1:-1]
     rungs = [Fraction(round(value)) if bounds.integer else Fraction(f"{value:.3g}") for value in inner]
     return sorted({low, bounds.high, *(rung for rung in rungs if low < rung < bounds.high)})
-
-
-def _largest_ratios(
-    claim: Claim, name: str, ladder: list[Fraction], seed: int, effort: Effort, closest: Case
-) -> list[tuple[float, float]]:
-    listed = {plain_name(key): value for key, value in claim.fields.get("vars", {}).items()}
-    listed = dict.fromkeys(claim.spec.constants, _HELD_CONSTANT) | listed
-    best: dict[Fraction, tuple[float, Case]] = {}
-    previous = [closest]
-    # Up the ladder and down again, each rung starting from the best case of the one before.
-    for sweep, rungs in enumerate((ladder, ladder[::-1])):
-        for value in rungs:
-            pinned = {**listed.get(name, {}), "min": str(value), "max": str(value)}
-            spaces = spaces_of(claim.changed(vars={**listed, name: pinned}))
-            known = [*previous, *([best[value][1]] if value in best else [])]
-            for trial in Search(spaces, tools_for(seed + sweep), effort, known).run().closest:
-                ratio = trial.finding.ratio if trial.status in ("holds", "refuted") else None
-                if ratio and ratio > best.get(value, (0,))[0]:
-                    best[value] = ratio, trial.case
-            previous = [best[value][1]] if value in best else previous
-    return [(float(value), best[value][0]) for value in sorted(best)]
-
-
-def _trend(
-    name: str, direction: Literal["grows", "shrinks"], ratios: list[tuple[float, float]], is_wide: bool
-) -> Growth:
-    """`ratios` runs toward the end in question, and only that end is fitted."""
-    values, heights = zip(*ratios, strict=True)
-    logs = np.log(ratios[-_TAIL:])
-    exponent = float(np.polyfit(logs[:, 0], logs[:, 1], 1)[0])
-    slopes = [(after[1] - before[1]) / abs(after[0] - before[0]) for before, after in pairwise(logs)]
-    # A ratio that tends to a limit rises too, but ever more slowly.
-    keeps_rising = is_wide and min(slopes) >= _LEAST_EXPONENT and slopes[-1] >= 0.6 * abs(exponent)
-    return Growth(
-        name,
-        direction,
-        values,
-        heights,
-        round(exponent, 3) + 0.0,
-        bool(keeps_rising and heights[-1] == max(heights)),
-    )
 
 
 def rate_summary(growth: tuple[Growth, ...]) -> str:
@@ -113,7 +160,13 @@ def rate_summary(growth: tuple[Growth, ...]) -> str:
         if each.unbounded
     ]
     if not rising:
-        return "The largest ratio levels off or falls in every direction tried: no sign of a wrong rate."
+        reach = ", ".join(
+            f"{each.name} = {each.values[-1]:,.0f}" for each in growth if each.name in ("T", "n", "d")
+        )
+        return (
+            f"No ratio that the search found keeps growing{f' up to {reach}' * bool(reach)}. "
+            "That does not show the rate to be right: a worse case may be out of its reach."
+        )
     return (
         f"The largest ratio keeps growing {' and '.join(rising)}. "
         "If that goes on, no constant repairs the bound. This is evidence of a wrong rate, not a refutation."

@@ -15,7 +15,7 @@ from boundcheck.search.forms import Candidate
 from boundcheck.search.landing import landed
 from boundcheck.search.space import Space
 from boundcheck.solvers.batch import batch_of
-from boundcheck.solvers.floats import FloatEvaluator, FloatOptions
+from boundcheck.solvers.floats import FloatEvaluator, FloatOptions, mergeable_runs
 from boundcheck.solvers.oracles import oracles
 from boundcheck.solvers.sampling import Looks, sampler_for
 from boundcheck.solvers.work import Meter, Price
@@ -80,7 +80,9 @@ class Examiner:
 
     def _rehearse(self, problem: Problem, case: Case, few_outcomes: bool) -> None:
         """Floats reach a limit in a moment, where exact arithmetic would take minutes."""
-        options = FloatOptions(entry_weight=_WEIGHT_OF_AN_EXACT_ENTRY, memo=self.oracles.returns)
+        options = FloatOptions(
+            entry_weight=_WEIGHT_OF_AN_EXACT_ENTRY, merged=mergeable_runs(problem), memo=self.oracles.returns
+        )
         options = replace(options, outcomes=_FEW_OUTCOMES) if few_outcomes else options
         evaluator = FloatEvaluator(batch_of(problem, case), options)
         if all(evaluator.array(each.condition).item() == 1 for each in problem.assumptions):

@@ -32,7 +32,7 @@ from boundcheck.search.score import score_batch
 from boundcheck.search.space import Space
 from boundcheck.search.tools import Tools
 from boundcheck.solvers.batch import batch_of
-from boundcheck.solvers.floats import FloatOptions
+from boundcheck.solvers.floats import FloatOptions, mergeable_runs
 from boundcheck.solvers.work import Price
 
 _EFFORT_OF_DESCENDING, _EFFORT_OF_A_SMALLER_SEARCH, _EFFORT_OF_EXACT_PASSES = 900_000, 350_000, 700_000
@@ -105,7 +105,8 @@ class Simplifier:
         return False
 
     def _looks_violated(self, case: Case) -> bool:
-        space, options = self.best.space, FloatOptions(memo=self.tools.examiner.oracles.returns)
+        space = self.best.space
+        options = FloatOptions(merged=mergeable_runs(space.problem), memo=self.tools.examiner.oracles.returns)
         try:
             scores = score_batch(space, batch_of(space.problem, case), options)
         except TooLargeError:

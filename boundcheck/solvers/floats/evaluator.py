@@ -18,6 +18,7 @@ from boundcheck.solvers.batch import Batch
 from boundcheck.solvers.floats import calls, chance, functions, sequences
 from boundcheck.solvers.floats.datasets import Datasets, Pairs, Population, Sorted, UnlistedPositionError
 from boundcheck.solvers.floats.examples import ExampleReader, each_alone
+from boundcheck.solvers.floats.merged import Merged
 from boundcheck.solvers.floats.operations import OPERATIONS, TYPED_OPERATIONS
 from boundcheck.solvers.floats.options import FloatOptions
 from boundcheck.solvers.floats.sampled import Sampled
@@ -46,6 +47,7 @@ class FloatFrame:
 
 
 Frames: TypeAlias = tuple[FloatFrame, ...]
+History: TypeAlias = dict[str, list[Element]]
 
 
 class FloatEvaluator(Workspace):
@@ -54,7 +56,7 @@ class FloatEvaluator(Workspace):
     def __init__(self, batch: Batch, options: FloatOptions, pairs: Datasets | None = None) -> None:
         super().__init__(batch, options)
         self.root, self.pairs = FloatFrame({}), pairs
-        self._histories: dict[e.Run, dict[str, list[Element]]] = {}
+        self._histories: dict[e.Run, History] = {}
         self._by_order: dict[int, FloatEvaluator] = {}
 
     def value(self, expr: Expr, frames: Frames = ()) -> FloatValue:
@@ -166,19 +168,31 @@ class FloatEvaluator(Workspace):
         )
 
     def _trajectory(self, expr: e.Trajectory, frames: Frames) -> Entries[Element]:
-        run = expr.run
-        if run not in self._histories:
-            steps, variables = self._size(run.steps), dict[str, FloatValue]()
-            self.draws.planned = max(self.draws.planned, steps)
-            history: dict[str, list[Element]] = {name: [] for name, _ in run.init}
+        if expr.run not in self._histories:
+            draws, steps = self.draws, self._size(expr.run.steps)
+            draws.planned = max(draws.planned, steps)
+            merges = isinstance(draws, Merged) and expr.run in self.options.merged and not draws.has_drawn
+            runs = self.options.merged if merges else (expr.run,)
+            histories: dict[e.Run, History] = {run: {name: [] for name, _ in run.init} for run in runs}
             for t in range(-1, steps):
-                for name, line in run.init if t < 0 else run.step:
-                    variables[name] = self.value(line, (self.root, FloatFrame(variables, max(t, 0))))
-                for name, values in history.items():
-                    values.append(cast("Element", variables[name]))
-                variables |= {"t": t + 1, "path": Entries(Lazy(t + 2, history["w"].__getitem__))}
-            self._histories[run] = history
-        return Entries(self._histories[run][expr.name])
+                for run, history in histories.items():
+                    self._update(run, history, t)
+                if merges and cast(Merged, draws).has_drawn:
+                    states = [values for history in histories.values() for values in history.values()]
+                    self.meter.spend(Price.MERGE + 8 * self.entry_price * sum(np.size(s[-1]) for s in states))
+                    cast(Merged, draws).merge(states)
+            self._histories |= histories
+        return Entries(self._histories[expr.run][expr.name])
+
+    def _update(self, run: e.Run, history: History, t: int) -> None:
+        """Update number `t`, or for -1 the start."""
+        variables: dict[str, FloatValue] = {name: values[-1] for name, values in history.items() if values}
+        if t >= 0:
+            variables |= {"t": t, "path": Entries(Lazy(t + 1, history["w"].__getitem__))}
+        for name, line in run.init if t < 0 else run.step:
+            variables[name] = self.value(line, (self.root, FloatFrame(variables, max(t, 0))))
+        for name, values in history.items():
+            values.append(cast("Element", variables[name]))
 
     def _reader(self, data: e.Data, second: bool = False) -> ExampleReader:
         datasets = self.draws.datasets or self.draws.use(self._datasets(data))

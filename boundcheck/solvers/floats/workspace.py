@@ -15,6 +15,7 @@ from boundcheck.solvers.batch import Batch
 from boundcheck.solvers.floats.datasets import OutcomeLimit
 from boundcheck.solvers.floats.draws import Draws
 from boundcheck.solvers.floats.enumerated import Enumerated
+from boundcheck.solvers.floats.merged import Merged
 from boundcheck.solvers.floats.options import FloatOptions
 from boundcheck.solvers.floats.sampled import Sampled
 from boundcheck.solvers.floats.values import Element, FloatLoss, FloatMixture, Numeric
@@ -42,9 +43,8 @@ class Workspace:
         self.batch, self.options = batch, options
         self.meter, self.limit = Meter(options.work), OutcomeLimit(options.outcomes)
         self.entry_price = Price.ENTRY * options.entry_weight
-        self.draws: Draws = (
-            Sampled(self.limit, options.sampling) if options.sampling else Enumerated(self.limit)
-        )
+        listing = Merged if options.merged else Enumerated
+        self.draws: Draws = Sampled(self.limit, options.sampling) if options.sampling else listing(self.limit)
         self.wanted = np.ones(batch.size, dtype=bool)
         """The cases that still matter. Dear functions skip the rest."""
         self.outside = np.zeros(batch.size, dtype=bool)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from boundcheck.audits.privacy import audit_privacy
     from boundcheck.audits.stability import audit_stability
     from boundcheck.catalog import load
-    from boundcheck.checks.check import check
+    from boundcheck.checks.check import check, prove
     from boundcheck.checks.probe import probe
     from boundcheck.checks.prox import prox
     from boundcheck.language.claim import Claim
@@ -33,6 +33,7 @@ __all__ = [
     "check",
     "load",
     "probe",
+    "prove",
     "prox",
     "strategies",
 ]
@@ -46,6 +47,7 @@ _HOMES = {
     "check": "checks.check",
     "load": "catalog",
     "probe": "checks.probe",
+    "prove": "checks.check",
     "prox": "checks.prox",
 }
 

@@ -13,9 +13,9 @@ def assert_holds(
     budget: float | None = None,
     examples: bool = True,
 ) -> Result:
-    """`check`, raising AssertionError unless the verdict is `holds`."""
+    """`check`, raising AssertionError unless the claim holds, with a proof if it expects one."""
     __tracebackhide__ = True
     result = check(claim, seed=seed, effort=effort, budget=budget, examples=examples)
-    if result.verdict != "holds":
+    if result.verdict != "holds" or (result.expect == "proved" and not result.proved):
         raise AssertionError(result_text(result))
     return result

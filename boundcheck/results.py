@@ -131,13 +131,54 @@ class Probe:
     rate: str
     untested: tuple[str, ...] = ()
     """The loss words and assumptions without which the claim cannot be stated."""
+    ratio_bound: float | None = None
+    """A proved upper bound on lhs / rhs."""
+
+
+@dataclass(frozen=True)
+class ProofTerm:
+    """The multiplier, times the slack of each fact, times any square. A folded term has no multiplier."""
+
+    multiplier: Formula
+    facts: tuple[str, ...] = ()
+    square: Formula = Formula("")
+
+
+@dataclass(frozen=True)
+class ProofStep:
+    title: str
+    shows: Formula = Formula("")
+    note: str = ""
+    terms: tuple[ProofTerm, ...] = ()
+    depth: int = 0
+    """A lemma or a case stands one deeper than the step that it serves."""
+
+
+@dataclass(frozen=True)
+class Proof:
+    """What came of looking for a proof: a whole one, a partial one, or only the obligation that failed."""
+
+    scope: str = ""
+    """The cases that are proved. Empty if there are none."""
+    method: str = ""
+    failure: str = ""
+    """Why there is no whole proof."""
+    invariants: tuple[Formula, ...] = ()
+    steps: tuple[ProofStep, ...] = ()
+    omitted: int = 0
+    """Signs and side conditions that were checked and are not among the steps."""
+    false_invariant: str = ""
+    counterexample: Witness | None = None
+    """To `false_invariant`, which the claim gave as a hint."""
+    claim_file: str = ""
+    """The claim with its certificate."""
 
 
 @dataclass(frozen=True)
 class Result:
     id: str
     verdict: Verdict
-    expect: Literal["holds", "refuted"] = "holds"
+    expect: Literal["holds", "refuted", "proved"] = "holds"
     cases: int = 0
     """Distinct cases that met the assumptions and were decided."""
     seconds: float = 0.0
@@ -167,6 +208,9 @@ class Result:
     """From a privacy audit: the event that gives `epsilon_lower`."""
     unread: str = ""
     """The part of the claim that kept its worst case over the whole class from being solved for."""
+    proved: bool = False
+    """Whether a checked certificate covers every case of the claim."""
+    proof: Proof | None = None
 
     @property
     def decided(self) -> bool:
@@ -174,7 +218,7 @@ class Result:
 
     @property
     def as_expected(self) -> bool:
-        return self.verdict == self.expect
+        return self.proved if self.expect == "proved" else self.verdict == self.expect
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,7 @@ def test_the_check_claim_fixture(pytester, read_results):
 
 
 def test_a_crash_is_reported_as_inconclusive(pytester, write_claim, read_results, monkeypatch):
-    monkeypatch.setattr(boundcheck.pytest_plugin.run, "run_check", lambda *_: 1 / 0)
+    monkeypatch.setattr(boundcheck.pytest_plugin.run, "check_and_prove", lambda *_: 1 / 0)
     write_claim("right", "true")
     pytester.runpytest(*JSON).assert_outcomes(failed=1)
     assert "the check crashed" in read_results()[1]["right"]["reason"]

@@ -11,6 +11,7 @@ import numpy as np
 from boundcheck import catalog
 from boundcheck.checks.coverage import verdict_for, with_coverage
 from boundcheck.checks.evidence import CaseFile, closeness
+from boundcheck.checks.proving_results import Searcher, only_proved, searched_and_proved, with_saved_proof
 from boundcheck.checks.running.cache import CaseCache
 from boundcheck.checks.terms import term_uses
 from boundcheck.errors import InputError
@@ -54,17 +55,38 @@ def check(
     budget: float | None = None,
     examples: bool = True,
 ) -> Result:
-    """Search for a counterexample. Returns the result, whatever the verdict; raises only for bad input.
+    """Search for a counterexample, and try to prove what has none. Returns the result, whatever the verdict.
 
     The search does a fixed amount of work, set by `effort`, or else runs for `budget` seconds. With
     `examples=False` it leaves out the claim's own examples.
     """
     seed = read_whole(seed, "seed", 0, 2**128)
-    return run_check(as_claim(claim), seed, effort_of(effort, budget), examples)
+    return check_and_prove(as_claim(claim), seed, effort_of(effort, budget), examples)
+
+
+def prove(claim: Target, *, effort: EffortName = "normal") -> Result:
+    """Only look for a proof. The verdict is `holds`, with `proved` set, or else `inconclusive`."""
+    return run_prove(as_claim(claim), 0, effort_of(effort, None))
+
+
+def check_and_prove(
+    claim: Claim, seed: int, effort: Effort, examples: bool = True, cache: CaseCache | None = None
+) -> Result:
+    return searched_and_proved(
+        claim, effort, lambda searched, own: run_check(searched, seed, own, examples, cache), _afresh(seed)
+    )
+
+
+def run_prove(claim: Claim, seed: int, effort: Effort) -> Result:
+    return only_proved(claim, effort, _afresh(seed))
+
+
+def _afresh(seed: int) -> Searcher:
+    return lambda claim, effort: run_check(claim, seed, effort, examples=False)
 
 
 def evaluate_examples(claim: Claim, seed: int = 0) -> Result:
-    """Only the claim's own examples, as the kernel judges them."""
+    """Only the claim's own examples and its saved certificate, as the kernel judges them."""
     evidence = CaseFile(claim, Examiner(seed))
     evidence.add_examples()
     verdict = evidence.verdict_against()
@@ -75,7 +97,7 @@ def evaluate_examples(claim: Claim, seed: int = 0) -> Result:
             "inconclusive",
             "the claim has no example. Add an [[example]], or search with `boundcheck check`",
         )
-    return evidence.result(*(verdict or ("holds", "")))
+    return with_saved_proof(claim, evidence.result(*(verdict or ("holds", ""))))
 
 
 def spaces_of(claim: Claim, pinned: Mapping[str, Sequence[Value]] | None = None) -> list[Space]:

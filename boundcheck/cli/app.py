@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 _COMMANDS: dict[str, Callable[..., None]] = {
     "check": check.check,
+    "prove": check.prove,
     "eval": check.evaluate,
     "probe": check.probe,
     "new": new.new,
@@ -44,7 +45,7 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Check a claimed inequality: how tight it is, or a small, certified counterexample.
+    """Check a claimed inequality: a proof, how tight it is, or a small, certified counterexample.
 
     Exit status: 0 if every verdict is the expected one; 1 if a claim holds or is refuted against its
     `expect`; otherwise 3 if one is suspect, inconclusive or unfinished; 2 for bad input.

@@ -1,4 +1,4 @@
-"""`boundcheck check`, `eval` and `probe`."""
+"""`boundcheck check`, `prove`, `eval` and `probe`."""
 
 from functools import partial
 from pathlib import Path
@@ -83,7 +83,7 @@ def check(
         typer.Option(metavar="WORD", help="With --data: logistic, hinge, huber, absolute, square or phase."),
     ] = None,
 ) -> None:
-    """Search claims for counterexamples, and say how tight they are."""
+    """Search claims for counterexamples, say how tight they are, and try to prove them."""
     from boundcheck.checks.check import effort_of
     from boundcheck.checks.running.batch import Task, check_task
     from boundcheck.checks.running.cache import CaseCache
@@ -115,6 +115,31 @@ def check(
     Runner(claims, outputs, range(seed, seed + seeds), jobs, scheduler, save, verbose).run(task)
 
 
+def prove(
+    targets: Targets = None,
+    effort: EffortOption = "normal",
+    jobs: JobsOption = None,
+    save: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER", help="Write ID.claim.toml, with its certificate, for each proved claim."
+        ),
+    ] = None,
+    json: JsonOption = None,
+    html: HtmlOption = None,
+    junit: JunitOption = None,
+    markdown: MarkdownOption = None,
+    verbose: VerboseOption = False,
+) -> None:
+    """Only look for proofs, and print them."""
+    from boundcheck.checks.check import effort_of, run_prove
+    from boundcheck.cli.running import Runner, load_all
+
+    claims, outputs = load_all(targets), Outputs(json, html, junit, markdown)
+    task = partial(run_prove, effort=effort_of(effort, None))
+    Runner(claims, outputs, jobs=jobs, save=save, verbose=verbose, is_proving=True).run(task)
+
+
 def evaluate(
     targets: Targets = None,
     jobs: JobsOption = None,
@@ -124,7 +149,7 @@ def evaluate(
     markdown: MarkdownOption = None,
     verbose: VerboseOption = False,
 ) -> None:
-    """Evaluate only the claims' own examples, in exact arithmetic."""
+    """Evaluate only the claims' own examples and saved certificates, in exact arithmetic."""
     from boundcheck.checks.check import evaluate_examples
     from boundcheck.cli.running import Runner, load_all
 

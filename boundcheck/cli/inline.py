@@ -42,7 +42,7 @@ SamplingOption = Annotated[str | None, _option("--sampling", "WORD", "iid, shuff
 BatchOption = Annotated[int | None, _option("--batch", "N", "Examples in each update.")]
 StartOption = Annotated[str | None, _option("--start", "FORMULA", "The first iterate.")]
 OutputOption = Annotated[str | None, _option("--output", "FORMULA", "The algorithm's output w.")]
-ExpectOption = Annotated[str | None, _option("--expect", "WORD", "holds or refuted.")]
+ExpectOption = Annotated[str | None, _option("--expect", "WORD", "holds, refuted or proved.")]
 
 
 def fields_of(**options: Any) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn
 
 from boundcheck import catalog, report
 from boundcheck.checks.running import batch, workers
-from boundcheck.checks.running.saving import save_counterexample
+from boundcheck.checks.running.saving import save_claim_file
 from boundcheck.cli.outputs import Outputs
 from boundcheck.errors import InputError
 from boundcheck.files import require_writable_folder
@@ -49,6 +49,8 @@ class Runner:
     scheduler: str | None = None
     save: Path | None = None
     verbose: bool = False
+    is_proving: bool = False
+    """Whether proofs are what is printed and saved."""
     _results: dict[int, list[Result]] = field(default_factory=dict)
     _errors: list[str] = field(default_factory=list)
     _was_interrupted: bool = False
@@ -118,7 +120,10 @@ class Runner:
         raise typer.Exit(exit_status(run.results, run.partial))
 
     def _print(self, position: int, result: Result, console: Console) -> None:
-        if len(self.claims) > 1 and result.as_expected and not self.verbose:
+        fits_its_line = result.as_expected or (
+            self.is_proving and result.proof and not result.proof.counterexample
+        )
+        if len(self.claims) > 1 and fits_its_line and not self.verbose:
             for warning in dict.fromkeys(text for seed in self._results[position] for text in seed.warnings):
                 typer.echo(f"Warning: {warning}", err=True)
             return
@@ -126,12 +131,14 @@ class Runner:
             typer.echo()
         if sum(claim.id == result.id for claim in self.claims) > 1:
             typer.echo(f"In {self.claims[position].spec.source.name}:")
-        report.print_result(result, console=console)
+        report.print_result(result, console=console, steps=self.is_proving)
 
     def _saved(self, result: Result) -> Path | None:
-        if self.save and result.verdict == "refuted" and result.counterexample:
+        refutation = result.counterexample if result.verdict == "refuted" else None
+        found = result.proof if self.is_proving else refutation
+        if self.save and found and found.claim_file:
             with self._noting_errors():
-                return save_counterexample(self.save, result.id, result.counterexample.claim_file)
+                return save_claim_file(self.save, result.id, found.claim_file)
         return None
 
     @contextmanager

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from boundcheck.errors import InputError
 from boundcheck.files import read_text
@@ -12,8 +12,9 @@ from boundcheck.kernel.sorts import Case
 from boundcheck.language import limits
 from boundcheck.language.compiler import compile_claim, unused_names
 from boundcheck.language.examples import read_case, write_case
-from boundcheck.language.fields import read_spec
+from boundcheck.language.fields import Expected, read_spec
 from boundcheck.language.lowering import Formulation, formulate
+from boundcheck.language.proof_file import read_proof_table
 from boundcheck.language.source import Source
 from boundcheck.language.spelling import plain_name
 from boundcheck.language.toml_text import read_toml
@@ -47,6 +48,7 @@ class Claim:
         checked = compile_claim(self.spec)
         self._formulations = {name: formulate(self.spec, each) for name, each in checked.items()}
         self.problems = {name: each.problem for name, each in self._formulations.items()}
+        self.proof = read_proof_table(fields.get("proof", {}), self.spec)
         tables = fields.get("example", [])
         self.examples = tuple(
             self.read_case(table, index)
@@ -68,7 +70,7 @@ class Claim:
         return str(self.fields.get("title", ""))
 
     @property
-    def expect(self) -> Literal["holds", "refuted"]:
+    def expect(self) -> Expected:
         return self.spec.expect
 
     def read_case(self, table: object, index: int = 0) -> Case:
@@ -87,8 +89,8 @@ class Claim:
         return self._formulations[self._algorithm(case)]
 
     def changed(self, **fields: Any) -> "Claim":
-        """This claim with other fields, and without its examples or the names that it no longer uses."""
-        merged = {key: value for key, value in {**self.fields, **fields}.items() if key != "example"}
+        """This claim with other fields, and without its examples, [proof] or names that it no longer uses."""
+        merged = {k: v for k, v in self.fields.items() if k not in ("example", "proof")} | fields
         source = Source(self.spec.source.name)
         unused = unused_names(read_spec(merged, source, self.spec.functions))
         for table in {"vars", "let"} & set(merged):
@@ -100,20 +102,17 @@ class Claim:
     def file_text(self, cases: Sequence[Case]) -> str:
         """The claim's own file, comments included, with these cases as its only examples."""
         head = self.spec.source.without("example")
-        if not _says_the_same(head, self.fields):
+        if not says_the_same(head, {key: value for key, value in self.fields.items() if key != "example"}):
             head = claim_text(self.fields)
         return head + "".join(table_text("[[example]]", self.write_case(case)) for case in cases)
 
 
-def _says_the_same(text: str, fields: Mapping[str, Any]) -> bool:
+def says_the_same(text: str, fields: Mapping[str, Any]) -> bool:
     try:
         reread = read_toml(text, "")
     except InputError:
         return False
-    return {"id": fields.get("id"), **reread} == {
-        "id": None,
-        **{k: v for k, v in fields.items() if k != "example"},
-    }
+    return {"id": fields.get("id"), **reread} == {"id": None, **fields}
 
 
 def from_fields(fields: Mapping[str, Any], source: Source, functions: Functions) -> Claim:

@@ -24,9 +24,10 @@ FORMAT = 1
 FIELDS = (
     "id", "title", "source", "note", "tags", "stated", "format", "setting", "losses", "domain",
     "algorithm", "step_size", "sampling", "batch", "start", "output", "assume", "claim", "expect",
-    "vars", "let", "example",
+    "vars", "let", "proof", "example",
 )  # fmt: skip
 SETTINGS = ("numbers", "function", "dataset", "neighbors", "population")
+Expected = Literal["holds", "refuted", "proved"]
 SAMPLINGS = get_args(Sampling)
 MOVE_UP = "TOML puts a line into the table above it, so move it above the first [table]."
 
@@ -47,7 +48,7 @@ class Spec:
     start: ParsedFormula | None
     output: ParsedFormula | None
     assume: tuple[ParsedFormula, ...]
-    expect: Literal["holds", "refuted"]
+    expect: Expected
     variables: Mapping[str, Sort]
     bounds: Mapping[str, Range]
     """The sizes and class constants that are listed."""
@@ -130,7 +131,7 @@ class _Reader:
             start,
             output,
             tuple(self._formula(("assume",), text) for text in _as_list(self.fields.get("assume", []))),
-            "holds" if self._word("expect", ("holds", "refuted")) == "holds" else "refuted",
+            cast(Expected, self._word("expect", get_args(Expected))),
             variables,
             bounds,
             {name: self._formula(("let", key), text) for key, name, text in self._named("let")},
@@ -148,7 +149,8 @@ class _Reader:
                 raise self.source.error((key,), f"unknown field `{key}`. {suggestion(str(key), FIELDS)}")
         for table in ("vars", "let", "algorithm"):
             for key in self.fields[table] if isinstance(self.fields.get(table), Mapping) else ():
-                if key in FIELDS:
+                # A claim of an earlier release may have a name of its own called `proof`.
+                if key in FIELDS and key != "proof":
                     raise self.source.error(
                         (table, key),
                         f"the field `{key}` is under [{table}]. {MOVE_UP} If the name is yours, change it.",

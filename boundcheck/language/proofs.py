@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from boundcheck.kernel.proof.certificate import Argument, Plan, Proof
 from boundcheck.kernel.proof.obligations import ProofJudgement, judge_proof
-from boundcheck.language.fields import Spec
+from boundcheck.language.fields import Spec, read_spec
 from boundcheck.language.hints import HintedProblem, hinted_problem
+from boundcheck.language.source import Source
+from boundcheck.language.toml_text import read_toml
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,24 @@ class WrittenPlan:
 class WrittenProof:
     """Of a claim under one of its algorithms."""
 
-    algorithm: str | None
-    plan: WrittenPlan
-    arguments: Mapping[str, tuple[Argument, ...]]
+    algorithm: str | None = None
+    plan: WrittenPlan = field(default_factory=WrittenPlan)
+    arguments: Mapping[str, tuple[Argument, ...]] = field(default_factory=dict)
 
     def judged(self, spec: Spec) -> ProofJudgement:
         hinted, plan = self.plan.read(spec, self.algorithm)
         return judge_proof(hinted.problem, Proof(plan, self.arguments), hinted.labels)
+
+
+@dataclass(frozen=True)
+class UsedClaim:
+    """Another claim with a proof for each algorithm. It is plain data, so a certificate can hold it."""
+
+    name: str
+    text: str
+    """A claim file."""
+    proofs: tuple[WrittenProof, ...]
+
+    @property
+    def spec(self) -> Spec:
+        return read_spec(read_toml(self.text, self.name), Source(self.name, self.text), {})

@@ -65,6 +65,6 @@ class Source:
         quoted = re.search(r"`([^`]+)`", message)
         return InputError(f"{self.place(path, quoted[1] if quoted else '')}: {message}")
 
-    def without(self, field: str) -> str:
+    def without(self, *key: str) -> str:
         lines = zip(self.text.split("\n"), self._paths, strict=True)
-        return "\n".join(line for line, path in lines if path[:1] != (field,)).rstrip() + "\n"
+        return "\n".join(line for line, path in lines if path[: len(key)] != key).rstrip() + "\n"

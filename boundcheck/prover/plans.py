@@ -11,7 +11,7 @@ from boundcheck.kernel.expressions import Basic, Expr, Op
 from boundcheck.kernel.problem import Problem
 from boundcheck.kernel.proof.certificate import Plan
 from boundcheck.language.hints import HintedProblem
-from boundcheck.language.proofs import WrittenPlan
+from boundcheck.language.proofs import UsedClaim, WrittenPlan
 from boundcheck.prover.invariants import guesses
 
 _FEW_VALUES = 8
@@ -24,6 +24,7 @@ class Hints:
     invariants: tuple[str, ...] = ()
     base: int | None = None
     points: tuple[str, ...] = ()
+    using: tuple[UsedClaim, ...] = ()
 
 
 def whole_plans(hinted: HintedProblem, hints: Hints) -> Iterator[WrittenPlan]:

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from boundcheck import report
-from boundcheck.checks.check import Target, as_claim, effort_of, run_check
+from boundcheck.checks.check import Target, as_claim, check_and_prove, effort_of
 from boundcheck.checks.running.batch import unchecked
 from boundcheck.checks.running.cache import CaseCache, make_ignored_folder
-from boundcheck.checks.running.saving import save_counterexample
+from boundcheck.checks.running.saving import save_claim_file
 from boundcheck.checks.running.workers import crash_reason
 from boundcheck.errors import InputError
 from boundcheck.language.claim import Claim
@@ -25,7 +25,7 @@ def run_claim(item: pytest.Item, claim: Target, examples: bool = True) -> Result
     try:
         claim = as_claim(claim)
         effort = effort_of(option("--boundcheck-effort"), None)
-        result = run_check(claim, option("--boundcheck-seed"), effort, examples, cache)
+        result = check_and_prove(claim, option("--boundcheck-seed"), effort, examples, cache)
     except InputError as error:
         _record(item, _failed(item, claim, str(error)))
         raise pytest.fail.Exception(str(error), pytrace=False) from None
@@ -61,7 +61,7 @@ def _replay(claim: Claim, result: Result, folder: Path) -> str:
         return f"To replay it, give the Claim: example=[{witness.case!r}]"
     try:
         make_ignored_folder(folder)
-        path = save_counterexample(folder / "replay", claim.id, witness.claim_file)
+        path = save_claim_file(folder / "replay", claim.id, witness.claim_file)
     except InputError:
         return f"To replay it, save this as a claim file:\n\n{witness.claim_file}"
     return f"Replay it with: boundcheck eval {shlex.quote(os.path.relpath(path))}"

@@ -21,7 +21,7 @@ class ResultGroup:
 _GROUPS = {
     "unexpected": (
         "Against expectation",
-        "Refuted though expected to hold, or not refuted though expected to fail.",
+        "Refuted though expected to hold, or without the refutation or the proof that was expected.",
     ),
     "undecided": ("Not decided", "Neither a pass nor a refutation. Each gives its reason."),
     "misprint": ("Misprints in a source", "False as printed, through a slip in writing the statement down."),
@@ -49,6 +49,7 @@ _GROUPS = {
         "Changed so that they fail. These are no fault of any source.",
     ),
     "refuted": ("Refuted as expected", "Marked as false by whoever wrote the claim, and found to be so."),
+    "proved": ("Proved", "A certificate, checked in exact arithmetic, covers every case of each."),
     "holds": ("No counterexample found", "Each holds on the cases tried, which is evidence and not a proof."),
 }
 
@@ -67,7 +68,7 @@ def _key(result: Result) -> str:
     if not result.as_expected:
         return "unexpected"
     if result.verdict == "holds":
-        return "holds"
+        return "proved" if result.proved else "holds"
     # The mildest cause is first: a claim that was altered is never laid at its source's door.
     causes = ("variant", "ambiguous", "hidden-constant", "gap", "misprint", "missing-assumption", "mistake")
     return next((tag for tag in causes if tag in result.statement.tags), "refuted")

@@ -44,7 +44,7 @@ def to_html(run: Run) -> str:
         run=run,
         sections=sections,
         works=_verdicts_by_work(run.results),
-        verdicts=Counter(result.verdict for result in run.results),
+        verdicts=Counter(map(wording.verdict_word, run.results)),
         tags=sorted({tag for result in run.results for tag in result.statement.tags}),
         versions=versions(run),
         style=_asset("report.css"),
@@ -79,7 +79,7 @@ def _work(result: Result) -> str:
 def _verdicts_by_work(results: Iterable[Result]) -> list[tuple[str, Counter[str]]]:
     works: dict[str, Counter[str]] = {}
     for result in results:
-        works.setdefault(_work(result), Counter())[result.verdict] += 1
+        works.setdefault(_work(result), Counter())[wording.verdict_word(result)] += 1
     return sorted(works.items(), key=lambda item: -item[1].total())
 
 

@@ -46,7 +46,12 @@ def _gravest(repeats: list[Result]) -> Result:
     warnings = [warning for result in ranked for warning in result.warnings]
     warnings.append(f"Merged from {len(repeats)} runs, of which the least favourable is shown: {runs}.")
     probes = (result.probe for result in ranked if result.verdict == ranked[0].verdict)
-    return replace(ranked[0], warnings=tuple(dict.fromkeys(warnings)), probe=next(filter(None, probes), None))
+    shown, proved = ranked[0], next((result for result in ranked if result.proved), None)
+    if proved and shown.verdict == "holds":
+        shown = replace(shown, proved=True, proof=proved.proof, reason="")
+    elif proved and shown.verdict == "refuted":
+        warnings.append("INTERNAL ERROR: one run proved this claim and another refuted it. Please report it.")
+    return replace(shown, warnings=tuple(dict.fromkeys(warnings)), probe=next(filter(None, probes), None))
 
 
 def _rank(result: Result) -> tuple[int, bool, float, int]:

@@ -4,44 +4,60 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from boundcheck.report import numbers, wording
-from boundcheck.results import Explanation, Probe, Result, Statement, Table, Witness
+from boundcheck.results import Explanation, Probe, Proof, ProofTerm, Result, Statement, Table, Witness
 
 if TYPE_CHECKING:
     from rich.console import Console
 
 _COLOURS = {"holds": "green", "refuted": "red", "suspect": "magenta", "inconclusive": "yellow"}
-_ID_WIDTH = 34
+_ID_WIDTH, _MULTIPLIER_WIDTH = 34, 32
+_MOST_TERMS, _MOST_STEPS = 14, 24
 
 
-def result_text(result: Result, detail: bool = True) -> str:
-    """One line with the verdict, and with `detail` the claim and the cases behind it."""
-    return "".join(text for text, _ in _styled_parts(result, detail))
+def result_text(result: Result, detail: bool = True, steps: bool = False) -> str:
+    """One line with the verdict; with `detail` the claim and its cases; with `steps` any proof."""
+    return "".join(text for text, _ in _styled_parts(result, detail, steps))
 
 
-def print_result(result: Result, detail: bool = True, console: "Console | None" = None) -> None:
+def print_result(
+    result: Result, detail: bool = True, console: "Console | None" = None, steps: bool = False
+) -> None:
     """Print `result_text` with the verdict in colour."""
     from rich.console import Console
     from rich.text import Text
 
-    (console or Console()).print(Text.assemble(*_styled_parts(result, detail)), soft_wrap=True)
+    (console or Console()).print(Text.assemble(*_styled_parts(result, detail, steps)), soft_wrap=True)
 
 
-def _styled_parts(result: Result, detail: bool) -> Iterator[tuple[str, str]]:
+def _styled_parts(result: Result, detail: bool, steps: bool) -> Iterator[tuple[str, str]]:
     name = wording.one_line(result.id)
     yield (f"{name}: ", "bold") if detail else (f"{name:<{_ID_WIDTH}} ", "")
-    yield result.verdict, f"bold {_COLOURS[result.verdict]}"
-    yield wording.outcome(result, with_reason=not detail).removeprefix(result.verdict), ""
+    yield wording.verdict_word(result), f"bold {_COLOURS[result.verdict]}"
+    yield wording.outcome(result, with_reason=not detail).removeprefix(wording.verdict_word(result)), ""
     if expected := wording.against_expectation(result):
         yield "  ", ""
         yield f"[UNEXPECTED: {expected}]", "bold reverse"
     if detail:
-        yield wording.printable("".join(f"\n{line}".rstrip(" ") for line in _indented(_body(result)))), ""
+        yield (
+            wording.printable("".join(f"\n{line}".rstrip(" ") for line in _indented(_body(result, steps)))),
+            "",
+        )
 
 
-def _body(result: Result) -> Iterator[str]:
+def _body(result: Result, steps: bool) -> Iterator[str]:
     yield from _labelled(
-        [("Reason", result.reason), *_statement(result.statement), *wording.coverage(result)]
+        [
+            ("Reason", result.reason),
+            *_statement(result.statement),
+            *wording.proof_summary(result),
+            *wording.coverage(result),
+        ]
     )
+    if steps and result.proof:
+        yield from _proof(result.proof)
+    if result.proof and result.proof.counterexample:
+        yield from ("", wording.false_invariant_heading(result.proof))
+        yield from _indented(witness_lines(result.proof.counterexample))
     yield from _explanation(result.explanation)
     for heading, witness in wording.featured_cases(result):
         yield from ("", heading)
@@ -67,6 +83,31 @@ def _statement(statement: Statement) -> list[tuple[str, str]]:
         ("Scope", "\n".join(statement.scope)),
         ("Note", statement.note),
     ]
+
+
+def _proof(proof: Proof) -> Iterator[str]:
+    if proof.invariants:
+        yield from ("", "Invariant, of the run stopped at any T")
+        yield from _indented(formula.text for formula in proof.invariants)
+    for step in proof.steps[:_MOST_STEPS]:
+        heading = step.title + f": {step.shows.text}" * bool(step.shows.text)
+        lines = (heading, *_indented((step.note, *_indented(_terms(step.terms)))))
+        yield from ("", *("  " * min(step.depth, _MOST_STEPS) + line for line in lines))
+    if more := len(proof.steps[_MOST_STEPS:]):
+        yield from ("", f"… and {numbers.counted(more, 'more step')}, which --html shows.")
+    if proof.omitted:
+        yield from ("", wording.omitted_note(proof))
+
+
+def _terms(terms: tuple[ProofTerm, ...]) -> Iterator[str]:
+    widths = (len(term.multiplier.text) for term in terms[:_MOST_TERMS])
+    width = max((each for each in widths if each <= _MULTIPLIER_WIDTH), default=0)
+    for term in terms[:_MOST_TERMS]:
+        factors = "  ×  ".join(filter(None, (*term.facts, term.square.text)))
+        times = "×" if term.multiplier.text and factors else " "
+        yield f"{term.multiplier.text:<{width}}  {times}  {factors}"
+    if more := len(terms[_MOST_TERMS:]):
+        yield f"… and {numbers.counted(more, 'more term')}, which --html shows."
 
 
 def witness_lines(witness: Witness, explained: bool = True) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections import Counter
 
 from boundcheck.report import numbers
 from boundcheck.report.numbers import counted
-from boundcheck.results import Growth, Probe, Result, Run, Statement, Witness
+from boundcheck.results import Growth, Probe, Proof, Result, Run, Statement, Witness
 
 EVIDENCE = {
     "exact": "exact arithmetic",
@@ -27,6 +27,8 @@ def one_line(text: str) -> str:
 
 
 def verdict_phrase(result: Result) -> str:
+    if result.proved:
+        return "proved"
     if result.verdict == "holds":
         return f"holds on {counted(result.cases, 'case')}"
     evidence = result.counterexample.evidence if result.counterexample else result.evidence
@@ -39,7 +41,7 @@ def against_expectation(result: Result) -> str:
     """What was expected instead, for a verdict that contradicts `expect`; otherwise empty."""
     if result.as_expected or (not result.decided and result.expect == "holds"):
         return ""
-    return "expected to hold" if result.expect == "holds" else "expected to be refuted"
+    return "expected to hold" if result.expect == "holds" else f"expected to be {result.expect}"
 
 
 def outcome(result: Result, with_reason: bool = True) -> str:
@@ -47,10 +49,38 @@ def outcome(result: Result, with_reason: bool = True) -> str:
     parts = [verdict_phrase(result)]
     if result.verdict == "refuted" and result.as_expected:
         parts[0] += ", as expected"
+    if result.proof and result.proof.scope and not result.proved:
+        parts.append(f"proved only for {result.proof.scope.removeprefix('for ')}")
     if result.ratio is not None:
         parts.append(f"largest ratio {numbers.ratio(result.ratio)}")
     line = "; ".join(parts)
     return f"{line}: {one_line(result.reason)}" if with_reason and result.reason else line
+
+
+def verdict_word(result: Result) -> str:
+    return "proved" if result.proved else result.verdict
+
+
+def proof_summary(result: Result) -> list[tuple[str, str]]:
+    """Labelled lines on what is proved, and on what is not."""
+    if not (proof := result.proof):
+        return []
+    lines = [
+        ("Proved" if result.proved else "Partly proved", proof.scope and f"{proof.scope}; {proof.method}")
+    ]
+    lines.append(("Not proved", "" if result.reason.endswith(proof.failure) else proof.failure))
+    return [(label, text) for label, text in lines if text]
+
+
+def omitted_note(proof: Proof) -> str:
+    conditions = counted(proof.omitted, "side condition")
+    return f"Also checked, and not shown: {conditions}, such as the sign of a multiplier." * bool(
+        proof.omitted
+    )
+
+
+def false_invariant_heading(proof: Proof) -> str:
+    return f"The invariant is false: {one_line(proof.false_invariant)}"
 
 
 _NO_VALUE = ("-inf", "inf")
@@ -170,12 +200,15 @@ def headline(run: Run) -> str:
         return "Nothing was checked"
     if verdicts["refuted"]:
         return f"{counted(verdicts['refuted'], 'claim')} refuted against expectation"
-    if verdicts["holds"]:
-        return f"{counted(verdicts['holds'], 'expected refutation')} not found"
+    for expect, wanted in (("refuted", "expected refutation"), ("proved", "expected proof")):
+        if missed := sum(result.verdict == "holds" and result.expect == expect for result in unexpected):
+            return f"{counted(missed, wanted)} not found"
     if unexpected:
         return f"{counted(len(unexpected), 'claim')} not decided"
     if run.partial:
         return "The run did not finish"
+    if all(result.proved for result in run.results):
+        return f"{counted(len(run.results), 'claim')} proved"
     refuted = sum(result.verdict == "refuted" for result in run.results)
     return f"{counted(refuted, 'claim')} refuted, as expected" if refuted else "No counterexample found"
 
@@ -191,14 +224,16 @@ def summary_text(run: Run) -> str:
     """The closing line of a run."""
     if not run.results:
         return f"Nothing was checked. {_partial_notice(run)}".strip()
-    verdicts = Counter(result.verdict for result in run.results)
-    cases = sum(result.cases for result in run.results if result.verdict == "holds")
+    verdicts = Counter(map(verdict_word, run.results))
+    cases = sum(result.cases for result in run.results if verdict_word(result) == "holds")
     parts = [
         f"{verdicts[name]:,} {name}" for name in ("refuted", "suspect", "inconclusive") if verdicts[name]
     ]
     if holding := verdicts["holds"]:
         on_cases = f"on {counted(cases, 'case')}"
         parts.insert(0, f"1 holds {on_cases}" if holding == 1 else f"{holding:,} hold {on_cases} in all")
+    if verdicts["proved"]:
+        parts.insert(0, f"{verdicts['proved']:,} proved")
     unexpected = sum(result.decided and not result.as_expected for result in run.results)
     sentences = [f"{counted(len(run.results), 'claim')} checked: {', '.join(parts)}."]
     if unexpected:

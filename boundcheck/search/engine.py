@@ -113,7 +113,9 @@ class Search:
         reached = bool(peaks) and peaks[0].ratio >= self._effort.stop_at_ratio and self._tally.is_ample
         exhausted = self._tally.exhausted and not progress.spaces[0].sizes
         is_spent = progress.spent >= 1 - _SHARE_OF_CLOSING * self._has_variables
-        return progress.is_refuted or reached or exhausted or is_spent
+        if progress.is_refuted or reached or exhausted or is_spent:
+            return True
+        return bool(self._tally.is_ample and (ask := self._effort.is_settled) and ask(progress.work))
 
     def _follow(self, climb: Climb) -> None:
         progress, false_alarms = self._progress, 0

@@ -32,6 +32,8 @@ class Effort:
     stop_at_ratio: float = math.inf
     without: frozenset[str] = frozenset()
     """Moves and passes to leave out, to measure what they gain."""
+    is_settled: Callable[[float], bool] | None = None
+    """Asked between climbs, with the work done so far. True ends the search early."""
 
 
 @dataclass(frozen=True)

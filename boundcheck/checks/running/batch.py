@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
-from boundcheck.checks.check import run_check
+from boundcheck.checks.check import check_and_prove
 from boundcheck.checks.explain.statement import statement_of
 from boundcheck.checks.running import workers
 from boundcheck.checks.running.cache import CaseCache
@@ -27,7 +27,7 @@ class Finished:
 
 
 def check_task(claim: Claim, seed: int, *, effort: Effort, examples: bool, cache: CaseCache | None) -> Result:
-    return run_check(claim, seed, effort, examples, cache)
+    return check_and_prove(claim, seed, effort, examples, cache)
 
 
 def _job(task: Task, claim: Claim, seed: int) -> Result | InputError:

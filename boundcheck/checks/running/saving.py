@@ -1,4 +1,4 @@
-"""Saving a counterexample as a claim file."""
+"""Saving a counterexample or a proof as a claim file."""
 
 import os
 from itertools import count
@@ -9,7 +9,7 @@ from boundcheck.files import write_text
 from boundcheck.language.claim import SUFFIX
 
 
-def save_counterexample(folder: Path, claim_id: str, text: str) -> Path:
+def save_claim_file(folder: Path, claim_id: str, text: str) -> Path:
     """Writes ID.claim.toml. A file already there may be the user's, so the new one gets a number."""
     stem = file_stem(claim_id)
     names = (f"{stem}{f'.{number}' * (number > 1)}{SUFFIX}" for number in count(1))

@@ -120,8 +120,8 @@ class WorstCaseSearch:
             # A climb would end at a tie, which is slow to judge on planes and can show nothing new.
             if case and not (trial and trial.status == "holds") and best.value < _NEAR_A_TIE:
                 yield case
-        for outline in self._too_large[:1]:
-            yield from self._of_one_sequence(outline)
+        if self._too_large and not (best and best.merit >= _NEAR_A_TIE):
+            yield from self._of_one_sequence(self._too_large[0])
 
     def _starts(self, plainest: Outline) -> Iterator[Outline]:
         progress, space = self._progress, self._space

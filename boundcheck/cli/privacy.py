@@ -174,6 +174,8 @@ def _phases(shared: _Numbers, written: Sequence[str]) -> list[_Numbers]:
                 f"--{key} is not used, since every --phase has its own length. "
                 "Give each phase of the run a --phase, the first one too."
             )
+    if any("n" in each and "rate" in defaults for defaults, each in zip(inherited, own, strict=True)):
+        raise InputError("A --phase changes n, which --rate does not read. Give it a batch or a rate too.")
     phases = [defaults | each for defaults, each in zip(inherited, own, strict=True)]
     return [{key: each[key] for key in each if key != "n" or "rate" not in each} for each in phases]
 

@@ -160,6 +160,7 @@ def test_the_noise_is_found_for_the_phase_that_has_none():
         ({"group": 2}, "--group is for `poisson`"),
         ({"phase": ["noise=1,steps=5"]}, "--steps is not used"),
         ({"phase": ["nois=1"]}, "Did you mean `noise`"),
+        ({"batch": None, "rate": 0.1, "phase": ["n=5"]}, "--rate does not read"),
         ({"phase": ["1.5"]}, "KEY=X"),
         ({"noise": None, "phase": ["noise=1", "clip=2"], "eps": 0.1}, "may already spend it"),
     ],

@@ -214,6 +214,13 @@ def test_very_many_finite_releases_still_bracket_a_fixed_order():
     assert fixed <= high < 1.02 * fixed
 
 
+def test_gaussians_of_different_scales_are_told_apart_by_their_loss():
+    facts = dict(explain_bracket(enclosure("dp_delta", compose((gaussian(1, 1), gaussian(2, 2))), 1)).facts)
+    assert facts["Event"] == "the log likelihood ratio of the output, summed over 2 releases, exceeds 1"
+    expected = stats.norm.sf(1, loc=1, scale=math.sqrt(2))
+    assert float(facts["Pr[event on S]"].split()[-1]) == pytest.approx(expected)
+
+
 def test_unlike_gaussians_compose_in_closed_form():
     low, high = ends("dp_delta", compose((gaussian(1, 3), compose(gaussian(1, 2), 4))), 7)
     assert low <= gaussian_delta(5, 7) <= high < low * (1 + 1e-15)

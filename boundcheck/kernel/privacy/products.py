@@ -71,8 +71,9 @@ def _events(original: Product, question: PrivacyQuestion) -> list[ThresholdEvent
     if listed := listing.solve(product, question):
         return listed[0]
     pair, times = product[0]
-    if len(product) == 1 and len({part.pair for part in original}) > 1:
-        assert isinstance(pair, GaussianPair)
+    if len(product) == 1 < len(original) and isinstance(pair, GaussianPair):
+        # The releases may differ in scale, so the event is on their loss and not on their sum.
+        pair = GaussianPair(times * pair.squared_shift)
         return [
             replace(each, kind="ratio", threshold=pair.loss(each.threshold))
             for each in pair.events(1, question)

@@ -22,7 +22,7 @@ from boundcheck.solvers.privacy import closed_floats, fourier, quadrature
 _FLOATS = ParameterReader("float")
 _CLOSED_FORM_COST, _QUADRATURE_COST, _FOURIER_COST = 30.0, 120.0, 550.0
 _LISTED_COST, _ROOT_COST, _CELLS_COST, _DOUBLING_COST = 200.0, 1500.0, 3000.0, 450.0
-_SCORE_COST = 40.0
+_SCORE_COST, _TIE = 40.0, 2e-15
 _ROUGH_BITS, _ROUGH_DELTAS = 56, (1e-12, 1e-40, 1e-150)
 # The relative error allowed to a numerical value, so that a near tie is left for the bracket to decide.
 _FOURIER_MARGIN, _QUADRATURE_MARGIN = 2e-3, 1e-3
@@ -111,6 +111,8 @@ def _has_floats(measure: str, pair: OutputPair, releases: int) -> bool:
 
 
 def _rough(measure: str, phases: Sequence[Phase], argument: float) -> FloatBracket:
+    # An eps that is the sum of the largest losses, or a delta that is the leak, may be rounded just below it.
+    argument *= 1 + _TIE * (measure in ("dp_delta", "dp_epsilon"))
     exact = reals.INFINITY if argument == math.inf else reals.rational(argument)
     cost = 0.0
     # How much of the tail to keep is found by trying.
@@ -127,6 +129,13 @@ def _rough(measure: str, phases: Sequence[Phase], argument: float) -> FloatBrack
         cost += _rough_cost(measure, phases, is_closed=low == high)
         if measure != "dp_delta" or low == high or not 0 < high < delta:
             break
+    if (
+        measure == "tradeoff"
+        and low == 0
+        and high < _TIE**2
+        and isinstance(phases[0].dominating[0], TablePair)
+    ):
+        high = 0.0
     return FloatBracket(min(low, high), high, cost)
 
 

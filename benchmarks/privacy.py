@@ -164,7 +164,7 @@ def estimates():
             [*runs, compose(laplace(noise, 1), steps), compose(subsampled(1 / n, noise, 1), steps)]
         )
         delta = between(1e-30, 1e-2)
-        guess, seconds = timed(estimate, "dp_epsilon", mechanism, delta)
+        guess, seconds = timed(estimate, "dp_epsilon", mechanism, delta, scores=True)
         pairs = zip(guess[:2], map(float, ends("dp_epsilon", mechanism, delta, 1)), strict=True)
         errors.append(max(abs(rough - end) / max(rough, end, 1e-300) for rough, end in pairs))
         times.append(seconds)

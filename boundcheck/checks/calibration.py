@@ -150,7 +150,7 @@ def least_noise(
     def estimated(end: int) -> float:
         def surplus(log_factor: float) -> float:
             run = run_with(Fraction(unit * math.exp(log_factor)))
-            epsilon = estimate("dp_epsilon", run.mechanism(), float(run.delta))[end]
+            epsilon = estimate("dp_epsilon", run.mechanism(), float(run.delta), scores=True)[end]
             return math.log(min(max(epsilon, 1e-300), sys.float_info.max)) - math.log(
                 max(float(claimed), 1e-200)
             )
@@ -317,7 +317,7 @@ def _plot(training: TrainingRun, claimed: Fraction | None) -> Plot:
     mechanism, own = training.mechanism(), float(training.delta)
     least, most = max(own / 1e4, 1e-300), max(min(own * 1e4, 0.5), own)
     points = [
-        (delta, *estimate("dp_epsilon", mechanism, delta)[:2])
+        (delta, *estimate("dp_epsilon", mechanism, delta, scores=not training.is_long)[:2])
         for delta in np.geomspace(least, most, 5 if training.is_long else _PLOTTED_POINTS).tolist()
     ]
     finite = [point for point in points if math.isfinite(point[2])]

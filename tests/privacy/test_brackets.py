@@ -75,7 +75,7 @@ def test_both_ends_meet_known_values(mechanism, delta, expected):
 @pytest.mark.parametrize("mechanism", EVERY_KIND, ids=repr)
 def test_the_estimate_and_the_bracket_agree(measure, mechanism):
     low, high = ends(measure, mechanism, ARGUMENTS[measure])
-    guess = estimate(measure, mechanism, ARGUMENTS[measure])
+    guess = estimate(measure, mechanism, ARGUMENTS[measure], scores=True)
     assert 0 < low <= high
     assert guess[:2] == pytest.approx((float(low), float(high)), rel=0.04)
 

@@ -5,6 +5,7 @@ Continuous pairs and one finite release have float code. The rest take the kerne
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -22,7 +23,7 @@ from boundcheck.solvers.privacy import closed_floats, fourier, quadrature
 _FLOATS = ParameterReader("float")
 _CLOSED_FORM_COST, _QUADRATURE_COST, _FOURIER_COST = 30.0, 120.0, 550.0
 _LISTED_COST, _ROOT_COST, _CELLS_COST, _DOUBLING_COST = 200.0, 1500.0, 3000.0, 450.0
-_SCORE_COST, _TIE = 40.0, 2e-15
+_TIE = 2e-15
 _ROUGH_BITS, _ROUGH_DELTAS = 56, (1e-12, 1e-40, 1e-150)
 # The relative error allowed to a numerical value, so that a near tie is left for the bracket to decide.
 _FOURIER_MARGIN, _QUADRATURE_MARGIN = 2e-3, 1e-3
@@ -35,8 +36,11 @@ class FloatBracket(NamedTuple):
     """Roughly the microseconds spent, as a count that does not depend on the machine."""
 
 
-def estimate(measure: str, mechanism: Mechanism, argument: float) -> FloatBracket:
-    """Roughly the ends of the finest bracket, or NaN where the measure is undefined."""
+def estimate(measure: str, mechanism: Mechanism, argument: float, scores: bool = False) -> FloatBracket:
+    """Roughly the ends of the finest bracket, or NaN where the measure is undefined.
+
+    `scores` adds a shuffle's best attack, which would cost the search dozens of cases each time.
+    """
     is_chance = 0 <= argument <= 1
     valid = {"dp_delta": argument >= 0, "renyi": argument > 1, "zcdp": True}.get(measure, is_chance)
     if measure == "renyi" and argument == math.inf:
@@ -44,6 +48,7 @@ def estimate(measure: str, mechanism: Mechanism, argument: float) -> FloatBracke
     try:
         if valid:
             phases = [each for each in mechanism.phases(_FLOATS) if each.attained and each.times]
+            phases = phases if scores else list(map(_unscored, phases))
             with np.errstate(all="ignore"):
                 return _estimate(measure, phases, float(argument))
     except NoValueError:
@@ -56,6 +61,12 @@ def estimate(measure: str, mechanism: Mechanism, argument: float) -> FloatBracke
 
 def guesser(measure: str, mechanism: Mechanism, argument: float) -> tuple[float, float]:
     return estimate(measure, mechanism, argument)[:2]
+
+
+def _unscored(phase: Phase) -> Phase:
+    return (
+        replace(phase, attained=phase.attained[:-1]) if isinstance(phase.attained[-1].pair, Scored) else phase
+    )
 
 
 def _estimate(measure: str, phases: Sequence[Phase], argument: float) -> FloatBracket:
@@ -95,10 +106,7 @@ def _estimate(measure: str, phases: Sequence[Phase], argument: float) -> FloatBr
     low, high = max(found[each].low for each in attained), min(found[each].high for each in dominating)
     if math.isnan(low) or math.isnan(high):
         raise FloatingPointError
-    scoring = sum(
-        _SCORE_COST * quadrature.scored_cells(own[-1]) for own in options if isinstance(own[-1], Scored)
-    )
-    return FloatBracket(min(low, high), high, scoring + sum(each.cost for each in found.values()))
+    return FloatBracket(min(low, high), high, sum(each.cost for each in found.values()))
 
 
 def _has_floats(measure: str, pair: OutputPair, releases: int) -> bool:

@@ -44,7 +44,7 @@ def points(pair: OutputPair, depth: float, order: float = 1) -> LossPoints:
             return _triangle(float(pair.rate), float(pair.side))
         case Scored():
             first, second = np.array(
-                pair.merged(scored_cells(pair), min(depth, _SCORED_DEPTH)), dtype=float
+                pair.merged(_scored_cells(pair), min(depth, _SCORED_DEPTH)), dtype=float
             ).T
             present = (first > 0) & (second > 0)
             return LossPoints(np.log(first[present]), np.log(first[present] / second[present]))
@@ -53,7 +53,7 @@ def points(pair: OutputPair, depth: float, order: float = 1) -> LossPoints:
     raise TypeError(f"{type(pair).__name__} has no float points")
 
 
-def scored_cells(pair: Scored) -> int:
+def _scored_cells(pair: Scored) -> int:
     """Enough that rounding a score to a whole number hides little of it."""
     return min(max(96, 5 * math.isqrt(pair.count)), 1024)
 

@@ -4,9 +4,10 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from boundcheck.checks.check import EffortName, Target, as_claim, effort_of, run_check
+from boundcheck.checks.check import EffortName, Target, as_claim, check_and_prove, effort_of, run_check
 from boundcheck.checks.explain.statement import statement_of
 from boundcheck.checks.growth import growth_of, rate_summary
+from boundcheck.checks.proving_ratio import ratio_bound
 from boundcheck.errors import InputError
 from boundcheck.language.claim import Claim
 from boundcheck.language.values import read_whole
@@ -34,7 +35,7 @@ def probe(
 
 def run_probe(claim: Claim, seed: int, effort: Effort, examples: bool = True) -> Result:
     began = time.monotonic()
-    result = run_check(claim, seed, effort, examples)
+    result = check_and_prove(claim, seed, effort, examples)
     harder = replace(effort, work=effort.work * _EFFORT_FOR_A_VARIANT)
     variants = list(_variants(claim)) if result.verdict == "holds" else []
     needs = tuple(_necessity(dropped, variant, seed, harder) for dropped, variant in variants if variant)
@@ -49,6 +50,7 @@ def run_probe(claim: Claim, seed: int, effort: Effort, examples: bool = True) ->
     findings = Probe(
         _tightness(result, improvement), improvement, needs, growth, rate_summary(growth), untested
     )
+    findings = replace(findings, ratio_bound=ratio_bound(claim, result, effort))
     return replace(result, probe=findings, seconds=round(time.monotonic() - began, 3))
 
 

@@ -1,7 +1,9 @@
 """The sentences that every rendering shares, so that no two outputs describe a result differently."""
 
+import math
 import re
 from collections import Counter
+from fractions import Fraction
 
 from boundcheck.report import numbers
 from boundcheck.report.numbers import counted
@@ -179,7 +181,8 @@ def probe_findings(probe: Probe) -> list[tuple[str, str]]:
         ends = f"from {min(growth.ratios):.2g} to {growth.ratios[-1]:.2g}"
         return f" {ends} as {growth.name} {growth.direction}{slope}"
 
-    lines = [("Tightness", probe.tightness), ("Rate", probe.rate)]
+    bound = "" if probe.ratio_bound is None else f"lhs is at most {_constant(probe.ratio_bound)} times rhs."
+    lines = [("Tightness", probe.tightness), ("Proved", bound), ("Rate", probe.rate)]
     for label, trend in (
         ("Keeps growing", [each for each in probe.growth if each.unbounded]),
         ("Rises, not steadily", [each for each in probe.growth if each.rises and not each.unbounded]),
@@ -190,6 +193,12 @@ def probe_findings(probe: Probe) -> list[tuple[str, str]]:
     untested = ", ".join(probe.untested)
     lines.append(("Not dropped", untested and f"{untested}: untested, since the formulas rely on them"))
     return [(label, text) for label, text in lines if text]
+
+
+def _constant(bound: float) -> str:
+    """The short fraction that was rounded up to it."""
+    fraction = Fraction(bound).limit_denominator(10**6)
+    return str(fraction) if math.isclose(fraction, bound, rel_tol=1e-15) else repr(bound)
 
 
 def headline(run: Run) -> str:

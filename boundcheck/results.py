@@ -164,6 +164,8 @@ class Proof:
     failure: str = ""
     """Why there is no whole proof."""
     invariants: tuple[Formula, ...] = ()
+    definitions: tuple[Formula, ...] = ()
+    """Of the short names in the steps."""
     steps: tuple[ProofStep, ...] = ()
     omitted: int = 0
     """Signs and side conditions that were checked and are not among the steps."""

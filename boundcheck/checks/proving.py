@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from boundcheck import catalog
 from boundcheck.errors import InputError
+from boundcheck.kernel.gram.names import SHORTENED
 from boundcheck.kernel.proof.obligations import ProofJudgement
 from boundcheck.language.claim import SUFFIX, Claim
 from boundcheck.language.proof_file import SAVE_AGAIN
@@ -24,6 +25,8 @@ _LONGEST_CHAIN = 20
 class JudgedProof:
     written: WrittenProof
     judgement: ProofJudgement
+    shortened: Mapping[str, str] = field(default_factory=dict)
+    """The long names behind those that the kernel cut to a checksum."""
 
 
 @dataclass(frozen=True)
@@ -53,28 +56,33 @@ def replayed(claim: Claim) -> ProofOutcome:
         return ProofOutcome(claim)
     accepted = {}
     for name in claim.problems:
-        judgement = _judged(saved[name], claim) if name in saved else None
-        if judgement is None or not judgement.proved:
-            misfit = f"the certificate does not prove the claim as it now reads: {_misfit(name, judgement)}"
+        judged = _judged(saved[name], claim) if name in saved else None
+        if judged is None or not judged.judgement.proved:
+            misfit = f"the certificate does not prove the claim as it now reads: {_misfit(name, judged)}"
             place = claim.spec.source.place(("proof", "certificate"))
             return ProofOutcome(claim, {}, misfit, (f"{place}: {misfit}. {SAVE_AGAIN}",))
-        accepted[name] = JudgedProof(saved[name], judgement)
+        accepted[name] = judged
     return ProofOutcome(claim, accepted)
 
 
-def _judged(proof: WrittenProof, claim: Claim) -> ProofJudgement:
+def _judged(proof: WrittenProof, claim: Claim) -> JudgedProof:
+    shortened: dict[str, str] = {}
+    before = SHORTENED.set(shortened)
     try:
-        return proof.judged(claim.spec)
+        judgement = proof.judged(claim.spec)
     except InputError as error:
-        return ProofJudgement(str(error).partition("\n")[0].removeprefix(f"{claim.spec.source.name}:"))
+        judgement = ProofJudgement(str(error).partition("\n")[0])
     except Exception as error:  # A certificate may ask for anything, and whatever fails proves nothing.
-        return ProofJudgement(f"it cannot be checked ({type(error).__name__})")
+        judgement = ProofJudgement(f"it cannot be checked ({type(error).__name__})")
+    finally:
+        SHORTENED.reset(before)
+    return JudgedProof(proof, judgement, shortened)
 
 
-def _misfit(algorithm: str | None, judgement: ProofJudgement | None) -> str:
-    if judgement is None:
+def _misfit(algorithm: str | None, judged: JudgedProof | None) -> str:
+    if judged is None:
         return f"it has no part for {algorithm}" if algorithm else "it is for a claim with an algorithm"
-    return judgement.failure or f"it covers only some values of {' and '.join(judgement.only)}"
+    return judged.judgement.failure or f"it covers only some values of {' and '.join(judged.judgement.only)}"
 
 
 @dataclass(frozen=True)
@@ -128,9 +136,10 @@ def _found(claim: Claim, used: tuple[UsedClaim, ...], budget: "Budget", partial:
             crash = f"the finder crashed, which is a fault of boundcheck: {type(error).__name__}: {error}"
             return ProofOutcome(claim, failure=crash)
         # The finder's own word is not taken.
-        judgement = _judged(found.proof, claim) if found.proof else found.judgement
-        if found.proof and found.proof.algorithm == name and not judgement.failure:
-            accepted[name] = JudgedProof(found.proof, judgement)
+        judged = _judged(found.proof, claim) if found.proof and found.proof.algorithm == name else None
+        judgement = judged.judgement if judged else found.judgement
+        if judged and not judgement.failure:
+            accepted[name] = judged
         if name not in accepted or not judgement.proved:
             failure = judgement.failure or found.lacks or "no proof was found"
             failures.append(f"for {name}, {failure}" if len(claim.problems) > 1 else failure)

@@ -14,8 +14,9 @@ from boundcheck.results import Formula
 
 def typeset(text: str) -> Formula:
     """A name that the claim language cannot read leaves the formula as text."""
+    formula = f"norm({text[1:-3]})^2" if text.startswith("|") else re.sub(r"^(\w+) = ", r"\1 == ", text)
     try:
-        return Formula(text, formula_latex(ParsedFormula(text, "")))
+        return Formula(text, text and formula_latex(ParsedFormula(formula, "")))
     except (InputError, KeyError):
         return Formula(text)
 

@@ -19,7 +19,9 @@ def ratio_bound(claim: Claim, result: Result, effort: Effort) -> float | None:
     """The least of a few short constants c for which lhs <= c * rhs is proved."""
     formula, known = claim.spec.claim, 1.0 if result.proved else None
     match formula.tree:
-        case ast.Compare(lhs, [ast.Lt() | ast.LtE()], [rhs]) | ast.Compare(rhs, [ast.Gt() | ast.GtE()], [lhs]):
+        case ast.Compare(lhs, [ast.Lt() | ast.LtE()], [rhs]) | ast.Compare(
+            rhs, [ast.Gt() | ast.GtE()], [lhs]
+        ):
             sides = formula.written(lhs), formula.written(rhs)
         case _:
             return None
@@ -41,7 +43,12 @@ def ratio_bound(claim: Claim, result: Result, effort: Effort) -> float | None:
 
 def _constants(ratio: Fraction) -> list[Fraction]:
     """A search stops a little short of the best constant, which is often a short fraction."""
-    return sorted({*(_simplest(ratio * _ROUNDING, ratio * Fraction(room)) for room in _ROOM), Fraction(math.ceil(2 * ratio))})
+    return sorted(
+        {
+            *(_simplest(ratio * _ROUNDING, ratio * Fraction(room)) for room in _ROOM),
+            Fraction(math.ceil(2 * ratio)),
+        }
+    )
 
 
 def _simplest(low: Fraction, high: Fraction) -> Fraction:

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from boundcheck.checks.proving import JudgedProof, ProofOutcome
+from boundcheck.checks.proving_names import abbreviated
 from boundcheck.checks.proving_notation import spoken, typeset
 from boundcheck.kernel import sorts
-from boundcheck.kernel.gram.names import text
+from boundcheck.kernel.expressions import Expectation
 from boundcheck.kernel.proof.certificate import Argument, Lemma, Summand
 from boundcheck.kernel.proof.obligations import BASE, CLAIM, STEP
 from boundcheck.language.claim import Claim, says_the_same
@@ -18,23 +19,26 @@ from boundcheck.results import Formula, Proof, ProofStep, ProofTerm
 
 _DENIAL = "the goal fails"
 _OF_A_DIRECTION = re.compile(r"direction[(_].*?(?= is a unit vector| gives the norm| along )")
-_LONGEST_GOAL = 160
+_SIGN = re.compile(r"sign_\w+'*|[^:]* >=? 0'*")
 
 
 def readable_proof(outcome: ProofOutcome) -> Proof:
-    claim, accepted, teller = outcome.claim, outcome.accepted, _Teller()
+    claim, accepted = outcome.claim, outcome.accepted
+    teller = _Teller(any(Expectation in problem.forms for problem in claim.problems.values()))
     several = len(claim.problems) > 1
     for name, judged in accepted.items():
         teller.tell(judged, f"For {name}: " * several)
     scopes = (f"for {name}, " * several + _scope(claim, name, judged) for name, judged in accepted.items())
+    steps, definitions = _polished(teller.steps, outcome)
     return Proof(
         scope=_scope(claim, *next(iter(accepted.items()))) if outcome.proved else "; ".join(scopes),
-        method="; ".join(dict.fromkeys(map(_method, accepted.values()))),
+        method="; ".join(dict.fromkeys(filter(None, map(_method, accepted.values())))),
         failure="" if outcome.proved else outcome.failure,
         invariants=tuple(
             map(typeset, dict.fromkeys(text for proof in outcome.proofs for text in proof.plan.invariants))
         ),
-        steps=tuple(teller.steps),
+        definitions=tuple(map(typeset, definitions)),
+        steps=steps,
         omitted=teller.omitted,
         claim_file=_certified_file(outcome) if outcome.proved else "",
     )
@@ -59,7 +63,7 @@ def _scope(claim: Claim, algorithm: str | None, judged: JudgedProof) -> str:
     free = [name for name, sort in unknowns if isinstance(sort, sorts.Size) and name not in claim.spec.bounds]
     free = [name for name in ("d", "n", "T") if name in free]
     listed = " and ".join(filter(None, (", ".join(free[:-1]), *free[-1:])))
-    return "every case of the claim" + f", with any {listed}" * bool(free)
+    return "every case of the claim" + f" (any {listed})" * bool(free)
 
 
 def _values(name: str, values: tuple[int, ...]) -> str:
@@ -77,13 +81,15 @@ def _method(judged: JudgedProof) -> str:
         (plan.rest.last_update, "by writing out the last update"),
         (plan.rest.by_cases, "by cases"),
     )
-    return ", ".join(way for is_used, way in ways if is_used) or "directly"
+    return ", ".join(way for is_used, way in ways if is_used)
 
 
 @dataclass
 class _Teller:
+    is_random: bool
     steps: list[ProofStep] = field(default_factory=list)
     omitted: int = 0
+    _lemmas: int = 0
 
     def tell(self, judged: JudgedProof, prefix: str) -> None:
         plan, argued = judged.written.plan, [pair for pair in judged.judgement.accepted if pair[0].is_main]
@@ -93,71 +99,88 @@ class _Teller:
         for section, title in titles.items():
             own = [(goal, argument) for goal, argument in argued if goal.title.startswith(section)]
             for goal, argument in own:
-                shows = f"{text(goal.fact.form)} {goal.fact.relation} 0"
-                self._argument(prefix + goal.title.replace(section, title, 1), shows, argument, 0)
+                self._argument(prefix + goal.title.replace(section, title, 1), "", argument, 0, {})
             if not own:
-                is_invariant = plan.invariants and section == CLAIM
-                note = "It follows at once from the invariant." if is_invariant else "It is immediate."
+                note = "Nothing needs an argument, once both sides are written out."
                 self.steps.append(ProofStep(prefix + title, note=note))
 
-    def _argument(self, title: str, shows: str, argument: Argument, depth: int) -> None:
-        goal = typeset(shows) if 0 < len(shows) <= _LONGEST_GOAL else Formula("")
+    def _argument(
+        self, title: str, shows: str, argument: Argument, depth: int, called: dict[str, str]
+    ) -> None:
+        """`called` gives the numbers of the lemmas around it."""
+        lemmas = [step for step in argument.steps if isinstance(step, Lemma)]
+        told = [lemma for lemma in lemmas if not _SIGN.fullmatch(lemma.name)]
+        self.omitted += len(lemmas) - len(told)
+        called = called | {lemma.name: f"Lemma {k}" for k, lemma in enumerate(told, self._lemmas + 1)}
+        self._lemmas += len(told)
         if argument.split:
-            self.steps.append(ProofStep(title, goal, f"By cases on {spoken(argument.split)}.", (), depth))
+            note = (
+                f"By cases on {spoken(argument.split)}: on where a maximum is attained, or else on its sign."
+            )
+            self.steps.append(ProofStep(title, Formula(shows), note, (), depth))
         else:
-            self.steps.append(ProofStep(title, goal, *_sum_of(argument.summands), depth))
-        for lemma in (step for step in argument.steps if isinstance(step, Lemma)):
-            if _is_about_a_sign(lemma):
-                self.omitted += 1
-            else:
-                name, _, stated = lemma.name.partition(": ")
-                inequality = f"{spoken(lemma.form)} {lemma.relation} 0"
-                title = f"Lemma ({name if stated.endswith(' 0') else lemma.name})"
-                self._argument(title, inequality, lemma.argument, depth + 1)
+            note, summands = self._reading(argument.summands, "The left side" if shows else "rhs - lhs")
+            self.steps.append(ProofStep(title, Formula(shows), note, tuple(_terms(summands, called)), depth))
+        for lemma in told:
+            why, _, stated = lemma.name.partition(": ")
+            inequality = f"{spoken(lemma.form)} {lemma.relation} 0"
+            title = called[lemma.name] + f" ({why})" * bool(stated)
+            self._argument(title, inequality, lemma.argument, depth + 1, called)
         for number, case in enumerate(argument.cases, 1):
-            self._argument(f"Case {number} of {len(argument.cases)}", "", case, depth + 1)
+            self._argument(f"Case {number} of {len(argument.cases)}", "", case, depth + 1, called)
+
+    def _reading(self, summands: tuple[Summand, ...], slack: str) -> tuple[str, Sequence[Summand]]:
+        """How to read the terms, and the terms. A proof that only adds the denial is a direct one."""
+        denials = [each for each in summands if any(name.startswith(_DENIAL) for name in each.facts)]
+        mean = ", in expectation," * self.is_random
+        if len(denials) != 1 or denials[0].facts != (_DENIAL,) or denials[0].square:
+            note = f"Suppose that this fails. Then these terms{mean} add up to 0"
+            return f"{note}, though none is negative and one is positive:", summands
+        scale, terms = spoken(denials[0].multiplier), [each for each in summands if each not in denials]
+        if not terms:
+            return f"{slack} is 0.", ()
+        scaled = slack if scale == "1" else f"{slack}, times {scale},"
+        return f"{scaled} is{mean} the sum of these terms, and none is negative:".replace(",,", ","), terms
 
 
-def _is_about_a_sign(lemma: Lemma) -> bool:
-    return bool(re.fullmatch(r"sign_\w+'*|[^:]* >=? 0'*", lemma.name))
-
-
-def _sum_of(summands: tuple[Summand, ...]) -> tuple[str, tuple[ProofTerm, ...]]:
-    """How to read the terms, and the terms. A proof that only adds the denial is a direct one."""
-    denials = [each for each in summands if any(name.startswith(_DENIAL) for name in each.facts)]
-    if len(denials) != 1 or denials[0].facts != (_DENIAL,) or denials[0].square:
-        note = "Suppose not. Then these add up to 0, though none is negative and one is positive:"
-        return note, tuple(_terms(summands))
-    scale, terms = (
-        _unwrapped(spoken(denials[0].multiplier)),
-        [each for each in summands if each not in denials],
-    )
-    slack = "Its slack" if scale == "1" else f"Its slack, times {scale},"
-    if not terms:
-        return "Its two sides are equal.", ()
-    return f"{slack} is the sum of these, and none is negative:", tuple(_terms(tuple(terms)))
-
-
-def _terms(summands: tuple[Summand, ...]) -> Iterator[ProofTerm]:
-    directions: dict[str, list[str]] = {}
+def _terms(summands: Sequence[Summand], called: Mapping[str, str]) -> Iterator[ProofTerm]:
+    directions: dict[str, None] = {}
     for summand in summands:
-        if (
-            len(summand.facts) == 1
-            and not summand.square
-            and (unit := _OF_A_DIRECTION.match(summand.facts[0]))
-        ):
-            directions.setdefault(unit[0], [])
+        is_one_fact = len(summand.facts) == 1 and not summand.square
+        if is_one_fact and (unit := _OF_A_DIRECTION.match(summand.facts[0])):
+            directions[unit[0]] = None
             continue
-        facts = [
-            f"{name}{', squared' * (k == 2)}{f', to the power {k}' * (k > 2)}"
-            for name, k in Counter(summand.facts).items()
-        ]
-        square = typeset(f"norm({spoken(summand.square)})^2") if summand.square else Formula("")
-        yield ProofTerm(typeset(_unwrapped(spoken(summand.multiplier))), tuple(facts), square)
-    for unit_name in directions:
-        point = unit_name.removeprefix("direction")
+        powers = Counter(called.get(name, name) for name in summand.facts)
+        facts = tuple(name if k == 1 else f"({name})^{k}" for name, k in powers.items())
+        square = summand.square and f"|{spoken(summand.square)}|^2"
+        yield ProofTerm(Formula(_unwrapped(spoken(summand.multiplier))), facts, Formula(square))
+    for name in directions:
+        point = name.removeprefix("direction")
         yield ProofTerm(Formula(""), ("the triangle inequality" + f" for norm{point}" * (point[0] == "("),))
 
 
 def _unwrapped(formula: str) -> str:
     return formula[1:-1] if re.fullmatch(r"\([^()]*\)", formula) else formula
+
+
+def _reworded(step: ProofStep, reword: Callable[[str], str], formula: Callable[[str], Formula]) -> ProofStep:
+    terms = (
+        ProofTerm(
+            formula(reword(term.multiplier.text)),
+            tuple(map(reword, term.facts)),
+            formula(reword(term.square.text)),
+        )
+        for term in step.terms
+    )
+    return replace(step, shows=formula(reword(step.shows.text)), note=reword(step.note), terms=tuple(terms))
+
+
+def _polished(steps: Sequence[ProofStep], outcome: ProofOutcome) -> tuple[tuple[ProofStep, ...], list[str]]:
+    """With names for the long parts, and typeset. Beside them, what the names mean."""
+    texts: dict[str, str] = {}
+    for step in steps:
+        _reworded(step, lambda text: texts.setdefault(text, text), Formula)
+    shortened = {k: v for judged in outcome.accepted.values() for k, v in judged.shortened.items()}
+    briefer, definitions = abbreviated(list(texts), shortened, claim_text(outcome.claim.fields))
+    texts = dict(zip(texts, briefer, strict=True))
+    return tuple(_reworded(step, texts.__getitem__, typeset) for step in steps), definitions

@@ -89,6 +89,9 @@ def _proof(proof: Proof) -> Iterator[str]:
     if proof.invariants:
         yield from ("", "Invariant, of the run stopped at any T")
         yield from _indented(formula.text for formula in proof.invariants)
+    if proof.definitions:
+        yield from ("", "Write")
+        yield from _indented(formula.text for formula in proof.definitions)
     for step in proof.steps[:_MOST_STEPS]:
         heading = step.title + f": {step.shows.text}" * bool(step.shows.text)
         lines = (heading, *_indented((step.note, *_indented(_terms(step.terms)))))

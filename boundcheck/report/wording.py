@@ -68,7 +68,10 @@ def proof_summary(result: Result) -> list[tuple[str, str]]:
     if not (proof := result.proof):
         return []
     lines = [
-        ("Proved" if result.proved else "Partly proved", proof.scope and f"{proof.scope}; {proof.method}")
+        (
+            "Proved" if result.proved else "Partly proved",
+            proof.scope and ", ".join(filter(None, (proof.scope, proof.method))),
+        )
     ]
     lines.append(("Not proved", "" if result.reason.endswith(proof.failure) else proof.failure))
     return [(label, text) for label, text in lines if text]

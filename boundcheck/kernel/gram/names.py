@@ -3,12 +3,15 @@
 import zlib
 from collections import Counter
 from collections.abc import Iterable
+from contextvars import ContextVar
 
 from flint import fmpq
 
 from boundcheck.kernel.gram.algebra import Coefficient, Factor, Form, Ratio, Vec
 
 _LONGEST = 70
+SHORTENED: ContextVar[dict[str, str]] = ContextVar("shortened")
+"""Where `short` notes what each checksum stands for, if a reader wants to know."""
 
 
 def text(value: Form | Vec | Coefficient) -> str:
@@ -30,7 +33,10 @@ def text(value: Form | Vec | Coefficient) -> str:
 
 def short(name: str, stem: str) -> str:
     """A name that is too long to read gives way to a stem and a checksum, which is the same in every run."""
-    return name if len(name) <= _LONGEST else f"{stem}_{zlib.crc32(name.encode()) % 16**4:04x}"
+    if len(name) <= _LONGEST:
+        return name
+    SHORTENED.get({})[brief := f"{stem}_{zlib.crc32(name.encode()) % 16**4:04x}"] = name
+    return brief
 
 
 def wrapped(name: str) -> str:

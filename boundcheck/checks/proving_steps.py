@@ -133,14 +133,14 @@ class _Teller:
         """How to read the terms, and the terms. A proof that only adds the denial is a direct one."""
         denials = [each for each in summands if any(name.startswith(_DENIAL) for name in each.facts)]
         mean = ", in expectation," * self.is_random
-        if len(denials) != 1 or denials[0].facts != (_DENIAL,) or denials[0].square:
+        if len(denials) != 1 or tuple(map(_plainly, denials[0].facts)) != (_DENIAL,) or denials[0].square:
             note = f"Suppose that this fails. Then these terms{mean} add up to 0"
             return f"{note}, though none is negative and one is positive:", summands
         scale, terms = spoken(denials[0].multiplier), [each for each in summands if each not in denials]
         if not terms:
             return f"{slack} is 0.", ()
         scaled = slack if scale == "1" else f"{slack}, times {scale},"
-        return f"{scaled} is{mean} the sum of these terms, and none is negative:".replace(",,", ","), terms
+        return f"{scaled} is{mean} the sum of these terms, and none is negative:", terms
 
 
 def _terms(summands: Sequence[Summand], called: Mapping[str, str]) -> Iterator[ProofTerm]:
@@ -150,13 +150,18 @@ def _terms(summands: Sequence[Summand], called: Mapping[str, str]) -> Iterator[P
         if is_one_fact and (unit := _OF_A_DIRECTION.match(summand.facts[0])):
             directions[unit[0]] = None
             continue
-        powers = Counter(called.get(name, name) for name in summand.facts)
+        powers = Counter(called.get(name, _plainly(name)) for name in summand.facts)
         facts = tuple(name if k == 1 else f"({name})^{k}" for name, k in powers.items())
         square = summand.square and f"|{spoken(summand.square)}|^2"
         yield ProofTerm(Formula(_unwrapped(spoken(summand.multiplier))), facts, Formula(square))
     for name in directions:
         point = name.removeprefix("direction")
         yield ProofTerm(Formula(""), ("the triangle inequality" + f" for norm{point}" * (point[0] == "("),))
+
+
+def _plainly(fact: str) -> str:
+    """Inside a lemma, the kernel marks the denial with primes."""
+    return _DENIAL if fact.rstrip("'") == _DENIAL else fact
 
 
 def _unwrapped(formula: str) -> str:

@@ -33,6 +33,10 @@ class Printer:
 
     def _parts(self, expr: Expr) -> tuple[str, int]:
         match expr:
+            case _ if prox := _prox_of_an_envelope(expr):
+                return self._of_the_prox("env" if expr.type is e.Basic.NUMBER else "env_grad", prox), _ATOM
+            case e.Apply(op=Op.DOT, operands=(left, right)) if left is right:
+                return f"norm({self(left)})^2", 4
             case e.Constant():
                 return str(expr.value), _ATOM if expr.value.denominator == 1 and expr.value >= 0 else 2
             case e.Apply(op=op, operands=(left, right)) if op in _INFIX:
@@ -54,6 +58,10 @@ class Printer:
     def _call(self, name: str, *arguments: Expr | None) -> str:
         return f"{name}({', '.join(self(each) for each in arguments if each)})"
 
+    def _of_the_prox(self, name: str, prox: e.Prox) -> str:
+        call = self._call(name, prox.function, prox.point, prox.step)
+        return f"{call[:-1]}, within={self(prox.within)})" if prox.within else call
+
     def _atom(self, expr: Expr) -> str:
         match expr:
             case e.Unknown() | e.Variable():
@@ -69,8 +77,7 @@ class Printer:
             case e.Reduce():
                 return self._call(expr.how, expr.sequence)
             case e.Prox():
-                call = self._call("prox", expr.function, expr.point, expr.step)
-                return f"{call[:-1]}, within={self(expr.within)})" if expr.within else call
+                return self._of_the_prox("prox", expr)
             case e.Argmin():
                 return self._call("argmin", expr.function)
             case e.Expectation() | e.Worst():
@@ -124,3 +131,29 @@ class Printer:
             if not (body.flatten and isinstance(body.body, e.Loop)):
                 return self(body.body, 1) + clauses
             body = body.body
+
+
+def _prox_of_an_envelope(expr: Expr) -> e.Prox | None:
+    """If the expression is what `env` or `env_grad` is written out as."""
+    match expr:
+        case e.Apply(op=Op.VECTOR_DIVIDE, operands=(move, step)):
+            prox = _prox_of_a_move(move)
+            return prox if prox and prox.step is step else None
+        case e.Apply(op=Op.ADD, operands=(e.Apply(op=Op.VALUE) as value, e.Apply(op=Op.DIVIDE) as cost)):
+            match cost.operands:
+                case e.Apply(op=Op.DOT, operands=(move, other)), e.Apply(
+                    op=Op.MULTIPLY, operands=(e.Constant(value=2), step)
+                ):
+                    prox = _prox_of_a_move(move)
+                    is_own = (
+                        prox and other is move and (prox.step, prox.function, prox) == (step, *value.operands)
+                    )
+                    return prox if is_own else None
+    return None
+
+
+def _prox_of_a_move(move: Expr) -> e.Prox | None:
+    match move:
+        case e.Apply(op=Op.VECTOR_SUBTRACT, operands=(point, e.Prox() as prox)) if prox.point is point:
+            return prox
+    return None

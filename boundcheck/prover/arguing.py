@@ -1,12 +1,16 @@
 """From a goal to an argument: split where a maximum must be bounded, then try ever richer identities."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, permutations
+from typing import cast
+
+from flint import fmpq
 
 from boundcheck.kernel.gram.algebra import Coefficient, Form, Symbol, Vec
 from boundcheck.kernel.gram.functions import Tabled
 from boundcheck.kernel.gram.model import Fact
+from boundcheck.kernel.gram.sets import ConvexSet
 from boundcheck.kernel.proof import arguments, chance
 from boundcheck.kernel.proof.arguments import Attained, Fixed
 from boundcheck.kernel.proof.certificate import Argument, Citation, Lemma, Summand
@@ -27,23 +31,22 @@ _MOST_SPLITS, _TRIES = 4, 24
 
 @dataclass(frozen=True)
 class Stage:
-    """What an identity may be made of, besides the facts and squares."""
+    """What an identity may be made of, besides the facts."""
 
+    squares: bool = True
     bounds: bool = False
     triangles: bool = False
     products: bool = False
-    tangents: bool = False
 
 
 _OF_A_CONDITION = (Stage(),)
 _OF_A_LEMMA = (Stage(), Stage(products=True), Stage(bounds=True, products=True))
 _OF_A_GOAL = (
     Stage(),
-    Stage(tangents=True),
-    Stage(bounds=True, triangles=True),
+    Stage(bounds=True, squares=False),
     Stage(products=True),
+    Stage(bounds=True, triangles=True, squares=False),
     Stage(bounds=True, products=True),
-    Stage(bounds=True, triangles=True, products=True),
 )
 
 
@@ -54,10 +57,8 @@ class Arguer:
 
     def argument(self, goal: Fact, stages: Sequence[Stage], fixed: Fixed = frozenset()) -> Argument | None:
         context = self._context
-        if goal.form.coefficient is not None and (found := about_a_polynomial(context, goal, self._budget)):
-            return found
-        if goal.form.coefficient is not None and stages is _OF_A_CONDITION:
-            return None
+        if goal.form.coefficient is not None:
+            return self._about_parameters(goal, stages is not _OF_A_CONDITION)
         self._open.append(goal)
         try:
             with context.aside():
@@ -67,6 +68,18 @@ class Arguer:
                 )
         finally:
             self._open.pop()
+
+    def _about_parameters(self, goal: Fact, with_tangents: bool) -> Argument | None:
+        context = self._context
+        if (found := about_a_polynomial(context, goal, self._budget)) or not with_tangents:
+            return found
+        with context.aside():
+            _tangents(offers := Offers(context))
+            found = about_a_polynomial(context, goal, self._budget) if offers.needs else None
+        if found is None:
+            return None
+        used = (offers.needs[name] for each in found.summands for name in each.facts if name in offers.needs)
+        return replace(found, steps=cast(tuple[Citation, ...], tuple(dict.fromkeys(used))))
 
     def _contradiction(
         self, denial: str, focus: list[Form], stages: Sequence[Stage], fixed: Fixed, split: tuple[Form, ...]
@@ -95,23 +108,26 @@ class Arguer:
             offers = Offers(context)
             if not _offer(offers, focus, stage):
                 return None
+            near = _near(context, focus) if len(self._open) > 1 else None
             facts = {
                 name: fact
                 for name, fact in arguments.all_facts(context).items()
-                if (fact.form.coefficient is None or name == denial or name in offers.needs)
-                and fact not in self._open
+                if (fact.form.coefficient is None or name == denial)
+                and not (name in offers.needs and fact in self._open)
+                and (near is None or fact.form.symbols <= near)
+                and (name == denial or not name.startswith(arguments.DENIAL))
             }
             live = {symbol for fact in facts.values() for symbol in fact.form.symbols}
             live = set(unwrapped(context, map(Form.of, sorted(live))))
             candidates = [
                 Candidate(),
-                *(Candidate((name,), cost=3 if name in offers.needs else 1) for name in facts),
-                *columns.squares(context, live),
+                *columns.single_facts(context, facts, offers.needs),
+                *(columns.squares(context, live) if stage.squares else ()),
             ]
             if stage.products:
                 candidates += columns.products(context, facts, denial, _lengths(context, focus, facts), fixed)
             self._budget.spend(4 * len(candidates))
-            values = [arguments.averaged(context, each.value(facts), fixed) for each in candidates]
+            values = _averaged(context, [each.value(facts) for each in candidates], fixed)
             program = Program(
                 [_column(each, value, facts, denial) for each, value in zip(candidates, values, strict=True)],
                 region_of(context),
@@ -140,7 +156,7 @@ class Arguer:
         names = list(dict.fromkeys(name for _, each, _ in used for name in each.facts))
         needs = list(dict.fromkeys(offers.needs[name] for name in names if name in offers.needs))
         steps: list[Citation | Lemma] = [
-            *offers.points,
+            *offers.always,
             *(each for each in needs if isinstance(each, Citation)),
         ]
         for citation in steps:
@@ -165,6 +181,38 @@ class Arguer:
             context.assume(lemma.name, lemma.fact.form)
             steps.append(Lemma(lemma.name, written(context, lemma.fact.form), ">=", argument))
         return Argument(tuple(steps), tuple(summands))
+
+
+def _averaged(context: Context, forms: list[Form], fixed: Fixed) -> list[Form]:
+    means = {
+        monomial: arguments.averaged(context, Form([(monomial, fmpq(1))]), fixed)
+        for monomial in dict.fromkeys(each for form in forms for each in form.terms)
+    }
+    return [
+        Form(
+            (key, size * own)
+            for monomial, size in form.terms.items()
+            for key, own in means[monomial].terms.items()
+        )
+        for form in forms
+    ]
+
+
+def _near(context: Context, focus: list[Form]) -> set[Symbol]:
+    """A lemma needs only the points that it speaks of, and what is known there."""
+    near = set(unwrapped(context, focus))
+    near |= {atom for symbol in near if symbol.square for atom in symbol.square.symbols}
+    for row in (row for function in context.noted("functions", Tabled) for row in function.table):
+        if row.value.symbols <= near or (len(row.gradient.terms) == 1 and row.gradient.symbols <= near):
+            near |= row.x.symbols
+    points = frozenset(near)
+    for row in (row for function in context.noted("functions", Tabled) for row in function.table):
+        if row.x.symbols <= points:
+            near |= row.gradient.symbols | row.value.symbols
+    for convex_set in context.noted("sets", ConvexSet):
+        near |= {atom for at, normal in convex_set.normals if at.symbols <= points for atom in normal.symbols}
+    norms = (length for point, length in context.noted("norms", tuple) if point.symbols <= near)
+    return near.union(*[length.symbols for length in norms])
 
 
 def _column(candidate: Candidate, value: Form, facts: Mapping[str, Fact], denial: str) -> Column:
@@ -234,8 +282,7 @@ def _offer(offers: Offers, focus: list[Form], stage: Stage) -> bool:
         for function in context.noted("functions", Tabled):
             offers.gradient(function, point)
     aimed = set(unwrapped(context, focus))
-    if stage.tangents:
-        return _tangents(offers)
+    _tangents(offers)
     if stage.bounds:
         linked = [fact.form for fact in context.facts.values() if fact.relation == "==" and fact.form.symbols]
         before = len(context.facts)
@@ -244,7 +291,7 @@ def _offer(offers: Offers, focus: list[Form], stage: Stage) -> bool:
             return False
     norms = _norms(context)
     if stage.triangles:
-        _triangles(offers, norms)
+        _triangles(offers, focus)
     if stage.products:
         if (
             all(columns.is_of_lengths(form) and not any(each.square for each in aimed) for form in focus)
@@ -253,7 +300,7 @@ def _offer(offers: Offers, focus: list[Form], stage: Stage) -> bool:
             return False
         for first, second in _pairs(_norms(context, aimed) or norms, norms):
             offers.cite("cauchy-schwarz", first, second)
-            offers.cite("cauchy-schwarz", first, second.times(-Form.of(1).terms[()]))
+            offers.cite("cauchy-schwarz", first, Vec().minus(second))
     return True
 
 
@@ -261,29 +308,34 @@ def _pairs(aimed: list[Vec], norms: list[Vec]) -> Iterator[tuple[Vec, Vec]]:
     return ((a, b) for a, b in combinations(norms, 2) if a in aimed or b in aimed)
 
 
-def _triangles(offers: Offers, norms: list[Vec]) -> None:
-    """For each vector that others add up to."""
-    for whole in norms:
-        parts = [each for each in norms if each != whole]
-        for _ in range(2):
-            reach = whole.symbols.union(*(each.symbols for each in parts if each.symbols & whole.symbols))
-            near = [each for each in parts if each.symbols <= reach]
-        if (
-            whole.symbols <= frozenset().union(*(each.symbols for each in near))
-            or len(whole.terms) == 1 < len(parts) + 1
-        ):
-            for part in near or parts:
-                offers.cite("direction", whole, part)
-                offers.cite("direction", whole, Vec().minus(part))
+def _triangles(offers: Offers, focus: list[Form]) -> None:
+    """Bounds each norm that must be small by those that are known to be."""
+    context = offers.context
+    forms = [*focus, *(fact.form for fact in context.facts.values() if len(fact.form.terms) > 1)]
+    large, small = (
+        set(
+            unwrapped(
+                context,
+                (Form.of(s) for form in forms for s in form.symbols if _is_large(context, form * side, s)),
+            )
+        )
+        for side in (1, -1)
+    )
+    parts = _norms(context, small)
+    for whole in _norms(context, large):
+        reach = whole.symbols.union(*(each.symbols for each in parts if each.symbols & whole.symbols))
+        near = [each for each in parts if each != whole and (each.symbols <= reach or not whole.depends)]
+        for part in near:
+            offers.cite("direction", whole, part)
+            offers.cite("direction", whole, Vec().minus(part))
 
 
-def _tangents(offers: Offers) -> bool:
+def _tangents(offers: Offers) -> None:
     for topic, rule, plain in (("exponentials", "exp-tangent", 0), ("logarithms", "log-tangent", 1)):
         read = [number for number, _ in offers.context.noted(topic, tuple)]
         gaps = [a - b for a, b in permutations(read, 2)] if not plain else []
         for number, at in permutations(dict.fromkeys([*read, *gaps[:6], Form.of(plain)]), 2):
             offers.cite(rule, number, at)
-    return bool(offers.needs)
 
 
 def advisor(budget: Budget) -> Callable[[Context, Goal], Iterator[Argument]]:

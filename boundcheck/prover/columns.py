@@ -1,9 +1,10 @@
 """The summands that a linear program chooses from: facts, squares, and products of facts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations, combinations_with_replacement
 
+from boundcheck.kernel.classes import Triple, curvature_slacks
 from boundcheck.kernel.gram.algebra import Form, Ratio, Symbol, Vec
 from boundcheck.kernel.gram.functions import Tabled
 from boundcheck.kernel.gram.model import Fact
@@ -27,6 +28,24 @@ class Candidate:
         for name in self.facts:
             value *= facts[name].form
         return value
+
+
+def single_facts(context: Context, names: Iterable[str], offered: Container[str]) -> Iterator[Candidate]:
+    """Mixing a class's weaker inequalities with its strongest gives proofs that hold only in places."""
+    weaker = tuple(prefix for function in context.noted("functions", Tabled) for prefix in _weaker(function))
+    return (
+        Candidate((name,), cost=30 if name.startswith(weaker) else 3 if name in offered else 1)
+        for name in names
+    )
+
+
+def _weaker(function: Tabled) -> Iterator[str]:
+    row = Triple(Vec(), Vec(), Form())
+    words = [words for words, _ in curvature_slacks(function.constants, row, row, Vec.minus, Vec.dot)]
+    floors = ("strongly_convex", "convex", "weakly_convex", "smooth")
+    floor = next((word for word in floors if word in function.constants), "")
+    strongest = [each for each in words if each.startswith(floor)][-1:]
+    return (f"{function.name} is {each}, at (" for each in words if each not in strongest)
 
 
 def squares(context: Context, live: set[Symbol]) -> Iterator[Candidate]:

@@ -17,7 +17,8 @@ def guesses(hinted: HintedProblem) -> list[Guess]:
     found: list[Guess] = []
     with suppress(UnprintableError):
         guesser = _Guesser(hinted)
-        for kind in (guesser.distances, guesser.telescoped, guesser.itself):
+        kinds = (guesser.telescoped, guesser.itself)
+        for kind in (guesser.distances, *kinds[:: -1 if _decays(hinted.problem.claim.rhs) else 1]):
             with suppress(UnprintableError):
                 found.extend(kind())
     return list(dict.fromkeys(found))
@@ -94,6 +95,12 @@ class _Guesser:
     def _states(self) -> list[str]:
         others = [name for name, line in self._runs[0].run.init[1:] if line.type is Basic.POINT]
         return [f"{name}[T]" for name in ("path", *others)]
+
+
+def _decays(bound: Expr) -> bool:
+    """Whether T stands in an exponent."""
+    powers = (part for part in bound.parts() if _is(part, Op.EXP) or _is(part, Op.POWER))
+    return any("T" in part.args[-1].reads for part in powers)
 
 
 def _is(expr: Expr, op: Op) -> bool:

@@ -17,7 +17,7 @@ from boundcheck.prover.budget import Budget
 from boundcheck.prover.regions import Region
 from boundcheck.solvers.arrays import Array
 
-_TINY = 1e-9
+_TINY, _UNBOUNDED = 1e-9, 3
 Entries = Mapping[Hashable, Coefficient]
 
 
@@ -49,44 +49,41 @@ class Program:
         self._values = np.array([region.values(cell[2]) if region else [float(cell[2])] for cell in cells])  # type: ignore[arg-type]
         self._shape = (len(rows), len(columns))
         self._is_free = np.array([column.is_zero for column in columns])
+        self._costs = np.array([column.cost for column in columns], dtype=float)
+        self._is_slack = np.array([list(each.entries) == [()] and not each.is_positive for each in columns])
         budget.spend(len(cells) // 20)
 
     def solutions(self, tries: int) -> Iterator[dict[int, Coefficient]]:
         """The caller bans a column of any solution that it cannot use."""
-        sample, seen, shunned, needed = 0, set[tuple[int, ...]](), list[int](), set[int]()
-        for _ in range(tries if self._values.size else 0):
-            support = self._support(sample, [*self.banned, *shunned])
+        sample, seen = 0, set[tuple[int, ...]]()
+        for turn in range(tries if self._values.size else 0):
+            support = self._support(sample, is_greedy=turn % 3 == 1)
             if support is None:
-                if not shunned:
-                    return
-                needed.add(shunned.pop())
-                continue
+                return
             sample, wrong = self._fails_elsewhere(support, sample)
             if wrong is None and support not in seen:
                 seen.add(support)
                 if solution := self._exactly(support):
-                    banned = len(self.banned)
                     yield solution
-                    if len(self.banned) > banned:
-                        continue
-            if spare := [each for each in wrong or support if each not in needed]:
-                shunned.append(int(self._rng.choice(spare)))
-            else:
-                sample, shunned, needed = int(self._rng.integers(self._values.shape[1])), [], set()
+            self._costs[list(support)] *= self._rng.uniform(1, 2, len(support))
+            self._costs[wrong or []] *= 4
 
     def _matrix(self, sample: int) -> sparse.csc_array:
         return sparse.csc_array((self._values[:, sample], (self._rows, self._places)), shape=self._shape)
 
-    def _support(self, sample: int, left_out: list[int]) -> tuple[int, ...] | None:
+    def _support(self, sample: int, is_greedy: bool) -> tuple[int, ...] | None:
+        """The tightest proof is the likeliest to have one shape everywhere, and a greedy one seeks it."""
         self._budget.spend(30 + len(self._rows) // 12)
         matrix, free = self._matrix(sample), np.flatnonzero(self._is_free)
         if not np.isfinite(matrix.data).all():
             return None
         sizes = np.maximum(abs(matrix).max(axis=0).toarray().ravel(), 1e-300)
         matrix = matrix @ sparse.diags_array(1 / sizes)
-        costs = self._rng.uniform(1, 1.3, len(sizes)) * [column.cost for column in self._columns]
+        costs = self._rng.uniform(1, 1.3, len(sizes)) * self._costs / self._costs.min()
+        if is_greedy:
+            costs = np.where(self._is_slack, -1, costs / (100 * np.median(costs)))
         tops = np.full(len(sizes), np.inf)
-        tops[left_out] = 0
+        tops[list(self.banned)] = 0
         target = np.eye(1, self._shape[0])[0] * abs(matrix[[0]]).max()
         result = linprog(
             np.r_[costs, costs[free]],
@@ -95,6 +92,8 @@ class Program:
             bounds=np.c_[np.zeros(len(sizes) + len(free)), np.r_[tops, tops[free]]],
             method="highs-ds",
         )
+        if result.status == _UNBOUNDED and is_greedy:
+            return self._support(sample, is_greedy=False)
         if result.status or not target.any():
             return None
         found = result.x[: len(sizes)]

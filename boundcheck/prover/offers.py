@@ -31,7 +31,8 @@ class Offers:
     context: Context
     needs: dict[str, Need] = field(default_factory=dict)
     """By the name of the fact."""
-    points: list[Citation] = field(default_factory=list)
+    always: list[Citation] = field(default_factory=list)
+    """Points and tangents, which other facts and the signs of multipliers may rest on."""
 
     def cite(self, rule: str, *arguments: Tabled | Vec | Form) -> None:
         context, before = self.context, len(self.context.facts)
@@ -43,7 +44,7 @@ class Offers:
             texts = (each.name if isinstance(each, Tabled) else written(context, each) for each in arguments)
             citation = Citation(rule, tuple(texts))
             self.needs |= dict.fromkeys(list(context.facts)[before:], citation)
-            self.points += [citation] * (rule == "point")
+            self.always += [citation] * (rule == "point" or rule.endswith("tangent"))
 
     def norm(self, point: Vec) -> Form:
         self.cite("norm", point)

@@ -42,20 +42,26 @@ def whole_plans(hinted: HintedProblem, hints: Hints) -> Iterator[WrittenPlan]:
     if e.Hit in problem.forms:
         yield plan(by_hit=True)
         return
-    yield plan()
-    if has_cases:
-        yield plan(by_cases=True)
-    steps = steps_of(problem)
-    if steps is None:
+    direct = [plan(), *[plan(by_cases=True)] * has_cases]
+    name, bounds = steps_of(problem) or ("", None)
+    if not name or (bounds and bounds.low == bounds.high):
+        yield from direct
         return
-    name, bounds = steps
-    if bounds and bounds.low == bounds.high:
-        return
-    yield plan(last_update=True)
-    for invariants in guesses(hinted):
-        yield from (plan(invariants, base=base) for base in bases)
+    direct.append(plan(last_update=True))
+    inductions = [plan(invariants, base=base) for invariants in guesses(hinted) for base in bases]
+    yield from (*direct, *inductions) if _compares_states(problem) else (*inductions, *direct)
     if bounds and bounds.high - bounds.low < _FEW_VALUES:
         yield plan(each={name: tuple(range(math.ceil(bounds.low), math.floor(bounds.high) + 1))})
+
+
+def _compares_states(problem: Problem) -> bool:
+    """Whether the bound reads the run at given times, so that there may be nothing to carry along it."""
+    pending = [problem.claim.rhs]
+    for part in pending:
+        if isinstance(part, e.Trajectory):
+            return True
+        pending += part.args * (not isinstance(part, e.Loop) or isinstance(part.over, e.Unknown))
+    return not {e.Trajectory, e.Reduce} & problem.forms
 
 
 def steps_of(problem: Problem) -> tuple[str, sorts.Range | None] | None:

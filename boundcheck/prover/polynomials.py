@@ -57,9 +57,7 @@ def about_a_polynomial(context: Context, goal: Fact, budget: Budget) -> Argument
         if denial not in facts and goal.form.constant is None:
             return None
         near = _near(facts, goal.form.parameters) if len(values) else set(facts)
-        tame = {name for name in near if facts[name][1].form.coefficient and not _is_wild(facts[name][1])} | {
-            denial
-        }
+        tame = {name for name in near if not _is_wild(facts[name][1])} | {denial}
         degree = max(
             (_degree(facts[name][1].form) for name in (near if not len(values) else {denial})), default=0
         )
@@ -95,8 +93,12 @@ def _links(fact: Fact, parameters: frozenset[Symbol]) -> bool:
 
 def _is_wild(fact: Fact) -> bool:
     """The ends of ranges are seldom needed, and spoil the scaling."""
-    number = cast(Ratio, fact.form.coefficient)
-    return len(number.symbols) == 1 and any(abs(each) != 1 for each in number.top.coeffs())
+    number = fact.form.coefficient
+    return (
+        isinstance(number, Ratio)
+        and len(number.symbols) == 1
+        and any(abs(each) != 1 for each in number.top.coeffs())
+    )
 
 
 def _degree(polynomial: Form) -> int:

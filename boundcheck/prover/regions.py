@@ -1,6 +1,6 @@
 """Sample values of the parameters, inside the region that the facts about them leave."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 from flint import fmpq, fmpq_mpoly
@@ -10,8 +10,7 @@ from boundcheck.kernel.gram.model import Fact, Model
 from boundcheck.kernel.proof.signs import sign_of
 from boundcheck.solvers.arrays import Array
 
-SAMPLES = 48
-_TRIED, _ROUNDS, _SPREADS = 600, 60, (0.7, 1.5, 3.0)
+_OF_EACH_SPREAD, _TRIED, _ROUNDS, _SPREADS = 14, 96, 120, (0.7, 1.5, 3.5)
 
 
 def about_parameters(model: Model) -> dict[str, tuple[Ratio, Fact]]:
@@ -19,80 +18,88 @@ def about_parameters(model: Model) -> dict[str, tuple[Ratio, Fact]]:
     return {name: (number, fact) for name, number, fact in found if isinstance(number, Ratio)}
 
 
-def _values(polynomial: fmpq_mpoly, points: Array) -> Array:
-    powers = np.array(polynomial.monoms(), dtype=float)[:, : points.shape[1]]
-    used = np.flatnonzero(powers.any(axis=0))
-    sizes = np.array([float(each) for each in polynomial.coeffs()])
-    return np.asarray((points[:, None, used] ** powers[None, :, used]).prod(axis=2) @ sizes)
+class _Polynomials:
+    """Several, evaluated at many points at once."""
+
+    def __init__(self, polynomials: Sequence[fmpq_mpoly], parameters: int) -> None:
+        terms = [(place, *term) for place, each in enumerate(polynomials) for term in each.terms()]
+        self._powers = np.array(
+            [[int(k) for k in powers[:parameters]] for _, powers, _ in terms], dtype=float
+        )
+        self._powers = self._powers.reshape(len(terms), parameters).T
+        self._sizes = np.zeros((len(terms), len(polynomials)))
+        for row, (place, _, size) in enumerate(terms):
+            self._sizes[row, place] = float(size)
+
+    def at(self, points: Array) -> Array:
+        sizes = np.exp(np.log(np.maximum(abs(points), 1e-300)) @ self._powers)
+        return np.asarray((sizes * (1 - 2 * ((points < 0) @ self._powers % 2))) @ self._sizes)
 
 
 class Region:
     def __init__(self, model: Model) -> None:
-        facts = list(about_parameters(model).values())
-        self._inequalities = [number for number, fact in facts if fact.relation != "=="]
-        self._equations = [number for number, fact in facts if fact.relation == "=="]
+        facts, self._count = list(about_parameters(model).values()), len(model.parameters)
+        inequalities = [number.top * number.bottom for number, fact in facts if fact.relation != "=="]
+        self._inequalities = _Polynomials(inequalities, self._count)
+        self._equations = [
+            each for number, fact in facts if fact.relation == "==" for each in self._solvable(number)
+        ]
         signs = [sign_of(model, model.variable(each)) for each in model.parameters]
         self._sides = np.array([sign.side if sign else 0 for sign in signs])
         self._known: dict[Ratio, Array] = {}
         with np.errstate(all="ignore"):
             self.points = self._sampled(np.random.default_rng(0))
 
+    def _solvable(self, equation: Ratio) -> list[tuple[int, int, _Polynomials]]:
+        """Its newest parameter x for which it reads a * x^k + b == 0, with k."""
+        for place in sorted(map(equation.parameters.index, equation.symbols), reverse=True):
+            if len(degrees := {int(powers[place]) for powers in equation.top.monoms()} - {0}) == 1:
+                return [(place, min(degrees), _Polynomials([equation.top], self._count))]
+        return []
+
     def values(self, number: Coefficient) -> Array:
         if isinstance(number, fmpq):
             return np.full(len(self.points), float(number))
         if number not in self._known:
             with np.errstate(all="ignore"):
-                self._known[number] = _values(number.top, self.points) / _values(number.bottom, self.points)
+                top, bottom = _Polynomials([number.top, number.bottom], self._count).at(self.points).T
+                self._known[number] = top / bottom
         return self._known[number]
-
-    def _fresh(self, rng: np.random.Generator, spread: float) -> Array:
-        shape = (_TRIED, len(self._sides))
-        sides = np.where(self._sides, self._sides, rng.choice([-1, 1], shape))
-        return np.asarray(sides * np.exp(rng.uniform(-spread, spread, shape)))
 
     def _sampled(self, rng: np.random.Generator) -> Array:
         """Tame values come first, since they make the linear programs well scaled."""
-        found = []
+        found, shape = [], (_TRIED, self._count)
         for spread in _SPREADS:
-            points = self._solved(self._fresh(rng, spread))
+            sides = np.where(self._sides, self._sides, rng.choice([-1, 1], shape))
+            points = self._solved(sides * np.exp(rng.uniform(-spread, spread, shape)))
             faults = self._faults(points)
             for _ in range(_ROUNDS):
-                if (faults == 0).sum() >= SAMPLES:
+                if (faults == 0).sum() >= _OF_EACH_SPREAD:
                     break
-                moved = np.where(
-                    rng.random(points.shape) < 0.3, points * abs(self._fresh(rng, spread)), points
+                steps = np.exp(rng.uniform(-spread, spread, shape) * (rng.random(shape) < 0.3))
+                moved = self._solved(
+                    points * steps * np.where((self._sides == 0) & (rng.random(shape) < 0.1), -1, 1)
                 )
-                moved = self._solved(np.where(self._sides | (rng.random(points.shape) < 0.9), moved, -moved))
                 is_better = (after := self._faults(moved)) < faults
                 points, faults = np.where(is_better[:, None], moved, points), np.minimum(after, faults)
-            found.append(points[faults == 0][: SAMPLES // len(_SPREADS)])
-            if not len(found[-1]) and spread == _SPREADS[1]:
-                break
+            found.append(points[faults == 0][:_OF_EACH_SPREAD])
         return np.concatenate(found)
 
     def _solved(self, points: Array) -> Array:
-        """Each equation a * x^k + b == 0 is solved for its newest parameter that it has in that way."""
-        for equation in self._equations:
-            for place in sorted((equation.parameters.index(each) for each in equation.symbols), reverse=True):
-                if len(degrees := {int(powers[place]) for powers in equation.top.monoms()} - {0}) == 1:
-                    points[:, place] = 0
-                    constant = _values(equation.top, points)
-                    points[:, place] = 1
-                    points[:, place] = (constant / (constant - _values(equation.top, points))) ** (
-                        1 / min(degrees)
-                    )
-                    break
+        for place, degree, equation in self._equations:
+            points[:, place] = 0
+            constant = equation.at(points)[:, 0]
+            points[:, place] = 1
+            points[:, place] = (constant / (constant - equation.at(points)[:, 0])) ** (1 / degree)
         return points
 
     def _faults(self, points: Array) -> Array:
         """0 inside the region, and larger the farther outside."""
-        total = np.where(np.isfinite(points).all(axis=1), 0.0, np.inf)
-        for number in self._inequalities:
-            top = _values(number.top, points) * np.sign(_values(number.bottom, points))
-            total += np.where(top >= 0, 0, 1 + np.log1p(abs(top)))
-        return np.nan_to_num(total, nan=np.inf, posinf=np.inf)
+        values = self._inequalities.at(points)
+        total = np.where(values >= 0, 0, 1 + np.log1p(abs(values))).sum(axis=1) + 0 * points.sum(axis=1)
+        return np.asarray(np.nan_to_num(total, nan=np.inf, posinf=np.inf))
 
 
 def region_of(model: Model) -> Region:
-    facts: Iterable[Fact] = (fact for _, fact in about_parameters(model).values())
+    facts = (fact for _, fact in about_parameters(model).values())
     return model.once(("region", len(model.parameters), *facts), lambda: Region(model))

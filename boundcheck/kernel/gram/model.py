@@ -206,9 +206,10 @@ class Model:
 
     def sqrt(self, number: Form) -> Form:
         """Of a number that is not just a coefficient."""
-        self.require(Fact(number), "a square root")
+        if not (is_positive := self.shows(Fact(number, ">"))):
+            self.require(Fact(number), "a square root")
         root = Form.of(self.symbol(("sqrt", number), f"sqrt({text(number)})", number.depends, number))
-        self.assume(f"{text(root)} >= 0", root)
+        self.assume(f"the sign of {text(root)}", root, ">" if is_positive else ">=")
         return root
 
     def largest(self, options: Sequence[Form], name: str = "") -> Form:

@@ -21,6 +21,7 @@ Fixed: TypeAlias = frozenset[Group]
 """The chance that a hypothesis has pinned to one outcome. No mean may be taken over it."""
 _RANDOM: Fixed = frozenset({"data", "pick", "algorithm"})
 _DEEPEST = 12
+DENIAL = "the goal fails"
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def all_facts(model: Model) -> Mapping[str, Fact]:
 
 def deny(model: Model, goal: Fact, fixed: Fixed) -> tuple[str, Fixed]:
     """Supposes that the goal fails on some outcome. Returns the name of that fact."""
-    name = model.assume("the goal fails", goal.negated.form, goal.negated.relation)
+    name = model.assume(DENIAL, goal.negated.form, goal.negated.relation)
     return name, fixed | chance.groups(goal.form.depends)
 
 

@@ -44,8 +44,8 @@ class Lemma:
 class Argument:
     """A contradiction, from the facts and the denial of a goal.
 
-    After the steps come either summands that add up to 0, though one is positive, or an argument for each case
-    of `split`. That is a maximum, by where it is attained, or any other number, by its sign.
+    After the steps come summands that add up to 0, though one is positive, or else an argument for each
+    case of `split`. That is a maximum, by where it is attained, or any other number, by its sign.
     """
 
     steps: tuple[Citation | Lemma, ...] = ()

@@ -51,6 +51,7 @@ class Context(Model):
 
     def _is_a_stated_multiple(self, fact: Fact) -> bool:
         first = next(iter(fact.form.terms))
+        self.spend(len(self.facts) // 10)
         for stated in self.facts.values():
             if stated.form.terms.keys() == fact.form.terms.keys() and stated.relation in (fact.relation, ">"):
                 factor = fact.form.terms[first] / stated.form.terms[first]

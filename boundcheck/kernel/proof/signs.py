@@ -1,12 +1,14 @@
 """The signs that are plain to see: of products whose factors have known signs, and of short sums of facts."""
 
-from itertools import combinations_with_replacement
+from collections.abc import Iterator
 from typing import NamedTuple, cast
 
 from flint import fmpq
 
 from boundcheck.kernel.gram.algebra import Coefficient, Form, Ratio, Symbol
 from boundcheck.kernel.gram.model import Model
+
+_MOST_TERMS_OF_A_SUM = 4
 
 
 class Sign(NamedTuple):
@@ -42,7 +44,9 @@ def _remember(model: Model, number: Ratio, sign: Sign) -> None:
     if not (before and before.strict):
         model.known[key] = Sign(sign.side * (1 if lead > 0 else -1), sign.strict)
     if number.top.total_degree() == 1:
-        model.note("linear facts", (number * sign.side, sign.strict))
+        fact = (number * sign.side, sign.strict)
+        if len(number.top) > 1 and fact not in model.noted("linear facts", tuple):
+            model.note("linear facts", fact)
         # A parameter that is at least a positive number is positive.
         gap = cast(Ratio, monic).top.coeffs()[-1]
         if len(number.symbols) == 1 and len(number.top) == 2 and sign.side * lead > 0 and gap < 0:
@@ -68,19 +72,26 @@ def _of_a_polynomial(model: Model, number: Ratio) -> Sign | None:
     lead = number.top.leading_coefficient()
     known = cast(Sign | None, model.known.get(("sign", number / lead)))
     best = known and Sign(known.side * (1 if lead > 0 else -1), known.strict)
-    facts = cast("tuple[tuple[Ratio, bool], ...]", model.noted("linear facts", tuple))
-    facts = facts if number.top.total_degree() == 1 and len(number.top) > 1 else ()
-    related = [fact for fact in facts if len(fact[0].top) > 1]
-    for count in range(3):
-        for chosen in combinations_with_replacement(related, count):
-            model.spend(count)
-            for side in (1, -1):
-                if best and best.strict:
-                    return best
-                rest = number * side - sum((fact for fact, _ in chosen), cast(Coefficient, fmpq(0)))
-                if (strict := _has_no_negative_term(model, rest)) is not None:
-                    best = Sign(side, strict or any(is_strict for _, is_strict in chosen))
+    for chosen in _short_sums(model, number):
+        rest = sum((fact for fact, _ in chosen), cast(Coefficient, fmpq(0)))
+        for side in (1, -1):
+            if best and best.strict:
+                return best
+            if (strict := _has_no_negative_term(model, number * side - rest)) is not None:
+                best = Sign(side, strict or any(is_strict for _, is_strict in chosen))
     return best
+
+
+def _short_sums(model: Model, number: Ratio) -> Iterator[tuple[tuple[Ratio, bool], ...]]:
+    """No fact, and then one or two linear facts that are linked to the number."""
+    yield ()
+    if number.top.total_degree() == 1 and 1 < len(number.top) <= _MOST_TERMS_OF_A_SUM:
+        noted = cast("tuple[tuple[Ratio, bool], ...]", model.noted("linear facts", tuple))
+        for first in (fact for fact in noted if set(fact[0].symbols) & set(number.symbols)):
+            yield (first,)
+            linked = set(first[0].symbols) ^ set(number.symbols)
+            model.spend(len(noted))
+            yield from ((first, second) for second in noted if linked and linked >= set(second[0].symbols))
 
 
 def _has_no_negative_term(model: Model, polynomial: Coefficient) -> bool | None:

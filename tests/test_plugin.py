@@ -192,5 +192,6 @@ def test_a_run_with_no_claims_imports_nothing_heavy(pytester):
     pytester.runpytest_subprocess().assert_outcomes(passed=1)
     modules = set(json.loads(Path("modules.json").read_text()))
     ours = {name for name in modules if name.startswith("boundcheck.")}
-    assert ours == {"boundcheck.errors", "boundcheck.pytest_plugin", "boundcheck.version"}
+    plugin = {"boundcheck.pytest_plugin", "boundcheck.pytest_plugin.names"}
+    assert ours == {"boundcheck.errors", "boundcheck.version", *plugin}
     assert not modules & {"numpy", "flint", "scipy", "cvxpy", "jinja2", "pydantic", "rich", "typer"}

@@ -55,11 +55,17 @@ class Program:
 
     def solutions(self, tries: int) -> Iterator[dict[int, Coefficient]]:
         """The caller bans a column of any solution that it cannot use."""
-        sample, seen = 0, set[tuple[int, ...]]()
+        sample, seen, tested, support = 0, set[tuple[int, ...]](), set[int](), tuple[int, ...]()
         for turn in range(tries if self._values.size else 0):
-            support = self._support(sample, is_greedy=turn % 3 == 1)
-            if support is None:
+            # Costs alone cannot dislodge a column that all the nearby supports share.
+            shunned = [each for each in support if each not in tested and turn > 3][-1:]
+            tested.update(shunned)
+            found = self._support(sample, turn % 3 == 1, shunned)
+            if found is None and shunned:
+                continue
+            if found is None:
                 return
+            support = found
             sample, wrong = self._fails_elsewhere(support, sample)
             if wrong is None and support not in seen:
                 seen.add(support)
@@ -71,7 +77,7 @@ class Program:
     def _matrix(self, sample: int) -> sparse.csc_array:
         return sparse.csc_array((self._values[:, sample], (self._rows, self._places)), shape=self._shape)
 
-    def _support(self, sample: int, is_greedy: bool) -> tuple[int, ...] | None:
+    def _support(self, sample: int, is_greedy: bool, shunned: list[int]) -> tuple[int, ...] | None:
         """The tightest proof is the likeliest to have one shape everywhere, and a greedy one seeks it."""
         self._budget.spend(30 + len(self._rows) // 12)
         matrix, free = self._matrix(sample), np.flatnonzero(self._is_free)
@@ -83,7 +89,7 @@ class Program:
         if is_greedy:
             costs = np.where(self._is_slack, -1, costs / (100 * np.median(costs)))
         tops = np.full(len(sizes), np.inf)
-        tops[list(self.banned)] = 0
+        tops[[*self.banned, *shunned]] = 0
         target = np.eye(1, self._shape[0])[0] * abs(matrix[[0]]).max()
         result = linprog(
             np.r_[costs, costs[free]],
@@ -93,7 +99,7 @@ class Program:
             method="highs-ds",
         )
         if result.status == _UNBOUNDED and is_greedy:
-            return self._support(sample, is_greedy=False)
+            return self._support(sample, False, shunned)
         if result.status or not target.any():
             return None
         found = result.x[: len(sizes)]

@@ -58,11 +58,12 @@ def about_a_polynomial(context: Context, goal: Fact, budget: Budget) -> Argument
             return None
         near = _near(facts, goal.form.parameters) if len(values) else set(facts)
         tame = {name for name in near if not _is_wild(facts[name][1])} | {denial}
+        own = {name for name in near if facts[name][1].form.parameters <= goal.form.parameters}
         degree = max(
             (_degree(facts[name][1].form) for name in (near if not len(values) else {denial})), default=0
         )
         for extra in range(_MOST_EXTRA_DEGREE + 1):
-            for names in dict.fromkeys((frozenset(tame & facts.keys()), frozenset(near))):
+            for names in dict.fromkeys(map(frozenset, (own & tame, tame & facts.keys(), near))):
                 chosen = {name: fact for name, fact in facts.items() if name in names}
                 if summands := _identity(context, chosen, denial, degree + extra, budget):
                     return Argument(summands=summands)

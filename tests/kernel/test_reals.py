@@ -24,6 +24,10 @@ FUNCTIONS = {
     "sign": mpmath.sign,
     "floor": mpmath.floor,
 }
+ON_FLOATS = {
+    name: getattr(np if name in ("sqrt", "exp", "absolute", "sign", "floor") else ops, name)
+    for name in FUNCTIONS
+}
 OPERATIONS = {
     "add": (operator.add, operator.add),
     "subtract": (operator.sub, operator.sub),
@@ -87,7 +91,7 @@ def test_a_function_encloses_its_true_value(name):
             if isinstance(result, Interval):
                 assert precise(result.high) - precise(result.low) <= 1e-30 * abs(precise(result.high))
             with np.errstate(all="ignore"):
-                on_floats = getattr(ops, name)(np.array([float(inside)]))
+                on_floats = ON_FLOATS[name](np.array([float(inside)]))
             np.testing.assert_allclose(on_floats, reals.to_float(result), rtol=1e-11, atol=1e-300)
 
 

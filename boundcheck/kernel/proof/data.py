@@ -71,6 +71,8 @@ class Unknowns:
         for name, sort in self._sorts.items():
             if isinstance(sort, sorts.Scalar) or name in (self.steps_name, self._size_name):
                 self.number(name)
+            elif isinstance(sort, sorts.Ball):
+                self.convex_set(name)
 
     @property
     def steps(self) -> Form | None:

@@ -148,3 +148,13 @@ def test_a_thresholded_key_leaks_more_than_an_audit_can_see(delta, verdict):
         let={"released": "exp(-13) / (1 + exp(-1))"},
     )
     assert search(claim).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("tests/data/privacy/*-false.*")), ids=lambda path: path.name
+)
+def test_a_false_claim_about_a_mechanism_is_refuted(path):
+    """benchmarks/privacy.py searches the true twins too, which takes longer."""
+    result = search(path)
+    assert result.verdict == "refuted"
+    assert "So" in {label.split(": ")[-1] for label, _ in result.counterexample.explanation.facts}

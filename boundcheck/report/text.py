@@ -32,8 +32,9 @@ def print_result(
 def _styled_parts(result: Result, detail: bool, steps: bool) -> Iterator[tuple[str, str]]:
     name = wording.one_line(result.id)
     yield (f"{name}: ", "bold") if detail else (f"{name:<{_ID_WIDTH}} ", "")
-    yield wording.verdict_word(result), f"bold {_COLOURS[result.verdict]}"
-    yield wording.outcome(result, with_reason=not detail).removeprefix(wording.verdict_word(result)), ""
+    verdict = wording.verdict_phrase(result) if result.proved else result.verdict
+    yield verdict, f"bold {_COLOURS[result.verdict]}"
+    yield wording.outcome(result, with_reason=not detail).removeprefix(verdict), ""
     if expected := wording.against_expectation(result):
         yield "  ", ""
         yield f"[UNEXPECTED: {expected}]", "bold reverse"

@@ -30,7 +30,8 @@ def one_line(text: str) -> str:
 
 def verdict_phrase(result: Result) -> str:
     if result.proved:
-        return "proved"
+        # Programs that read the text look for the verdict.
+        return "holds, proved"
     if result.verdict == "holds":
         return f"holds on {counted(result.cases, 'case')}"
     evidence = result.counterexample.evidence if result.counterexample else result.evidence

@@ -18,7 +18,7 @@ def test_every_template_holds(cli, setting):
     assert boundcheck.load("draft.claim.toml").spec.setting == setting
     finished = cli("check", "draft.claim.toml", "--effort", "quick")
     assert finished.status == 0
-    assert finished.out.startswith("draft: holds on")
+    assert finished.out.startswith("draft: holds")
 
 
 def test_a_copy_takes_its_own_name(cli):

@@ -1,6 +1,7 @@
 """From a goal to an argument: split where a maximum must be bounded, then try ever richer identities."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations, permutations
 from typing import cast
@@ -286,7 +287,7 @@ def _offer(offers: Offers, focus: list[Form], stage: Stage) -> bool:
     if stage.bounds:
         linked = [fact.form for fact in context.facts.values() if fact.relation == "==" and fact.form.symbols]
         before = len(context.facts)
-        offer_bounds(offers, aimed | set(unwrapped(context, linked)))
+        offer_bounds(offers, aimed | set(unwrapped(context, linked)), stage.products)
         if len(context.facts) == before and not (stage.triangles and len(_norms(context)) > 1):
             return False
     norms = _norms(context)
@@ -340,7 +341,10 @@ def _tangents(offers: Offers) -> None:
 
 def advisor(budget: Budget) -> Callable[[Context, Goal], Iterator[Argument]]:
     def advise(context: Context, goal: Goal) -> Iterator[Argument]:
-        found = Arguer(context, budget).argument(goal.fact, _OF_A_GOAL if goal.is_main else _OF_A_CONDITION)
-        yield from filter(None, [found])
+        stages = _OF_A_GOAL if goal.is_main else _OF_A_CONDITION
+        # A number beyond the range of floats leaves the linear programs nothing to go by.
+        with suppress(OverflowError):
+            if goal.fact.truth is None and (found := Arguer(context, budget).argument(goal.fact, stages)):
+                yield found
 
     return advise

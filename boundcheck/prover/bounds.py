@@ -17,13 +17,16 @@ from boundcheck.prover.writing import key_of
 _MOST_NORMS = 40
 
 
-def offer_bounds(offers: Offers, live: set[Symbol]) -> None:
+def offer_bounds(offers: Offers, live: set[Symbol], with_products: bool) -> None:
     """`live` are the symbols that the goal may need. The norms that a bound brings in get bounds too."""
     context = offers.context
     before = set(context.noted("norms", tuple))
     for function in context.noted("functions", Tabled):
         _of_values(offers, function, live)
     _of_maxima(offers, live)
+    measured = [point for point, length in context.noted("norms", tuple) if length.symbols <= live]
+    measured += [each[0] for each in context.noted("norms", tuple) if each not in before]
+    _of_proximal_points(offers, {atom for point in measured for atom in point.terms})
     done: set[Vec] = set()
     while len(done) < _MOST_NORMS:
         norms = [
@@ -34,13 +37,13 @@ def offer_bounds(offers: Offers, live: set[Symbol]) -> None:
         for point in pending:
             done.add(point)
             _of_projections(offers, point)
-            _of_proximal_points(offers, point)
             for function in context.noted("functions", Tabled):
                 _of_gradient_steps(offers, function, point)
     atoms = {atom for point in done for atom in point.terms}
     for function in context.noted("functions", Tabled):
         for row in function.table if "lipschitz" in function.constants else ():
-            if function.is_on_domain(row.x) and (row.gradient.symbols | row.x.symbols) & (atoms | live):
+            is_needed = row.gradient.symbols & (atoms | live) or (with_products and row.x.symbols & atoms)
+            if function.is_on_domain(row.x) and is_needed:
                 offers.conjecture("lipschitz", function.constants["lipschitz"] - offers.norm(row.gradient))
 
 
@@ -112,21 +115,21 @@ def _curvature(function: Tabled) -> tuple[Form | None, Form | None]:
     return next((floor for floor in floors if floor is not None), None), constants.get("smooth")
 
 
-def _proximal_points(context: Context, whole: Vec) -> Iterator[tuple[Vec, tuple[object, ...]]]:
-    for atom in whole.terms:
+def _proximal_points(context: Context, atoms: set[Symbol]) -> Iterator[tuple[Vec, tuple[object, ...]]]:
+    for atom in sorted(atoms):
         match key_of(context, atom):
             case ("atom", ("prox", *rest)):
                 yield Vec([(atom, fmpq(1))]), tuple(rest)
 
 
-def _of_proximal_points(offers: Offers, whole: Vec) -> None:
+def _of_proximal_points(offers: Offers, atoms: set[Symbol]) -> None:
     found = cast(
         list[tuple[Vec, tuple[tuple[tuple[Tabled, Coefficient], ...], Vec, Form, object]]],
-        list(_proximal_points(offers.context, whole)),
+        list(_proximal_points(offers.context, atoms)),
     )
     for (at, (parts, start, step, within)), (other, its) in combinations(found, 2):
         function, share = parts[0]
-        if (step, within) == its[2:] and parts[1:] == its[0][1:] and _holds(whole, at.minus(other)):
+        if (step, within) == its[2:] and parts[1:] == its[0][1:]:
             moved = offers.norm(start.minus(its[1]))
             if parts != its[0]:
                 moved += function.constants.get("lipschitz", Form()) * step * share * 2

@@ -66,7 +66,7 @@ class _Guesser:
             yield (f"{last} <= {bound}",)
         elif points:
             yield from (
-                (f"{distance('w', 'w2')} <= {bound}", each)
+                (each, f"{distance('w', 'w2')} <= {bound}")
                 for each in (f"{last} <= 2 * {slope} / n * T * max(eta)", *usual)
             )
         if points:

@@ -1,6 +1,7 @@
 """Sample values of the parameters, inside the region that the facts about them leave."""
 
 from collections.abc import Sequence
+from typing import Any, cast
 
 import numpy as np
 from flint import fmpq, fmpq_mpoly
@@ -8,9 +9,11 @@ from flint import fmpq, fmpq_mpoly
 from boundcheck.kernel.gram.algebra import Coefficient, Ratio
 from boundcheck.kernel.gram.model import Fact, Model
 from boundcheck.kernel.proof.signs import sign_of
+from boundcheck.prover.writing import key_of
 from boundcheck.solvers.arrays import Array
 
 _OF_EACH_SPREAD, _TRIED, _ROUNDS, _SPREADS = 14, 96, 120, (0.7, 1.5, 3.5)
+_FUNCTIONS = {"exp": np.exp, "log": np.log}
 
 
 def about_parameters(model: Model) -> dict[str, tuple[Ratio, Fact]]:
@@ -43,6 +46,15 @@ class Region:
         self._inequalities = _Polynomials(inequalities, self._count)
         self._equations = [
             each for number, fact in facts if fact.relation == "==" for each in self._solvable(number)
+        ]
+        self._functions = [
+            (
+                place,
+                _FUNCTIONS[key[1][0]],
+                _Polynomials(_ends(key[1][1].coefficient, model.variable(each)), self._count),
+            )
+            for place, each in enumerate(model.parameters)
+            if isinstance((key := cast(Any, key_of(model, each)))[1], tuple) and key[1][0] in _FUNCTIONS
         ]
         signs = [sign_of(model, model.variable(each)) for each in model.parameters]
         self._sides = np.array([sign.side if sign else 0 for sign in signs])
@@ -91,13 +103,20 @@ class Region:
             constant = equation.at(points)[:, 0]
             points[:, place] = 1
             points[:, place] = (constant / (constant - equation.at(points)[:, 0])) ** (1 / degree)
+        for place, function, argument in self._functions:
+            points[:, place] = function(np.divide(*argument.at(points).T))
         return points
 
     def _faults(self, points: Array) -> Array:
         """0 inside the region, and larger the farther outside."""
         values = self._inequalities.at(points)
-        total = np.where(values >= 0, 0, 1 + np.log1p(abs(values))).sum(axis=1) + 0 * points.sum(axis=1)
+        total = np.where(values >= -1e-12, 0, 1 + np.log1p(abs(values))).sum(axis=1) + 0 * points.sum(axis=1)
         return np.asarray(np.nan_to_num(total, nan=np.inf, posinf=np.inf))
+
+
+def _ends(number: Coefficient, other: Ratio) -> list[fmpq_mpoly]:
+    """Its numerator and denominator."""
+    return [number.top, number.bottom] if isinstance(number, Ratio) else [other.bottom * number, other.bottom]
 
 
 def region_of(model: Model) -> Region:

@@ -156,3 +156,4 @@ def _show(
                 raise _UnshownError(
                     f"{name} could not be shown" + f": {context.objection}" * bool(context.objection)
                 )
+            context.assume(f"{name}, already shown", fact.form, fact.relation)

@@ -88,6 +88,9 @@ class Arguer:
         """`focus` is the denial, and the hypotheses of the case."""
         context = self._context
         if not len(region_of(context).points):
+            # An impossible case needs no more. Impossible assumptions are the user's to hear of.
+            if not (split or context.decisions or len(self._open) > 1):
+                return None
             return about_a_polynomial(context, Fact(Form.of(-1)), self._budget)
         focus = _with_attained(context, focus)
         most = next((each for each in _to_split(context, focus, fixed) if each not in split), None)

@@ -42,9 +42,16 @@ def offer_bounds(offers: Offers, live: set[Symbol], with_products: bool) -> None
     atoms = {atom for point in done for atom in point.terms}
     for function in context.noted("functions", Tabled):
         for row in function.table if "lipschitz" in function.constants else ():
-            is_needed = row.gradient.symbols & (atoms | live) or (with_products and row.x.symbols & atoms)
+            is_needed = row.gradient.symbols & (atoms | live) or (
+                with_products and row.x.symbols & atoms and _is_unpaired(function, atoms)
+            )
             if function.is_on_domain(row.x) and is_needed:
                 offers.conjecture("lipschitz", function.constants["lipschitz"] - offers.norm(row.gradient))
+
+
+def _is_unpaired(function: Tabled, atoms: set[Symbol]) -> bool:
+    """With two of its points at hand, a function's curvature says more than its slope."""
+    return len({row.x for row in function.table if row.x.symbols <= atoms}) < 2
 
 
 def _share(whole: Vec, part: Vec) -> Coefficient | None:

@@ -118,7 +118,9 @@ class Program:
         is_wrong &= ~self._is_free[list(support)]
         if not is_wrong.any():
             return sample, None
-        sample = int(self._rng.choice(np.flatnonzero(is_wrong.any(axis=1))))
+        # Where many go wrong, the claim is likely to be tight, and only its natural proof will do.
+        odds = is_wrong.sum(axis=1) ** 3.0
+        sample = int(self._rng.choice(len(odds), p=odds / odds.sum()))
         return sample, [support[place] for place in np.flatnonzero(is_wrong[sample])]
 
     def _exactly(self, support: tuple[int, ...]) -> dict[int, Coefficient] | None:

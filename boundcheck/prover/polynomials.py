@@ -78,7 +78,7 @@ def _cleared(context: Context) -> dict[str, tuple[Coefficient, Fact]]:
         if (sign := sign_of(context, below)) and sign.strict:
             scale = below * sign.side / abs(number.top.leading_coefficient())
             found[Fact(fact.form.times(scale), fact.relation)] = name, scale
-    return {name: (scale, fact) for fact, (name, scale) in found.items()}
+    return {name: (scale, fact) for fact, (name, scale) in found.items() if not fact.truth}
 
 
 def _near(facts: dict[str, tuple[Coefficient, Fact]], parameters: frozenset[Symbol]) -> set[str]:

@@ -25,6 +25,7 @@ from boundcheck.prover.linear import Column, Program
 from boundcheck.prover.offers import Conjecture, Offers, unwrapped
 from boundcheck.prover.polynomials import about_a_polynomial, sign_lemmas
 from boundcheck.prover.regions import region_of
+from boundcheck.prover.squares import Squares
 from boundcheck.prover.writing import key_of, written
 
 _MOST_SPLITS, _TRIES = 4, 24
@@ -38,6 +39,8 @@ class Stage:
     bounds: bool = False
     triangles: bool = False
     products: bool = False
+    new_squares: bool = False
+    """Any at all, which takes a semidefinite program."""
 
 
 _OF_A_CONDITION = (Stage(),)
@@ -48,6 +51,8 @@ _OF_A_GOAL = (
     Stage(products=True),
     Stage(bounds=True, triangles=True, squares=False),
     Stage(bounds=True, products=True),
+    Stage(squares=False, new_squares=True),
+    Stage(squares=False, products=True, new_squares=True),
 )
 
 
@@ -131,13 +136,24 @@ class Arguer:
             if stage.products:
                 candidates += columns.products(context, facts, denial, _lengths(context, focus, facts), fixed)
             self._budget.spend(4 * len(candidates))
-            values = _averaged(context, [each.value(facts) for each in candidates], fixed)
-            program = Program(
-                [_column(each, value, facts, denial) for each, value in zip(candidates, values, strict=True)],
-                region_of(context),
-                self._budget,
-            )
+            if stage.new_squares:
+                terms = Squares(context, facts, denial, fixed, self._budget).identity(candidates)
+                facts |= context.facts
+            else:
+                values = _averaged(context, [each.value(facts) for each in candidates], fixed)
+                pairs = zip(candidates, values, strict=True)
+                program = Program(
+                    [_column(each, value, facts, denial) for each, value in pairs],
+                    region_of(context),
+                    self._budget,
+                )
         lemmas: dict[str, Argument | None] = {}
+        if stage.new_squares:
+            with context.aside():
+                whole = terms and self._written_out(
+                    [(0, *each) for each in terms], facts, offers, lemmas, fixed
+                )
+            return whole if isinstance(whole, Argument) else None
         for solution in program.solutions(_TRIES):
             with context.aside():
                 used = [(place, candidates[place], size) for place, size in solution.items()]

@@ -25,6 +25,8 @@ class Solution:
     x: Array | None
     """None if there is no optimum, or the solver came nowhere near it."""
     iterations: int
+    dual: Array | None = None
+    """An entry for each row of the blocks."""
 
 
 @cache
@@ -79,4 +81,4 @@ def maximise(objective: Array, blocks: Sequence[Block], tolerance: float = 1e-8)
         settings,
     ).solve()
     is_near = "Infeasible" not in str(found.status) and found.r_prim < 1e-5 and found.r_dual < 1e-3
-    return Solution(np.array(found.x) if is_near else None, found.iterations)
+    return Solution(np.array(found.x) if is_near else None, found.iterations, np.array(found.z))

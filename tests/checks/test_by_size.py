@@ -1,0 +1,71 @@
+"""What a result and the probe make of the ratios at each size."""
+
+import math
+
+import pytest
+
+import boundcheck
+from boundcheck.checks import trends
+from boundcheck.checks.by_size import size_remarks, size_tables
+from boundcheck.report.wording import probe_findings
+from boundcheck.results import Growth, Probe
+from boundcheck.search.rungs import Ladder, Rung, is_rising
+
+
+def ladder(ratios):
+    rungs = tuple(Rung(2**index, ratio, True, None) for index, ratio in enumerate(ratios))
+    return Ladder("T", "steps", rungs, is_rising(rungs), None)
+
+
+def drift(bound, steps):
+    claim = boundcheck.Claim(
+        f"norm(w) <= {bound}",
+        setting="function",
+        losses=["lipschitz"],
+        algorithm="gd",
+        step_size="1",
+        vars={"T": {"min": 1, "max": steps}, "d": {"min": 1, "max": 1}},
+    )
+    return boundcheck.check(claim, effort="quick")
+
+
+def test_the_table_and_the_plot_give_the_worst_ratio_of_each_size():
+    """T unit steps along a line go T * G."""
+    result = drift("32 * G", 16)
+    steps = result.explanation.plots[0].series[0]
+    assert steps.y == pytest.approx([size / 32 for size in steps.x], rel=1e-2)
+    assert result.explanation.tables[0].rows[0][1].endswith("16: 0.5 (rising)")
+    assert "still rising at T = 16" in result.reason
+
+
+def test_a_bound_that_is_tight_at_every_size_gets_no_remark():
+    assert drift("T * G", 16).reason == ""
+
+
+def test_a_listed_size_that_only_small_cases_test_is_named():
+    assert "T = 16 is loosely tested: its best ratio is 0.06" in drift("T^2 * G", 16).reason
+
+
+def test_an_upturn_is_reported_behind_a_tight_first_step():
+    assert "rising at T = 16" in next(size_remarks([ladder([1, 0.2, 0.1, 0.2, 0.5])], set()))
+
+
+def test_a_long_ladder_is_cut_to_a_short_row_that_keeps_its_best_and_marks_the_unconfirmed():
+    (table,) = size_tables([ladder([0.1] * 5 + [0.9] + [0.1] * 14)], certified=0.5)
+    cells = table.rows[0][1].split(" | ")
+    assert len(cells) <= 7
+    assert {"1: 0.1", "32: 0.9?", "524,288: 0.1"} <= set(cells)
+
+
+@pytest.mark.parametrize(
+    ("ratio", "grows"),
+    [(math.log, True), (math.sqrt, True), (lambda n: 1 - n**-0.5, False), (lambda n: n / (n + 20), False)],
+)
+def test_growth_keeps_pace_and_the_way_to_a_limit_does_not(ratio, grows):
+    assert trends.keeps_pace([(n, ratio(n)) for n in (4, 16, 64, 256)]) == grows
+
+
+def test_a_ratio_that_rises_is_never_listed_as_level():
+    growth = Growth("n", "grows", (1, 10, 100), (0.26, 0.33, 0.35), 0.11, False)
+    lines = dict(probe_findings(Probe("", None, (), (growth,), "")))
+    assert lines == {"Rises, not steadily": "the ratio from 0.26 to 0.35 as n grows"}

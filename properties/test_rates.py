@@ -1,4 +1,4 @@
-"""The probe raises an alarm for a wrong rate, and for no right one. benchmarks/rates.py runs the whole set."""
+"""The probe raises an alarm for a wrong rate, and for no right one. benchmarks/rates.py has more."""
 
 import pytest
 

@@ -7,6 +7,7 @@ import pytest
 import boundcheck
 from boundcheck.checks import trends
 from boundcheck.checks.by_size import size_remarks, size_tables
+from boundcheck.checks.check import effort_of, run_check
 from boundcheck.report.wording import probe_findings
 from boundcheck.results import Growth, Probe
 from boundcheck.search.rungs import Ladder, Rung, is_rising
@@ -26,7 +27,7 @@ def drift(bound, steps):
         step_size="1",
         vars={"T": {"min": 1, "max": steps}, "d": {"min": 1, "max": 1}},
     )
-    return boundcheck.check(claim, effort="quick")
+    return run_check(claim, 0, effort_of("quick", None))
 
 
 def test_the_table_and_the_plot_give_the_worst_ratio_of_each_size():

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import boundcheck
-from boundcheck.checks.check import evaluate_examples, spaces_of
+from boundcheck.checks.check import effort_of, evaluate_examples, run_check, spaces_of
 from boundcheck.checks.coverage import with_coverage
 from boundcheck.checks.evidence import CaseFile
 from boundcheck.language.claim import parse_claim
@@ -19,7 +19,8 @@ UNIT = {"min": 0, "max": 1}
 
 
 def checked(formula, **fields):
-    return boundcheck.check(boundcheck.Claim(formula, **fields), effort="quick")
+    """By the search alone: a proof would take the place of its remarks."""
+    return run_check(boundcheck.Claim(formula, **fields), 0, effort_of("quick", None))
 
 
 def rows(result, title):

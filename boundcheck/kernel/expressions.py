@@ -61,6 +61,8 @@ class Op(Enum):
     AT_MOST = auto()
     EQUAL = auto()
     NOT = auto()
+    COMB = auto()
+    FACTORIAL = auto()
 
     # On vectors. None of these depends on the choice of axes.
     ORIGIN = auto()  # (dimension)
@@ -83,6 +85,7 @@ class Op(Enum):
     # On coordinates.
     FILL = auto()  # (number, dimension)
     COORDINATES = auto()
+    POINT = auto()  # (sequence): the point with these coordinates
 
     # On sequences.
     RANGE = auto()  # (start, stop, step)
@@ -286,7 +289,7 @@ Line: TypeAlias = tuple[str, "Expr"]
 class Run:
     """Assignments: `init` once, and `step` at each update. They read their names as variables of level 1.
 
-    Beside its own names, `step` has `t`, and `path`, the values that `w` had after 0 to t updates.
+    Beside its own names, `step` has `t`, and `path`, the values that any `w` had after 0 to t updates.
     """
 
     init: tuple[Line, ...]

@@ -155,7 +155,7 @@ def _exact(
             return number(value, index or 0)
         case sorts.Point():
             return tuple(number(cast(Value, entry), axis) for axis, entry in entries)
-        case sorts.Law() | sorts.Multiset():
+        case sorts.Law() | sorts.Distribution() | sorts.Multiset():
             return listed([number(cast(Value, entry), position) for position, entry in entries])
         case sorts.Several():
             return listed([_exact(name, sort.entry, cast(Value, entry), roots, i) for i, entry in entries])

@@ -7,7 +7,7 @@ from typing import cast
 
 from flint import fmpq
 
-from boundcheck.kernel import closed_forms, limits, reals
+from boundcheck.kernel import closed_forms, counting, limits, reals
 from boundcheck.kernel.arithmetic import EXACT, Vector
 from boundcheck.kernel.expressions import Op
 from boundcheck.kernel.losses import clip
@@ -152,6 +152,8 @@ OPERATIONS: dict[Op, Callable[..., Exact]] = {
     Op.AT_MOST: _at_most,
     Op.EQUAL: _equal,
     Op.NOT: lambda truth: ONE - truth,
+    Op.COMB: counting.comb,
+    Op.FACTORIAL: counting.factorial,
     Op.ORIGIN: lambda dimension: (ZERO,) * int(dimension),
     Op.VECTOR_ADD: lambda left, right: tuple(map(_plus, left, right)),
     Op.VECTOR_SUBTRACT: lambda left, right: tuple(map(settle, map(closed_forms.subtract, left, right))),
@@ -170,6 +172,7 @@ OPERATIONS: dict[Op, Callable[..., Exact]] = {
     Op.AVERAGE: _average,
     Op.FILL: lambda number, dimension: (number,) * int(dimension),
     Op.COORDINATES: listed,
+    Op.POINT: lambda entries: tuple(cast(list[Real], entries_of(entries))),
     Op.RANGE: _range,
     Op.LENGTH: lambda sequence: sequence.length(),
     Op.INDEX: _index,

@@ -38,7 +38,8 @@ class Range:
     high: Fraction
     integer: bool = False
     log: bool = False
-    """A hint for the search."""
+    loose: bool = False
+    """Two hints for the search: its scale, and whether assumptions narrow it."""
 
     def __contains__(self, number: Fraction | int) -> bool:
         return self.low <= number <= self.high and not (self.integer and number.denominator != 1)
@@ -54,7 +55,7 @@ class Range:
 class Size:
     """A whole number of at least 1, as an int."""
 
-    of: Literal["dimension", "steps", "examples", "losses", "coins"]
+    of: Literal["dimension", "steps", "examples", "losses", "coins", "entries"]
     range: Range | None = None
 
     def faults(self, name: str, value: Value, case: Case) -> Faults:
@@ -173,8 +174,24 @@ class Law:
     def faults(self, name: str, value: Value, case: Case) -> Faults:
         chances = cast(tuple[Fraction, ...], value)
         yield from _length_faults(name, len(chances), self.length, case, ": one for each loss")
-        if min(chances) < 0 or sum(chances) != 1:
-            yield name, f'`{name}` must be at least 0 and add up to exactly 1. Use fractions such as "1/3".'
+        yield from _chance_faults(name, chances)
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """The same as a `Law`, but a variable of the claim and not its population."""
+
+    length: str | int
+
+    def faults(self, name: str, value: Value, case: Case) -> Faults:
+        chances = cast(tuple[Fraction, ...], value)
+        yield from _length_faults(name, len(chances), self.length, case)
+        yield from _chance_faults(name, chances)
+
+
+def _chance_faults(name: str, chances: tuple[Fraction, ...]) -> Faults:
+    if min(chances) < 0 or sum(chances) != 1:
+        yield name, f'`{name}` must be at least 0 and add up to exactly 1. Use fractions such as "1/3".'
 
 
 @dataclass(frozen=True)
@@ -240,7 +257,9 @@ class Label:
             yield name, f"`{name}` is not {self.word}. Correct it."
 
 
-Sort: TypeAlias = Size | Scalar | Point | Ball | Function | Several | Law | Multiset | Outputs | Label
+Sort: TypeAlias = (
+    Size | Scalar | Point | Ball | Function | Several | Law | Distribution | Multiset | Outputs | Label
+)
 
 
 def sort_fault(unknowns: Mapping[str, Sort], case: Case) -> Fault | None:

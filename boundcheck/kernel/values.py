@@ -148,6 +148,6 @@ def choose(truth: Real, if_true: Callable[[], Exact], if_false: Callable[[], Exa
     if isinstance(first, Mixture) and isinstance(second, Mixture):
         scaled = [(member, weight * truth) for member, weight in (*first.parts, *second.parts)]
         return Mixture(tuple(scaled))
-    if first_missing((first, second)):
+    if first_missing((first, second)) or isinstance(first, Grouped | Indexed):
         return reals.UNKNOWN
     return on_coordinates(reals.hull, cast(Real, first), cast(Real, second))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from boundcheck.language.syntax import ParsedFormula
 
 ARBITRARY, TABLE = "arbitrary", "table"
+NEVER_ASSIGNED = "`step` never assigns w", 'Add a line such as "w = w - eta[t] * grad(f, w)".'
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,10 @@ class Algorithm:
     @property
     def is_iterative(self) -> bool:
         return self.name != ARBITRARY
+
+    @property
+    def assigns_w(self) -> bool:
+        return any(line.target == "w" for line in self.step)
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,15 @@ from dataclasses import replace
 from boundcheck.errors import suggestion
 from boundcheck.kernel.classes import CONVEX_WORDS
 from boundcheck.kernel.limits import RANGE_LENGTH
-from boundcheck.language import loops, mechanisms, names
+from boundcheck.language import loops, mechanisms, names, sequences
 from boundcheck.language.checker import Checker
 from boundcheck.language.functions import FUNCTIONS, LATER_SPELLINGS, Signature
 from boundcheck.language.nodes import (
+    DATASET,
     NUMBERS,
     NUMBERS_AND_POINTS,
     PAIRS,
+    RUN,
     Node,
     Type,
 )
@@ -28,10 +30,14 @@ def check_call(checker: Checker, tree: ast.Call, scope: Scope) -> Node:
     if scope.own_names and name in checker.spec.functions:
         return _external(checker, name, tree, scope)
     name = LATER_SPELLINGS.get(name, name)
+    if name in ("norm", "dot"):
+        return _of_vectors(checker, name, tree, scope)
+    if name in loops.WALKS:
+        raise scope.error(tree, f"`{name}` stands only after `in`", "Write sum(a * b for a, b in zip(x, y)).")
     if name in FUNCTIONS:
         return _function(checker, name, FUNCTIONS[name], tree, scope)
     if name in mechanisms.FORMS:
-        given = _arguments(name, tree, scope, *mechanisms.FORMS[name])
+        given = arguments_of(name, tree, scope, *mechanisms.FORMS[name])
         return mechanisms.check_call(checker, name, given, tree, scope)
     if name in names.REDUCTIONS:
         return _reduction(checker, name, tree, scope)
@@ -44,13 +50,13 @@ def check_call(checker: Checker, tree: ast.Call, scope: Scope) -> Node:
     if name == "range":
         return _range(checker, tree, scope)
     if name == "len":
-        return loops.length(checker, checker.sequence(_arguments(name, tree, scope, ["x"])["x"], scope))
+        return loops.length(checker, checker.sequence(arguments_of(name, tree, scope, ["x"])["x"], scope))
     known = [*FUNCTIONS, *names.FORMS, *checker.spec.functions]
     remedy = names.how_to_define(name, checker.spec) or suggestion(name, known)
     raise scope.error(tree, f"`{name}` is not defined", remedy)
 
 
-def _arguments(
+def arguments_of(
     name: str, tree: ast.Call, scope: Scope, parameters: Sequence[str], optional: Collection[str] = ()
 ) -> dict[str, ast.expr]:
     usage = f"Write {name}({', '.join(f'{key}=...' if key in optional else key for key in parameters)})."
@@ -74,7 +80,7 @@ def _loss_at_point(checker: Checker, tree: ast.Call, scope: Scope) -> Node:
     if loss.type is not Type.LOSS:
         remedy = "An entry is x[t]." if loss.type is Type.SEQUENCE else "Write a product with *: G * (a + b)."
         raise scope.error(tree, f"this is {loss.type.value}, which cannot be called", remedy)
-    point = _point_of_a_loss(checker, _arguments("f", tree, scope, ["x"])["x"], scope)
+    point = _point_of_a_loss(checker, arguments_of("f", tree, scope, ["x"])["x"], scope)
     return checker.graph.node("apply", Type.NUMBER, loss, point)
 
 
@@ -84,7 +90,7 @@ def _point_of_a_loss(checker: Checker, tree: ast.expr, scope: Scope) -> Node:
 
 
 def _function(checker: Checker, name: str, function: Signature, tree: ast.Call, scope: Scope) -> Node:
-    given = _arguments(name, tree, scope, list(function.parameters), function.optional)
+    given = arguments_of(name, tree, scope, list(function.parameters), function.optional)
     nodes: dict[str, Node] = {}
     for key, argument in given.items():
         type_ = function.parameters[key]
@@ -104,6 +110,15 @@ def _function(checker: Checker, name: str, function: Signature, tree: ast.Call, 
     )
 
 
+def _of_vectors(checker: Checker, name: str, tree: ast.Call, scope: Scope) -> Node:
+    """Of points, or of sequences of numbers."""
+    given = arguments_of(name, tree, scope, ["x", "p" if name == "norm" else "y"], ["p"])
+    x, *y = (checker.expect(given[key], scope, Type.POINT, Type.SEQUENCE) for key in given if key != "p")
+    if name == "dot":
+        return sequences.dot(checker, x, y[0], tree, scope)
+    return sequences.norm(checker, x, given.get("p"), given["x"], scope)
+
+
 def _external(checker: Checker, name: str, tree: ast.Call, scope: Scope) -> Node:
     keys = tuple(keyword.arg or "" for keyword in tree.keywords)
     if "" in keys or len(set(keys)) < len(keys):
@@ -118,7 +133,7 @@ def _reduction(checker: Checker, name: str, tree: ast.Call, scope: Scope) -> Nod
         entries = checker.alike(tree.args, scope, *NUMBERS_AND_POINTS)
         sequence = checker.graph.node("list", Type.SEQUENCE, *entries, element=entries[0].type)
     else:
-        sequence = checker.sequence(_arguments(name, tree, scope, ["sequence"])["sequence"], scope)
+        sequence = checker.sequence(arguments_of(name, tree, scope, ["sequence"])["sequence"], scope)
     is_logical = name in ("all", "any")
     if sequence.element not in ((Type.TRUTH,) if is_logical else NUMBERS_AND_POINTS):
         example = "e <= 1 for e in eta" if is_logical else "f(w) for f in Z"
@@ -129,7 +144,7 @@ def _reduction(checker: Checker, name: str, tree: ast.Call, scope: Scope) -> Nod
 
 def _range(checker: Checker, tree: ast.Call, scope: Scope) -> Node:
     parameters = ["stop"] if len(tree.args) < 2 else ["start", "stop", "step"]
-    given = _arguments("range", tree, scope, parameters, ["step"])
+    given = arguments_of("range", tree, scope, parameters, ["step"])
     nodes = {"start": checker.number(0), "stop": checker.number(0), "step": checker.number(1)}
     for key, argument in given.items():
         nodes[key] = checker.expect(argument, scope, *NUMBERS)
@@ -153,7 +168,7 @@ def _chance(checker: Checker, name: str, tree: ast.Call, scope: Scope) -> Node:
     if name == "Pr" and len(tree.args) > 1:
         joint = ast.copy_location(ast.BoolOp(ast.And(), tree.args), tree.args[0])
         tree = ast.copy_location(ast.Call(tree.func, [joint], tree.keywords), tree)
-    given = _arguments(name, tree, scope, ["x", "given"], ["given"])
+    given = arguments_of(name, tree, scope, ["x", "given"], ["given"])
     loose = len(checker.loose_chance)
     types = {"E": NUMBERS_AND_POINTS, "Pr": (Type.TRUTH,), "worst": NUMBERS}[name]
     nodes = [checker.expect(given["x"], scope, *types)]
@@ -175,7 +190,7 @@ def _chance(checker: Checker, name: str, tree: ast.Call, scope: Scope) -> Node:
 
 def _require_no_outcome_variable(name: str, nodes: list[Node], tree: ast.Call, scope: Scope) -> None:
     levels = frozenset().union(*(node.chance_levels for node in nodes))
-    read = {part for node in nodes for part in node.parts() if part.op == "variable"}
+    read = {part for node in nodes for part in node.parts()}
     for variable, node in scope.variables.items():
         if node.chance_levels & levels and (node in read or variable == "f"):
             raise scope.error(
@@ -188,7 +203,7 @@ def _require_no_outcome_variable(name: str, nodes: list[Node], tree: ast.Call, s
 def _over_pairs(checker: Checker, name: str, tree: ast.Call, scope: Scope) -> Node:
     if scope.in_algorithm:
         raise scope.error(tree, f"the algorithm cannot read `{name}`", "It sees only its own dataset.")
-    argument = _arguments(name, tree, scope, ["x"])["x"]
+    argument = arguments_of(name, tree, scope, ["x"])["x"]
     loose = len(checker.loose_chance)
     types = NUMBERS if name == "worst_pair" else NUMBERS_AND_POINTS
     node = checker.expect(argument, replace(scope, paired=True, expanded={}), *types)
@@ -206,6 +221,13 @@ def _over_pairs(checker: Checker, name: str, tree: ast.Call, scope: Scope) -> No
 
 
 def _require_no_pair_variable(name: str, node: Node, tree: ast.Call, scope: Scope) -> None:
+    for variable, value in scope.variables.items():
+        if not value.levels and value.reads & {RUN, DATASET} and value in node.parts():
+            raise scope.error(
+                tree,
+                f"`{name}` reads the argument `{variable}`, which has its value outside the pair",
+                f"Put {name}(...) around the call of the let.",
+            )
     if scope.paired and node.levels:
         raise scope.error(
             tree,
@@ -219,7 +241,7 @@ def _draw(checker: Checker, name: str, tree: ast.Call, scope: Scope) -> Node:
         raise scope.error(
             tree, f"`{name}` draws only inside the algorithm", "Move it into the [algorithm] table."
         )
-    given = _arguments(name, tree, scope, ["q"] if name == "bernoulli" else [])
+    given = arguments_of(name, tree, scope, ["q"] if name == "bernoulli" else [])
     rates = [checker.expect(argument, scope, *NUMBERS) for argument in given.values()]
     if any(map(scope.depends_on_run, rates)):
         raise scope.error(

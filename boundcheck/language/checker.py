@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from boundcheck.kernel import reals
 from boundcheck.language.fields import Spec
-from boundcheck.language.nodes import NUMBERS, Graph, Node, Type
+from boundcheck.language.nodes import NUMBERS, NUMBERS_AND_POINTS, Element, Graph, Node, Row, Type, as_element
 from boundcheck.language.scope import Scope
 from boundcheck.language.syntax import ParsedFormula
 
@@ -54,7 +54,7 @@ class Checker(ABC):
             remedy = _REMEDIES.get(
                 node.type, "Use a comparison such as x > 0." if types == (Type.TRUTH,) else ""
             )
-            if types == (Type.POINT,) and node.type in NUMBERS:
+            if types in ((Type.POINT,), (Type.POINT, Type.SEQUENCE)) and node.type in NUMBERS:
                 remedy = (
                     'For the size of a number write abs(x). A point is zero, w, or a "point" under [vars].'
                 )
@@ -67,24 +67,30 @@ class Checker(ABC):
         return self.expect(tree, scope, Type.TRUTH)
 
     def sequence(self, tree: ast.expr, scope: Scope) -> Node:
-        node = self.expect(tree, scope, Type.SEQUENCE, Type.POINT)
+        return self.entries(self.expect(tree, scope, Type.SEQUENCE, Type.POINT))
+
+    def entries(self, node: Node) -> Node:
+        """A point's are its coordinates."""
         if node.type is Type.POINT:
             return self.graph.node("coordinates", Type.SEQUENCE, node, element=Type.NUMBER)
         return node
 
     def alike(self, trees: list[ast.expr], scope: Scope, *types: Type) -> list[Node]:
+        return self.unified([self.expect(tree, scope, *types) for tree in trees], trees[0], scope)
+
+    def unified(self, nodes: list[Node], tree: ast.expr, scope: Scope) -> list[Node]:
         """Values of one type, a number widening to a point."""
-        nodes = [self.expect(tree, scope, *types) for tree in trees]
         found = {node.type for node in nodes}
         if Type.LOSS in found and len(found) > 1:
-            raise scope.error(trees[0], "a loss stands beside something else", "Apply it to a point: f(w).")
+            raise scope.error(tree, "a loss stands beside something else", "Apply it to a point: f(w).")
         if Type.MECHANISM in found and len(found) > 1:
-            raise scope.error(trees[0], "a mechanism stands beside something else", _REMEDIES[Type.MECHANISM])
-        widest = max(found, key=(Type.TRUTH, Type.NUMBER, Type.POINT, Type.LOSS, Type.MECHANISM).index)
+            raise scope.error(tree, "a mechanism stands beside something else", _REMEDIES[Type.MECHANISM])
+        if (widest := wider([as_element(node) for node in nodes])) is None:
+            raise scope.error(tree, "these values are of different kinds", "Make them all of one kind.")
         return [self.widen(node, widest) for node in nodes]
 
-    def widen(self, node: Node, type_: Type) -> Node:
-        return node if node.type is type_ else self.graph.node("widen", type_, node)
+    def widen(self, node: Node, element: Element) -> Node:
+        return node if as_element(node) == element else self.graph.entry("widen", element, node)
 
     def truth(self, value: bool) -> Node:
         return self.graph.node("number", Type.TRUTH, value=Fraction(value))
@@ -106,3 +112,16 @@ class Checker(ABC):
         if symbol.startswith(">"):
             symbol, left, right = symbol.replace(">", "<"), right, left
         return self.graph.node(symbol, Type.TRUTH, left, right)
+
+
+def wider(elements: list[Element]) -> Element | None:
+    """The type that values of all these types can take, if there is one."""
+    rows = [each.element for each in elements if isinstance(each, Row)]
+    if rows:
+        inner = wider(rows) if len(rows) == len(elements) else None
+        return inner and Row(inner)
+    if len(set(elements)) == 1:
+        return elements[0]
+    if not set(elements) <= set(NUMBERS_AND_POINTS):
+        return None
+    return Type.POINT if Type.POINT in elements else Type.NUMBER

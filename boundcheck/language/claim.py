@@ -12,11 +12,10 @@ from boundcheck.kernel.sorts import Case
 from boundcheck.language import limits
 from boundcheck.language.compiler import compile_claim, unused_names
 from boundcheck.language.examples import read_case, write_case
-from boundcheck.language.fields import Expected, read_spec
+from boundcheck.language.fields import Expected, let_heading, read_spec
 from boundcheck.language.lowering import Formulation, formulate
 from boundcheck.language.proof_file import read_proof_table
 from boundcheck.language.source import Source
-from boundcheck.language.spelling import plain_name
 from boundcheck.language.toml_text import read_toml
 from boundcheck.language.writing import claim_text, table_text
 
@@ -95,7 +94,7 @@ class Claim:
         unused = unused_names(read_spec(merged, source, self.spec.functions))
         for table in {"vars", "let"} & set(merged):
             merged[table] = {
-                key: value for key, value in merged[table].items() if plain_name(key) not in unused
+                key: value for key, value in merged[table].items() if let_heading(key)[0] not in unused
             }
         return from_fields(merged, source, self.spec.functions)
 

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from boundcheck.language import limits, names
+from boundcheck.language import limits, names, shapes
 from boundcheck.language.algorithms import TABLE, Algorithm
 from boundcheck.language.fields import Spec
 from boundcheck.language.grammar import COMPARISONS
@@ -83,6 +83,8 @@ def _program(checker: ClaimChecker, algorithm: Algorithm | None) -> CheckedClaim
         runs.check()
     conditions = [Condition(formula.text, _assumption(checker, formula)) for formula in checker.spec.assume]
     relation, lhs, rhs = _sides(checker, checker.spec.claim)
+    own, ends = shapes.conditions_of(checker)
+    conditions[:0] = own
     if runs:
         # A step size may be undefined on cases that an earlier assumption excludes.
         first = next((i for i, each in enumerate(conditions) if "eta" in each.node.reads), len(conditions))
@@ -96,6 +98,7 @@ def _program(checker: ClaimChecker, algorithm: Algorithm | None) -> CheckedClaim
         runs.step_size if runs else None,
         runs.checked if runs else {},
         checker.plain_lets,
+        ends=ends,
     )
     if program.height > limits.FORMULA_DEPTH + _DEPTH_OF_A_USUAL_RUN:
         raise checker.spec.claim.too_deep()

@@ -1,6 +1,6 @@
 """Reading and writing an `[[example]]` table."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import Any, assert_never, cast
 
@@ -12,7 +12,7 @@ from boundcheck.kernel.terms import Region, Terms
 from boundcheck.language import limits, names, values
 from boundcheck.language.fields import FIELDS, MOVE_UP, Spec, located
 from boundcheck.language.spelling import plain_name
-from boundcheck.language.unknowns import COINS, LOSSES
+from boundcheck.language.unknowns import LOSSES
 
 _OTHER_COUNTS, _ROOT = "*", "~"
 Problems = Mapping[str | None, Problem]
@@ -47,39 +47,55 @@ def read_case(table: object, spec: Spec, problems: Problems, index: int) -> Case
         require(["algorithm"])
         algorithm = cast(str, read("algorithm", sorts.Label("")))
     unknowns = problems[algorithm].unknowns
-    keys = _keys(spec, algorithm)
+    keys = _keys(spec, algorithm, unknowns)
+    if "T" in unknowns and "eta" not in unknowns and not spec.step_size and spec.algorithm(algorithm):
+        # Steps that nothing reads may still say how many there are.
+        keys.append("eta")
     for key in plain:
         if key not in keys:
             remedy = MOVE_UP if key in FIELDS else suggestion(key, keys) if keys else "Remove it."
             raise error(key, f"unknown key `{key}`. {remedy}")
-    require([key for key in keys if key in unknowns and key not in spec.constants])
+    sizes = [key for key in keys if isinstance(unknowns.get(key), sorts.Size)]
+    require([key for key in keys if key in unknowns and key not in (*spec.constants, *sizes)])
     # A parameter of another of the claim's algorithms may be given too.
-    case = {key: read(key, unknowns.get(key, sorts.Scalar(positive=True))) for key in keys if key in plain}
-    case |= _sizes(case, spec)
+    unread: dict[str, Sort] = {"eta": sorts.Several(sorts.Scalar(positive=True), "T"), **unknowns}
+    case = {key: read(key, unread.get(key, sorts.Scalar(positive=True))) for key in keys if key in plain}
+    for name, value in list(case.items()):
+        case = dict(_sizes(unread.get(name), value)) | case
+    plain |= case
+    require(sizes)
+    if "counts" in unknowns and spec.has_dataset:
+        case["n"] = sum(cast(tuple[int, ...], case["counts"]))
+    if "eta" in case and "eta" not in unknowns and (fault := sorts.sort_fault(unread, case)):
+        raise error(*fault)
+    case = {name: value for name, value in case.items() if name != "eta" or name in unknowns}
     if fault := _limit_fault(case, unknowns) or sorts.sort_fault(unknowns, case):
         name, message = fault
         raise error(name if name in case else "", message)
     return case
 
 
-def _keys(spec: Spec, algorithm: str | None) -> list[str]:
-    return [*names.example_keys(spec, spec.algorithm(algorithm)), *spec.constants, *spec.variables]
+def _keys(spec: Spec, algorithm: str | None, unknowns: Mapping[str, Sort]) -> list[str]:
+    keys = names.example_keys(spec, spec.algorithm(algorithm))
+    keys = ["T" if key == "eta" and key not in unknowns else key for key in keys]
+    keys += ["d"] * (spec.has_points and spec.setting == "numbers")
+    return [*keys, *spec.added_sizes, *spec.constants, *spec.variables]
 
 
-def _sizes(case: Case, spec: Spec) -> dict[str, Value]:
-    """Those that an example gives only by the length of something."""
-    if spec.setting == "numbers":
-        return {}
-    given = {key: cast(Any, value) for key, value in case.items() if key not in spec.variables}
-    losses = given["Z"] if spec.has_dataset else (given["f"],)
-    sizes: dict[str, Value] = {"d": losses[0][0].dimension}
-    if spec.has_dataset:
-        sizes |= {LOSSES: len(losses), "n": given.get("n") or sum(given["counts"])}
-    if "eta" in given:
-        sizes["T"] = len(given["eta"])
-    if "outputs" in given:
-        sizes[COINS] = len(next(iter(given["outputs"].values())))
-    return sizes
+def _sizes(sort: Sort | None, value: Any) -> Iterator[tuple[str, int]]:
+    """Those that a value gives by its shape."""
+    match sort:
+        case sorts.Several() | sorts.Distribution():
+            if isinstance(sort.length, str):
+                yield sort.length, len(value)
+            if isinstance(sort, sorts.Several):
+                yield from _sizes(sort.entry, value[0])
+        case sorts.Point():
+            yield sort.dimension, len(value)
+        case sorts.Function():
+            yield sort.dimension, value[0].dimension
+        case sorts.Outputs():
+            yield sort.coins, len(next(iter(value.values())))
 
 
 def _limit_fault(case: Case, unknowns: Mapping[str, Sort]) -> sorts.Fault | None:
@@ -92,7 +108,7 @@ def _limit_fault(case: Case, unknowns: Mapping[str, Sort]) -> sorts.Fault | None
                     f"`counts` must add up to between 1 and the limit of {limits.DATASET_SIZE:,}.",
                 )
             if sort.of == "dimension" and size > limits.EXAMPLE_DIMENSION:
-                key = "Z" if LOSSES in unknowns else "f"
+                key = "Z" if LOSSES in unknowns else "f" if "f" in unknowns else "d"
                 return (
                     key,
                     f"the dimension is over the limit of {limits.EXAMPLE_DIMENSION:,}. Make it smaller.",
@@ -115,7 +131,7 @@ def _read(sort: Sort, value: object, where: str, algorithms: list[str]) -> Value
             example = '[{ kind = "huber" }]' if isinstance(entry, sorts.Function) else "[1]"
             entries = enumerate(values.read_list(value, where, example))
             return tuple(_read(entry, each, f"{where}[{index}]", algorithms) for index, each in entries)
-        case sorts.Law():
+        case sorts.Law() | sorts.Distribution():
             return values.read_point(value, where)
         case sorts.Multiset():
             return _counts(value, where)
@@ -155,7 +171,7 @@ def _outputs(value: object, where: str) -> OutputTable:
 
 
 def write_case(case: Case, spec: Spec, algorithm: str | None, problem: Problem) -> dict[str, Any]:
-    keys = (key for key in _keys(spec, algorithm) if key in case)
+    keys = (key for key in _keys(spec, algorithm, problem.unknowns) if key in case)
     return {key: _write(problem.unknowns.get(key, sorts.Scalar()), case[key]) for key in keys}
 
 
@@ -167,7 +183,7 @@ def _write(sort: Sort, value: Any) -> object:
             return f"{_ROOT}{float(value.near)!r}" if isinstance(value, Root) else values.write_number(value)
         case sorts.Several():
             return [_write(sort.entry, entry) for entry in value]
-        case sorts.Point() | sorts.Law():
+        case sorts.Point() | sorts.Law() | sorts.Distribution():
             return [_write(sorts.Scalar(), entry) for entry in value]
         case sorts.Multiset():
             return list(value)

@@ -1,20 +1,23 @@
 """The fields of a claim, read and checked one by one."""
 
 import keyword
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from functools import partial
 from typing import Any, Literal, cast, get_args
 
 from boundcheck.errors import InputError, suggestion
 from boundcheck.kernel.classes import CLASSES, CONVEX_WORDS
 from boundcheck.kernel.expressions import Sampling
-from boundcheck.kernel.sorts import Point, Range, Sort
+from boundcheck.kernel.sorts import Range, Sort
 from boundcheck.language import limits
-from boundcheck.language.algorithms import BUILT_IN, TABLE, Algorithm, built_in
-from boundcheck.language.ranges import read_bound, read_variable
+from boundcheck.language.algorithms import BUILT_IN, NEVER_ASSIGNED, TABLE, Algorithm, built_in
+from boundcheck.language.declared import Declarations, length_formulas, lengths_of, type_of
+from boundcheck.language.ranges import SIZE_LIMITS, Span
 from boundcheck.language.source import KeyPath, Source
 from boundcheck.language.spelling import plain_name
 from boundcheck.language.syntax import ParsedFormula
@@ -28,6 +31,7 @@ FIELDS = (
 )  # fmt: skip
 SETTINGS = ("numbers", "function", "dataset", "neighbors", "population")
 Expected = Literal["holds", "refuted", "proved"]
+_OF_POINTS = frozenset({"w", "path", "zero", "bernoulli", "normal"})
 SAMPLINGS = get_args(Sampling)
 MOVE_UP = "TOML puts a line into the table above it, so move it above the first [table]."
 
@@ -54,6 +58,13 @@ class Spec:
     """The sizes and class constants that are listed."""
     lets: Mapping[str, ParsedFormula]
     functions: Mapping[str, Callable[..., float]]
+    has_points: bool
+    added_sizes: tuple[str, ...]
+    """Those of n, T and d that the claim has only because a length reads them."""
+    spans: Mapping[str, Span]
+    """The ranges with a formula for an end."""
+    lengths: Mapping[str, ParsedFormula]
+    """The formulas for lengths, by the unknowns that stand for them."""
 
     @property
     def constants(self) -> tuple[str, ...]:
@@ -62,6 +73,12 @@ class Spec:
     @property
     def parameters(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(name for algorithm in self.algorithms for name in algorithm.parameters))
+
+    @property
+    def lengths_named(self) -> set[str]:
+        return {
+            each for sort in self.variables.values() for each in lengths_of(sort) if isinstance(each, str)
+        }
 
     @property
     def domain(self) -> str | None:
@@ -111,16 +128,23 @@ class _Reader:
         self._check_combination(setting, words, has_ball, algorithms)
         with located(self.source, "batch"):
             batch = read_whole(self.fields.get("batch", 1), "batch", 1, limits.BATCH)
-        sizes = ["d"] * (setting != "numbers") + ["n"] * (setting in SETTINGS[2:])
-        sizes += ["T"] * any(algorithm.is_iterative for algorithm in algorithms)
-        variables, bounds = self._variables(setting, has_ball, sizes, _constants(words))
         step_size, start, output = (
             self._formula((key,), self.fields[key]) if key in self.fields else None
             for key in ("step_size", "start", "output")
         )
+        claim, lets = self._formula(("claim",), self.fields["claim"]), self._lets()
+        assume = tuple(self._formula(("assume",), text) for text in _as_list(self.fields.get("assume", [])))
+        has_points = setting != "numbers" or has_ball or bool(start or output) or self._declares_points()
+        for table in () if has_points else algorithms:
+            formulas = (claim, *assume, *lets.values(), *table.init, *table.step)
+            has_points = any((each.names | {each.target}) & _OF_POINTS for each in formulas)
+        sizes = ["d"] * has_points + ["n"] * (setting in SETTINGS[2:])
+        sizes += ["T"] * any(algorithm.is_iterative for algorithm in algorithms)
+        added = tuple(sorted(self._read_by_lengths(lets) & SIZE_LIMITS.keys() - {*sizes, *lets}))
+        declared = self._variables([*sizes, *added], _constants(words), "W" if has_ball else None)
         return Spec(
             self.source,
-            self._formula(("claim",), self.fields["claim"]),
+            claim,
             setting,
             words,
             has_ball,
@@ -130,12 +154,16 @@ class _Reader:
             batch,
             start,
             output,
-            tuple(self._formula(("assume",), text) for text in _as_list(self.fields.get("assume", []))),
+            assume,
             cast(Expected, self._word("expect", get_args(Expected))),
-            variables,
-            bounds,
-            {name: self._formula(("let", key), text) for key, name, text in self._named("let")},
+            declared.variables,
+            declared.bounds,
+            lets,
             functions,
+            has_points,
+            added,
+            declared.spans,
+            declared.lengths,
         )
 
     def _check_keys(self) -> None:
@@ -203,12 +231,10 @@ class _Reader:
             tuple(self._formula(("algorithm", key), line, True) for line in _as_list(table.get(key, [])))
             for key in ("init", "step")
         )
-        if all(line.target != "w" for line in step):
-            raise self.source.error(
-                ("algorithm", "step"),
-                '`step` never assigns w. Add a line such as "w = w - eta[t] * grad(f, w)".',
-            )
-        return (Algorithm(TABLE, init=init, step=step),)
+        algorithm = Algorithm(TABLE, init=init, step=step)
+        if not step or ("start" in self.fields and not algorithm.assigns_w):
+            raise self.source.error(("algorithm", "step"), ". ".join(NEVER_ASSIGNED))
+        return (algorithm,)
 
     def _check_combination(
         self,
@@ -218,7 +244,8 @@ class _Reader:
         algorithms: tuple[Algorithm, ...],
     ) -> None:
         error = self.source.error
-        for key, used in (("losses", words), ("domain", has_ball), ("algorithm", algorithms)):
+        is_built_in = any(algorithm.name != TABLE for algorithm in algorithms)
+        for key, used in (("losses", words), ("algorithm", is_built_in)):
             if used and setting == "numbers":
                 raise error(
                     (key,), f'`{key}` has no meaning in the setting numbers. Add setting = "function".'
@@ -228,6 +255,8 @@ class _Reader:
                 raise error(
                     (key,), f'`{key}` needs an iterative algorithm. Add algorithm = "sgd", or remove it.'
                 )
+            if key in self.fields and key in ("sampling", "batch") and setting == "numbers":
+                raise error((key,), f"`{key}` has no meaning in the setting numbers. Remove it.")
         if has_ball:
             return
         remedy = 'Add domain = "ball", or drop a word.'
@@ -246,41 +275,64 @@ class _Reader:
             )
         seen: set[str] = set()
         for key, value in entries.items():
-            name = plain_name(str(key))
-            if (
-                not name.isascii()
-                or not name.isidentifier()
-                or (keyword.iskeyword(name) and name != "lambda")
-            ):
+            name, *parameters = let_heading(str(key)) if table == "let" else [plain_name(str(key))]
+            if not all(map(_can_be_a_name, (name, *parameters))):
                 raise self.source.error(
                     (table, key), f"`{key}` cannot be a name. Use letters, digits and _, and no keyword."
                 )
+            if len(set(parameters)) < len(parameters):
+                raise self.source.error((table, key), f"`{key}` names an argument twice. Rename one.")
             if name in seen:
                 raise self.source.error((table, key), f"`{key}` spells `{name}` a second time. Remove one.")
             seen.add(name)
             yield key, name, value
 
-    def _variables(
-        self, setting: str, has_ball: bool, sizes: list[str], constants: tuple[str, ...]
-    ) -> tuple[dict[str, Sort], dict[str, Range]]:
-        variables: dict[str, Sort] = {}
-        bounds: dict[str, Range] = {}
+    def _lets(self) -> dict[str, ParsedFormula]:
+        lets = {}
+        for key, name, text in self._named("let"):
+            lets[name] = self._formula(("let", key), text)
+            lets[name].parameters = tuple(let_heading(str(key))[1:])
+        return lets
+
+    def _declares_points(self) -> bool:
         for key, name, value in self._named("vars"):
             with located(self.source, "vars", key):
-                if name in sizes or name in constants:
-                    bounds[name] = read_bound(name, value, name in sizes)
-                elif isinstance(value, Mapping):
-                    variables[name] = read_variable(name, value)
-                elif not isinstance(value, str) or value.strip().lower() != "point":
-                    raise InputError(
-                        f'the variable `{name}` is {shown(value)}. Write {{ min = 0, max = 1 }} or "point"; '
-                        "a fixed value goes under [let]."
-                    )
-                elif setting == "numbers":
-                    raise InputError(f'the point `{name}` needs a dimension. Add setting = "function".')
-                else:
-                    variables[name] = Point("d", "W" if has_ball else None)
-        return variables, bounds
+                if (declared := type_of(name, value)) and declared.has_points:
+                    return True
+        return False
+
+    def _read_by_lengths(self, lets: Mapping[str, ParsedFormula]) -> set[str]:
+        formulas: list[ParsedFormula] = []
+        for key, name, value in self._named("vars"):
+            with located(self.source, "vars", key):
+                formulas += length_formulas(name, value, partial(self._formula, ("vars", key)))
+        found: set[str] = set()
+        for formula in formulas:
+            formulas += [lets[name] for name in formula.names - found if name in lets]
+            found |= formula.names
+        return found
+
+    def _variables(self, sizes: list[str], constants: tuple[str, ...], domain: str | None) -> Declarations:
+        written = {name: value for _, name, value in self._named("vars")}
+        declared = Declarations(sizes, constants, domain, written)
+        for key, name, value in self._named("vars"):
+            with located(self.source, "vars", key):
+                declared.add(name, value, partial(self._formula, ("vars", key)))
+        return declared
+
+
+def let_heading(key: str) -> list[str]:
+    """The name of a let, and then those of its arguments."""
+    called = re.fullmatch(r"([^()]*)\(([^()]*)\)\s*", key)
+    return (
+        [plain_name(part.strip()) for part in (called[1], *called[2].split(","))]
+        if called
+        else [plain_name(key)]
+    )
+
+
+def _can_be_a_name(name: str) -> bool:
+    return name.isascii() and name.isidentifier() and (name == "lambda" or not keyword.iskeyword(name))
 
 
 def _as_list(value: object) -> list[Any]:

@@ -47,6 +47,12 @@ def _ceil(build: Builder, x: Expr) -> Expr:
     return build.negated(build.on_coordinates(Op.FLOOR, build.negated(x)))
 
 
+def _log2(build: Builder, x: Expr) -> Expr:
+    return build.arithmetic(
+        "/", build.on_coordinates(Op.LOG, x), build.on_coordinates(Op.LOG, build.number(2))
+    )
+
+
 def _prox(build: Builder, f: Expr, x: Expr, lam: Expr, within: Expr | None = None) -> Expr:
     return build.make(e.Prox, Basic.POINT, f, x, lam, within, build.concavity)
 
@@ -76,6 +82,9 @@ FUNCTIONS: dict[str, Signature] = {
     "sqrt": _coordinatewise(Op.SQRT, r"\sqrt{<0>}"),
     "exp": _coordinatewise(Op.EXP),
     "log": _coordinatewise(Op.LOG),
+    "log2": Signature({"x": None}, None, _log2, r"\log_{2}\left(<0>\right)"),
+    "comb": _operation(Op.COMB, {"n": NUMBER, "k": NUMBER}, NUMBER, r"\binom{<0>}{<1>}"),
+    "factorial": _operation(Op.FACTORIAL, {"n": NUMBER}, NUMBER, r"\left(<0>\right)!"),
     "abs": _coordinatewise(Op.ABS, r"\left|<0>\right|"),
     "sign": _coordinatewise(Op.SIGN),
     "floor": _coordinatewise(Op.FLOOR, r"\left\lfloor <0>\right\rfloor"),
@@ -98,5 +107,10 @@ FUNCTIONS: dict[str, Signature] = {
     "env_grad": _of_the_prox(POINT, _env_grad, r"\nabla\mathrm{env}_{<2>,\, <0>}\left(<1>\right)"),
 }
 
+RESERVED = (
+    "sqrt", "exp", "log", "abs", "sign", "floor", "ceil", "Phi", "norm", "dot", "project", "clip", "radius",
+    "max_norm", "grad", "argmin", "prox", "env", "env_grad",
+)  # fmt: skip
+"""The other functions give way to a user's own name."""
 LATER_SPELLINGS = {"ln": "log"}
 """These give way to a user's own name."""

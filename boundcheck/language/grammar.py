@@ -12,7 +12,7 @@ from boundcheck.language import calls, limits, loops
 from boundcheck.language.checker import Checker
 from boundcheck.language.fields import Spec
 from boundcheck.language.identities import better_form
-from boundcheck.language.nodes import ELEMENTS, NUMBERS, NUMBERS_AND_POINTS, Node, Type
+from boundcheck.language.nodes import ELEMENTS, NUMBERS, NUMBERS_AND_POINTS, Node, Type, as_element
 from boundcheck.language.scope import Scope
 from boundcheck.language.syntax import name_of
 
@@ -85,11 +85,12 @@ class Grammar(Checker):
             case ast.Compare():
                 return self._comparison(tree, scope)
             case ast.IfExp(test, if_true, if_false):
-                branches = self.alike([if_true, if_false], scope, *ELEMENTS)
-                return self.graph.node("if", branches[0].type, self.condition(test, scope), *branches)
+                branches = self.alike([if_true, if_false], scope, *ELEMENTS, Type.SEQUENCE)
+                return self.graph.entry("if", as_element(branches[0]), self.condition(test, scope), *branches)
             case ast.List(entries) | ast.Tuple(entries) if entries:
-                nodes = self.alike(entries, scope, *ELEMENTS, Type.MECHANISM)
-                return self.graph.node("list", Type.SEQUENCE, *nodes, element=nodes[0].type)
+                return loops.listed(
+                    self, self.alike(entries, scope, *ELEMENTS, Type.MECHANISM, Type.SEQUENCE)
+                )
             case ast.GeneratorExp(entry, clauses) | ast.ListComp(entry, clauses):
                 return loops.check_generator(self, entry, clauses, scope)
             case ast.Subscript(ast.Name("E" | "Pr" as name), inside) if name not in scope.variables:
@@ -98,6 +99,8 @@ class Grammar(Checker):
                 return calls.check_call(self, call, scope)
             case ast.Subscript():
                 return loops.check_subscript(self, tree, scope)
+            case ast.Call(ast.Name() as called) if self._takes_arguments(name_of(called), scope):
+                return self._called_let(name_of(called), tree, scope)
             case ast.Call():
                 return calls.check_call(self, tree, scope)
         raise scope.error(
@@ -115,6 +118,9 @@ class Grammar(Checker):
         name = name_of(tree)
         if name in scope.variables:
             node = scope.variables[name]
+        elif self._takes_arguments(name, scope):
+            usage = f"Write {name}({', '.join(self.spec.lets[name].parameters)})."
+            raise scope.error(tree, f"the let `{name}` takes arguments", usage)
         elif scope.own_names and name in self.spec.lets:
             return self._let(name, tree, scope)
         else:
@@ -122,6 +128,15 @@ class Grammar(Checker):
         if node.random:
             self.loose_chance.append((scope.formula, tree))
         return node
+
+    def _takes_arguments(self, name: str, scope: Scope) -> bool:
+        let = self.spec.lets.get(name) if scope.own_names and name not in scope.variables else None
+        return bool(let and let.parameters)
+
+    def _called_let(self, name: str, tree: ast.Call, scope: Scope) -> Node:
+        given = calls.arguments_of(name, tree, scope, self.spec.lets[name].parameters)
+        arguments = {key: self.check(argument, scope) for key, argument in given.items()}
+        return self._let(name, tree, scope.with_names(arguments))
 
     def _let(self, name: str, tree: ast.expr, scope: Scope) -> Node:
         if name in scope.expanded:
@@ -137,18 +152,18 @@ class Grammar(Checker):
         if sites == self.draw_sites:
             scope.expanded[name] = node
         is_outermost = scope.paired == (self.spec.setting == "neighbors") and not scope.second
-        if is_outermost and node.type in NUMBERS_AND_POINTS and not (node.random or node.levels):
+        reads_an_argument = formula.parameters or any(
+            self.spec.lets[each].parameters for each in self._open_lets
+        )
+        is_plain = node.type in NUMBERS_AND_POINTS and not (node.random or node.levels or reads_an_argument)
+        if is_outermost and is_plain:
             self.plain_lets.setdefault(name, node)
         return node
 
     def _cycle_error(self, tree: ast.expr, scope: Scope) -> InputError | None:
         """A long circle of lets reaches the depth limit before it closes."""
         lets = self.spec.lets
-        reads = {
-            name: {name_of(part) for part in ast.walk(formula.tree) if isinstance(part, ast.Name)}
-            & lets.keys()
-            for name, formula in lets.items()
-        }
+        reads = {name: formula.names & lets.keys() for name, formula in lets.items()}
         try:
             TopologicalSorter(reads).prepare()
         except CycleError as error:

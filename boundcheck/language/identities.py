@@ -20,6 +20,8 @@ def better_form(graph: Graph, node: Node) -> Node:
         # The square of a norm is rational, though the norm seldom is.
         square = graph.node("function", Type.NUMBER, *node.args[0].args * 2, value="dot")
         return square if node.args[1].constant == 2 else graph.node("^", Type.NUMBER, square, number(2))
+    if node.op == "^" and node.args[0].op == "euclidean" and node.args[1].constant == 2:
+        return node.args[0].args[0]
     if node.op == "-" and node.args[0].constant == 1 and _is_call(node.args[1], "Phi"):
         # A tail probability would cancel to 0.
         negated = graph.node("-", node.type, number(0), *node.args[1].args)

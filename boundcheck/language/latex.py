@@ -40,8 +40,11 @@ def name_latex(name: str) -> str:
 
 
 def formula_latex(formula: ParsedFormula) -> str:
-    body = _Writer(formula).write(formula.tree)
-    return rf"{name_latex(formula.target)} \leftarrow {body}" if formula.target else body
+    write = _Writer(formula).write
+    body, target = write(formula.tree), name_latex(formula.target)
+    for index in formula.indices:
+        target = f"{{{target}}}_{{{write(index)}}}"
+    return rf"{target} \leftarrow {body}" if formula.target else body
 
 
 class _Writer:
@@ -160,6 +163,9 @@ class _Writer:
             return rf"{_LOOPS[name]}_{{j}} {{{self.write(tree.args[0])}}}_{{j}}", _PRODUCT
         if name in _CHANCE:
             return self._chance(name, tree.args, list(named.values()))
+        if name == "norm" and len(tree.args) + len(named) == 2 and tree.args:
+            order = named.get("p") or self.write(tree.args[-1])
+            return rf"\left\|{self.write(tree.args[0])}\right\|_{{{order}}}", _ATOM
         function = FUNCTIONS.get(name)
         if (
             function

@@ -15,5 +15,7 @@ DIMENSION = 100
 EXAMPLE_DIMENSION = 1_000
 """Higher than for the search, since a case may come from rows of data."""
 SEQUENCE_LENGTH = 10_000
+NESTING = 4
+"""The lengths of one variable."""
 BATCH = 10_000
 VARIABLE_SIZE = 10**300

@@ -1,55 +1,176 @@
 """Checking generators, subscripts and lengths."""
 
 import ast
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 from boundcheck.kernel import reals
 from boundcheck.kernel.limits import OPERATIONS
 from boundcheck.language import limits
 from boundcheck.language.checker import Checker
-from boundcheck.language.nodes import DATASET, ELEMENTS, NUMBERS, RUN, Node, Type
+from boundcheck.language.nodes import DATASET, ELEMENTS, NUMBERS, RAGGED, RUN, Node, Type, as_element
 from boundcheck.language.scope import Scope
 from boundcheck.language.syntax import name_of
+
+Item: TypeAlias = "Node | tuple[Item, ...]"
+"""What one turn of a loop takes: an entry, or those of several sequences."""
+WALKS = ("zip", "enumerate")
 
 
 def check_generator(
     checker: Checker, entry: ast.expr, clauses: list[ast.comprehension], scope: Scope
 ) -> Node:
     clause, *inner_clauses = clauses
-    if not isinstance(clause.target, ast.Name) or clause.is_async:
-        raise scope.error(
-            clause.target, "a loop takes one name", "Loop over an index: for i in range(len(Z))."
-        )
+    if clause.is_async:
+        raise scope.error(clause.target, "this is not part of the language", "Remove `async`.")
     if scope.depth >= limits.FORMULA_DEPTH // 2:
         raise scope.formula.too_deep()
-    over = checker.sequence(clause.iter, scope)
-    assert over.element is not None
-    level, name = scope.depth + 1, name_of(clause.target)
-    variable = checker.graph.node(
-        "variable",
-        over.element,
-        value=(level, name),
-        random=over.random,
-        reads=over.reads & {RUN, DATASET},
-        level=level,
-        by_chance=over.random or bool(over.chance_levels),
+    if _walk_of(checker, clause.iter, scope):
+        size, item_at = _walk(checker, clause.iter, scope)
+        over, by_chance = counting(checker, size), _is_by_chance(item_at(checker.number(0)))
+    else:
+        over, item_at, by_chance = checker.sequence(clause.iter, scope), lambda each: each, False
+    is_plain = isinstance(clause.target, ast.Name) and not _walk_of(checker, clause.iter, scope)
+    variable, inner = _variable(checker, over, scope, clause.target if is_plain else None, by_chance)
+    inner, sites = (
+        inner.with_names(_bound(checker, clause.target, item_at(variable), inner)),
+        checker.draw_sites,
     )
-    inner, sites = scope.inside_loop(name, variable), checker.draw_sites
     filters = [checker.condition(test, inner) for test in clause.ifs]
     if inner_clauses:
         body = check_generator(checker, entry, inner_clauses, inner)
     else:
-        body = checker.expect(entry, inner, *ELEMENTS, Type.MECHANISM)
+        body = checker.expect(entry, inner, *ELEMENTS, Type.MECHANISM, Type.SEQUENCE)
     test = [checker.graph.node("and", Type.TRUTH, *filters)] if filters else []
-    value, element = (level, name, checker.draw_sites > sites), body.element or body.type
-    loop = checker.graph.node(
-        "for", Type.SEQUENCE, over, body, *test, value=value, element=element, binds=level
-    )
+    loop = _loop(checker, variable, [over, body, *test], checker.draw_sites > sites, bool(inner_clauses))
     _require_few_turns(checker, loop, clause.iter, scope)
     return loop
 
 
-def _is_dataset(sequence: Node) -> bool:
-    return sequence.op == "name" and sequence.value in ("S", "S2") and sequence.element is Type.LOSS
+def mapped(checker: Checker, over: Node, scope: Scope, body: Callable[[Node, Scope], Node]) -> Node:
+    """A loop that the language writes itself."""
+    (variable, inner), sites = _variable(checker, over, scope), checker.draw_sites
+    each = body(variable, inner)
+    return _loop(checker, variable, [over, each], checker.draw_sites > sites, flatten=False)
+
+
+def _variable(
+    checker: Checker, over: Node, scope: Scope, target: ast.expr | None = None, by_chance: bool = False
+) -> tuple[Node, Scope]:
+    assert over.element is not None
+    level = scope.depth + 1
+    variable = checker.graph.entry(
+        "variable",
+        over.element,
+        value=(level, name_of(target) if isinstance(target, ast.Name) else f"i_{level}"),
+        random=over.random,
+        reads=over.reads & {RUN, DATASET} | ({RAGGED} if _has_ragged_rows(over) else set()),
+        level=level,
+        by_chance=by_chance or over.random or bool(over.chance_levels),
+    )
+    return variable, scope.inside_loop()
+
+
+def _loop(checker: Checker, variable: Node, parts: list[Node], draws: bool, flatten: bool) -> Node:
+    body = parts[1]
+    return checker.graph.node(
+        "for",
+        Type.SEQUENCE,
+        *parts,
+        value=(*variable.value, draws, flatten),
+        element=body.element if flatten else as_element(body),
+        binds=variable.value[0],
+    )
+
+
+def _walk_of(checker: Checker, tree: ast.expr, scope: Scope) -> str | None:
+    match tree:
+        case ast.Call(ast.Name(name)) if name in WALKS and not checker.defines(name, scope):
+            return name
+    return None
+
+
+def _walk(checker: Checker, tree: ast.expr, scope: Scope) -> tuple[Node, Callable[[Node], Item]]:
+    """How many items there are, and the item at a position."""
+    name = _walk_of(checker, tree, scope)
+    if name is None or not isinstance(tree, ast.Call):
+        sequence = checker.sequence(tree, scope)
+        return length(checker, sequence), lambda index: entry(checker, sequence, index)
+    starts = [*tree.args[1:], *(keyword.value for keyword in tree.keywords)]
+    allowed = {"start"} if name == "enumerate" else set()
+    if not tree.args or {each.arg for each in tree.keywords} - allowed or (allowed and len(starts) > 1):
+        raise scope.error(tree, f"`{name}` cannot take these arguments", "Write zip(x, y) or enumerate(x).")
+    if name == "zip":
+        sizes, items = zip(*(_walk(checker, each, scope) for each in tree.args), strict=True)
+        return extreme(checker, "min", sizes), lambda index: tuple(item(index) for item in items)
+    size, item = _walk(checker, tree.args[0], scope)
+    first = [checker.expect(each, scope, *NUMBERS) for each in starts]
+    return size, lambda index: (checker.arithmetic("+", first[0], index) if first else index, item(index))
+
+
+def _is_by_chance(item: Item) -> bool:
+    return (
+        item.random or bool(item.chance_levels) if isinstance(item, Node) else any(map(_is_by_chance, item))
+    )
+
+
+def _bound(checker: Checker, target: ast.expr, item: Item, scope: Scope) -> dict[str, Node]:
+    """The names after `for`, with their values."""
+    if isinstance(target, ast.Name):
+        return {name_of(target): _as_node(checker, item, target, scope)}
+    if not isinstance(target, ast.Tuple | ast.List):
+        raise scope.error(target, "a loop takes names", "Write for x in xs, or for x, y in zip(xs, ys).")
+    count = len(target.elts)
+    if isinstance(item, Node) and item.type is Type.SEQUENCE:
+        # A row of another length has no such entries.
+        row, fits = item, checker.compare("==", length(checker, item), checker.number(count))
+        places = ((checker.number(place), checker.number(-1)) for place in range(count))
+        item = tuple(
+            entry(checker, row, checker.graph.node("if", Type.NUMBER, fits, *each)) for each in places
+        )
+    if isinstance(item, Node) or len(item) != count:
+        given = "one value" if isinstance(item, Node) else f"{len(item)} values"
+        raise scope.error(
+            target, f"the loop has {count} names for {given}", "Match them, as in for x, y in zip(xs, ys)."
+        )
+    parts = (_bound(checker, own, value, scope) for own, value in zip(target.elts, item, strict=True))
+    return {name: node for part in parts for name, node in part.items()}
+
+
+def _as_node(checker: Checker, item: Item, tree: ast.expr, scope: Scope) -> Node:
+    if isinstance(item, Node):
+        return item
+    return listed(
+        checker, checker.unified([_as_node(checker, each, tree, scope) for each in item], tree, scope)
+    )
+
+
+def listed(checker: Checker, entries: Sequence[Node]) -> Node:
+    return checker.graph.node("list", Type.SEQUENCE, *entries, element=as_element(entries[0]))
+
+
+def entry(checker: Checker, sequence: Node, index: Node) -> Node:
+    assert sequence.element is not None
+    return checker.graph.entry("index", sequence.element, sequence, index)
+
+
+def counting(checker: Checker, stop: Node) -> Node:
+    return checker.graph.node(
+        "range", Type.SEQUENCE, checker.number(0), stop, checker.number(1), element=Type.NUMBER
+    )
+
+
+def extreme(checker: Checker, how: str, numbers: Sequence[Node]) -> Node:
+    first, *others = dict.fromkeys(numbers)
+    return (
+        checker.graph.node("reduce", Type.NUMBER, listed(checker, [first, *others]), value=how)
+        if others
+        else first
+    )
+
+
+def is_dataset(sequence: Node) -> bool:
+    return sequence.op == "name" and sequence.value in ("S", "S2") and DATASET in sequence.reads
 
 
 def known_length(sequence: Node) -> float:
@@ -81,13 +202,12 @@ def _require_few_turns(checker: Checker, loop: Node, tree: ast.expr, scope: Scop
 
 def check_subscript(checker: Checker, tree: ast.Subscript, scope: Scope) -> Node:
     sequence, part = checker.sequence(tree.value, scope), tree.slice
-    assert sequence.element is not None
     if not isinstance(part, ast.Slice):
-        return checker.graph.node("index", sequence.element, sequence, _position(checker, part, scope))
+        return entry(checker, sequence, position(checker, part, scope))
     if part.step:
         raise scope.error(part.step, "a slice has no step", "Use a generator over range(a, b, step).")
-    start = _position(checker, part.lower, scope) if part.lower else checker.number(0)
-    stop = _position(checker, part.upper, scope) if part.upper else length(checker, sequence)
+    start = position(checker, part.lower, scope) if part.lower else checker.number(0)
+    stop = position(checker, part.upper, scope) if part.upper else length(checker, sequence)
     if start.random or stop.random:
         raise scope.error(
             tree, "the range of this slice is random", "Filter instead: for t in range(T) if ..."
@@ -95,7 +215,7 @@ def check_subscript(checker: Checker, tree: ast.Subscript, scope: Scope) -> Node
     return checker.graph.node("slice", Type.SEQUENCE, sequence, start, stop, element=sequence.element)
 
 
-def _position(checker: Checker, tree: ast.expr, scope: Scope) -> Node:
+def position(checker: Checker, tree: ast.expr, scope: Scope) -> Node:
     node = checker.expect(tree, scope, *NUMBERS)
     if node.constant is not None and reals.to_float(node.constant) < 0:
         raise scope.error(tree, "an index counts from 0", "For the last entry write x[len(x) - 1].")
@@ -108,25 +228,54 @@ def length(checker: Checker, sequence: Node) -> Node:
     def size(name: str) -> Node:
         return checker.graph.node("name", Type.NUMBER, value=name, reads=frozenset({name}))
 
-    if _is_dataset(sequence):
+    if is_dataset(sequence):
         return size("n")
     if sequence.op == "coordinates":
         return size("d")
-    if sequence.op == "state" or (sequence.op == "name" and sequence.element is Type.POINT):
+    is_path = sequence.op == "name" and sequence.element is Type.POINT and RUN in sequence.reads
+    if sequence.op == "state" or is_path:
         return checker.arithmetic("+", size("T"), checker.number(1))
-    if sequence.op == "for" and len(sequence.args) == 2 and sequence.args[1].type is not Type.SEQUENCE:
+    if sequence.op == "for" and len(sequence.args) == 2 and not sequence.value[3]:
         return length(checker, sequence.args[0])
-    return checker.graph.node("len", Type.NUMBER, sequence, random=_has_random_length(sequence))
+    return checker.graph.node("len", Type.NUMBER, sequence, random=has_random_length(sequence))
 
 
-def _has_random_length(sequence: Node) -> bool:
-    """Only a filter can make it so: even a random S always has n entries."""
-    if sequence.op == "slice":
-        return _has_random_length(sequence.args[0])
-    if sequence.op == "variable":
-        return sequence.random and sequence.value[1] != "path"
-    if sequence.op != "for":
+def has_random_length(sequence: Node) -> bool:
+    """Only a filter or a choice between sequences can make it so: even a random S always has n entries."""
+    args = sequence.args
+    match sequence.op:
+        case "slice" | "widen":
+            return has_random_length(args[0])
+        case "variable":
+            return RAGGED in sequence.reads
+        case "range":
+            return sequence.random
+        case "if":
+            return args[0].random or any(map(has_random_length, args[1:]))
+        case "index":
+            return _has_ragged_rows(args[0]) or (args[1].random and not _is_declared(args[0]))
+        case "for":
+            inner_is_random = sequence.value[3] and (has_random_length(args[1]) or _has_ragged_rows(args[0]))
+            return any(test.random for test in args[2:]) or has_random_length(args[0]) or inner_is_random
+    return False
+
+
+def _is_declared(sequence: Node) -> bool:
+    """Then its rows have one length."""
+    return sequence.op == "name" or (sequence.op in ("index", "slice") and _is_declared(sequence.args[0]))
+
+
+def _has_ragged_rows(sequence: Node) -> bool:
+    """Whether the length of an entry, or of an entry's entry, may be random."""
+    if not sequence.random or isinstance(sequence.element, Type) or _is_declared(sequence):
         return False
-    over, body, *filters = sequence.args
-    inner_is_random = body.type is Type.SEQUENCE and _has_random_length(body)
-    return any(test.random for test in filters) or _has_random_length(over) or inner_is_random
+    if sequence.op in ("variable", "state"):
+        return RAGGED in sequence.reads
+    if sequence.op == "for":
+        return has_random_length(sequence) or is_ragged(sequence.args[1])
+    rows = (arg for arg in sequence.args if arg.type is Type.SEQUENCE)
+    return any(map(is_ragged, rows)) or (sequence.op != "list" and has_random_length(sequence))
+
+
+def is_ragged(node: Node) -> bool:
+    return node.type is Type.SEQUENCE and (has_random_length(node) or _has_ragged_rows(node))

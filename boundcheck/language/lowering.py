@@ -16,7 +16,17 @@ from boundcheck.language import mechanisms, names
 from boundcheck.language.builder import FUNCTION, NUMBER, POINT, TRUTH, Builder
 from boundcheck.language.fields import Spec
 from boundcheck.language.functions import FUNCTIONS
-from boundcheck.language.nodes import NUMBERS_AND_POINTS, PRIVACY, Node, Type
+from boundcheck.language.hulls import with_hulls
+from boundcheck.language.nodes import (
+    NUMBERS_AND_POINTS,
+    PRIVACY,
+    Element,
+    Node,
+    Row,
+    Type,
+    as_element,
+    innermost,
+)
 from boundcheck.language.program import CheckedClaim, CheckedRun
 from boundcheck.language.unknowns import COINS, unknowns_of
 
@@ -65,32 +75,46 @@ def formulate(spec: Spec, claim: CheckedClaim) -> Formulation:
     relation = cast(Literal["<=", "<", "=="], claim.relation)
     comparison = Comparison(relation, lowering.lower(claim.lhs), lowering.lower(claim.rhs))
     assumptions = tuple(Assumption(each.text, lowering.lower(each.node)) for each in claim.conditions)
-    reads = Problem({}, assumptions, comparison).reads
-    problem = Problem(unknowns_of(spec, spec.algorithm(claim.algorithm), reads), assumptions, comparison)
     suffixes = ("", "2")[: 1 + lowering.paired] if claim.algorithm else ()
 
     def named(name: str, is_shown: object) -> dict[str, Expr]:
         return {name + suffix: lowering.name(name + suffix) for suffix in suffixes if is_shown}
 
     lets = {name: lowering.lower(let) for name, let in claim.lets.items() if PRIVACY not in let.reads}
-    states = (part for part in claim.parts if part.op == "state" and part.element in NUMBERS_AND_POINTS)
+    states = (
+        each
+        for each in claim.parts
+        if each.op == "state" and innermost(as_element(each)) in NUMBERS_AND_POINTS
+    )
     risk = {"function": "f", "population": "F"}.get(spec.setting, "F_S")
+    paths = named("path", any("w" in run.state for run in claim.runs.values()))
+    outputs = named("w", spec.output or not claim.runs)
+    hints = tuple(map(lowering.lower, claim.invariants)), tuple(map(lowering.lower, claim.points))
+    shown = (*paths.values(), *outputs.values(), *hints[0], *hints[1])
+    reads = Problem({}, assumptions, comparison).reads.union(*(each.reads for each in shown))
+    algorithm = spec.algorithm(claim.algorithm)
+    ends = {name: (lowering.lower(low), lowering.lower(high)) for name, (low, high) in claim.ends.items()}
+    bounded = with_hulls(spec, unknowns_of(spec, algorithm, reads), ends) if ends else spec
+    problem = Problem(unknowns_of(bounded, algorithm, reads), assumptions, comparison)
     return Formulation(
         problem,
         {"eta": lowering.name("eta"), **lets} if claim.step_size else lets,
         named("drawn", claim.draws_examples and spec.has_dataset),
-        named("path", claim.runs),
+        paths,
         {s.value[0] + "2" * s.value[1]: lowering.lower(s) for s in states if s.value[1] <= lowering.paired},
-        named("w", spec.output or not claim.runs),
+        outputs,
         lowering.name("counts") if spec.setting == "population" else None,
         None if spec.setting == "numbers" else (risk, lowering.name(risk)),
-        tuple(map(lowering.lower, claim.invariants)),
-        tuple(map(lowering.lower, claim.points)),
+        *hints,
     )
 
 
 def _type(node: Node) -> e.ExprType:
-    return SequenceOf(_TYPES[node.element]) if node.element else _TYPES[node.type]
+    return _kernel_type(as_element(node))
+
+
+def _kernel_type(element: Element) -> e.ExprType:
+    return SequenceOf(_kernel_type(element.element)) if isinstance(element, Row) else _TYPES[element]
 
 
 class _Lowering:
@@ -110,7 +134,7 @@ class _Lowering:
         return self._lowered[key]
 
     def _arguments(self, node: Node) -> tuple[Expr, ...]:
-        return tuple(map(self.lower, node.args))
+        return tuple(self.lower(arg, in_order=True) for arg in node.args)
 
     def _single(self, node: Node) -> Expr:
         build, type_ = self._build, _type(node)
@@ -126,8 +150,11 @@ class _Lowering:
             case "variable":
                 return self._variable(node)
             case "widen":
-                (value,) = self._arguments(node)
-                return build.point(value) if type_ is POINT else value
+                return self._widened(self._arguments(node)[0], type_)
+            case "euclidean":
+                return build.apply(Op.SQRT, NUMBER, *self._arguments(node))
+            case "point":
+                return build.apply(Op.POINT, POINT, *self._arguments(node))
             case "+" | "-" | "*" | "/" | "^" | "%" | "//":
                 return build.arithmetic(node.op, *self._arguments(node))
             case "<" | "<=" | "==":
@@ -165,6 +192,14 @@ class _Lowering:
                 return self._reduce(node)
         return self._of_chance(node)
 
+    def _widened(self, value: Expr, type_: e.ExprType) -> Expr:
+        if not isinstance(type_, SequenceOf):
+            return self._build.point(value) if type_ is POINT else value
+        assert isinstance(value.type, SequenceOf)
+        level = value.depth + 1
+        entry = self._build.make(e.Variable, value.type.element, level, f"i_{level}", value.random)
+        return self._build.make(e.Loop, type_, level, entry.name, value, self._widened(entry, type_.element))
+
     def _variable(self, node: Node) -> Expr:
         level, name = node.value
         return self._build.make(e.Variable, _type(node), level, name, node.random)
@@ -198,6 +233,12 @@ class _Lowering:
                 return build.make(e.Trajectory, type_, self._run(second), name, node.random)
             case "list":
                 return build.make(e.Listed, type_, self._arguments(node))
+            case "widen":
+                return self._widened(self._arguments(node)[0], type_)
+            case "if":
+                return build.make(e.If, type_, *self._arguments(node))
+            case "index":
+                return self._index(*node.args)
             case "coordinates":
                 return build.apply(Op.COORDINATES, type_, *self._arguments(node))
             case "range":
@@ -205,15 +246,14 @@ class _Lowering:
             case "slice":
                 return build.apply(Op.SLICE, type_, *(self.lower(arg, in_order=True) for arg in node.args))
         assert node.op == "for"
-        (level, name, draws), (over, body, *test) = node.value, node.args
-        flatten = body.type is Type.SEQUENCE
+        (level, name, draws, flatten), (over, body, *test) = node.value, node.args
         return build.make(
             e.Loop,
             type_,
             level,
             name,
             self.lower(over, in_order or draws),
-            self.lower(body, in_order),
+            self.lower(body, in_order or not flatten),
             self.lower(test[0]) if test else None,
             flatten,
             draws or (flatten and in_order),
@@ -228,7 +268,8 @@ class _Lowering:
     def _length(self, node: Node) -> Expr:
         """A random sequence may have the same length on every outcome, which the expression must show."""
         length = self._build.apply(Op.LENGTH, NUMBER, self.lower(node.args[0]))
-        return length if node.random or not length.random else self._build.make(e.Worst, NUMBER, length)
+        is_of_one_outcome = node.random or node.chance_levels
+        return length if is_of_one_outcome or not length.random else self._build.make(e.Worst, NUMBER, length)
 
     def _reduce(self, node: Node) -> Expr:
         build, how = self._build, node.value
@@ -251,6 +292,7 @@ class _Lowering:
         if node.value in self._spec.variables or node.value in (
             *self._spec.constants,
             *self._spec.parameters,
+            *self._spec.lengths,
         ):
             return self._build.unknown(node.value, _type(node))
         return self.name(node.value, in_order)
@@ -317,9 +359,9 @@ class _Lowering:
             in_order = _reads_a_local_in_order(run)
             init, step = (
                 tuple((name, self.lower(line, in_order)) for name, line in lines)
-                for lines in ((("w", run.start), *run.init), run.step)
+                for lines in ((("w", run.start),) * ("w" in run.state) + run.init, run.step)
             )
-            if build.domain:
+            if build.domain and "w" in run.state:
                 step += (("w", build.project(build.make(e.Variable, POINT, 1, "w", run.state["w"].random))),)
             self._runs[second] = build.make(e.Run, init, step, build.unknown("T"))
         return self._runs[second]
@@ -347,16 +389,21 @@ class _Lowering:
 
 def _reads_a_local_in_order(run: CheckedRun) -> bool:
     """Whether any line can tell the order of a sequence that the table keeps under a name."""
+    if any(variable.type is Type.SEQUENCE for variable in run.state.values()):
+        return True
     parts = [part for _, line in (*run.init, *run.step) for part in line.parts()]
     tellers = (
         part
         for part in parts
-        if part.op in ("index", "slice")
-        or (part.op == "for" and part.value[2])
-        or part.value in ("all", "any")
+        if part.args
+        and part.op != "len"
+        and (part.op != "for" or part.value[2] or (not part.value[3] and part.args[1].type is Type.SEQUENCE))
+        and (part.op != "reduce" or part.value in ("all", "any"))
     )
     return any(
         inner.op == "variable" and inner.type is Type.SEQUENCE and inner.value[1] != "path"
         for teller in tellers
-        for inner in teller.args[0].parts()
+        for read in teller.args
+        if read.type is Type.SEQUENCE
+        for inner in read.parts()
     )

@@ -4,7 +4,7 @@ from boundcheck.kernel.classes import CLASSES
 from boundcheck.language import mechanisms
 from boundcheck.language.algorithms import BUILT_IN, TABLE, Algorithm
 from boundcheck.language.fields import Spec
-from boundcheck.language.functions import FUNCTIONS
+from boundcheck.language.functions import FUNCTIONS, RESERVED
 from boundcheck.language.nodes import Type
 
 Typing = tuple[Type, Type | None]
@@ -25,7 +25,8 @@ FORMS = (*REDUCTIONS, "len", "range", *CHANCE_FORMS, *PAIR_FORMS, *DRAW_FORMS, *
 
 def defined_names(spec: Spec, algorithm: Algorithm | None, paired: bool) -> dict[str, Typing]:
     names: dict[str, Typing] = dict.fromkeys(("pi", "inf", *spec.constants, *spec.parameters), _NUMBER)
-    if spec.setting != "numbers":
+    names |= dict.fromkeys(spec.added_sizes, _NUMBER)
+    if spec.has_points:
         names |= {"d": _NUMBER, "zero": _POINT}
     if spec.has_ball:
         names["W"] = (Type.BALL, None)
@@ -39,6 +40,8 @@ def defined_names(spec: Spec, algorithm: Algorithm | None, paired: bool) -> dict
         names["w"] = _POINT
     if algorithm and algorithm.is_iterative:
         names |= {"T": _NUMBER, "eta": _NUMBERS, "path": _POINTS, "drawn": _LOSSES, "random_t": _NUMBER}
+        if spec.setting == "numbers":
+            del names["drawn"]
         if paired:
             names["hit"] = (Type.TRUTH, None)
     if paired:
@@ -64,15 +67,14 @@ def example_keys(spec: Spec, algorithm: Algorithm | None) -> list[str]:
 
 def reserved_names(spec: Spec) -> set[str]:
     """What a variable, a let or a function of the user's may not be called."""
-    has_points = spec.setting != "numbers"
-    names = {name for name, function in FUNCTIONS.items() if has_points or not function.needs_points}
+    names = {name for name in RESERVED if spec.has_points or not FUNCTIONS[name].needs_points}
     names |= {*REDUCTIONS, "len", "range", *CHANCE_FORMS, *mechanisms.RESERVED}
     if not spec.has_ball:
         names -= {"radius", "max_norm"}
     if spec.setting == "population":
         names |= {*PAIR_FORMS}
     if spec.algorithm(TABLE):
-        names |= {"t", "f", *DRAW_FORMS}
+        names |= {"t", *DRAW_FORMS} | ({"f"} if spec.setting != "numbers" else set())
     if spec.step_size:
         names.add("t")
     for algorithm in spec.algorithms or (None,):
@@ -89,8 +91,8 @@ def how_to_define(name: str, spec: Spec) -> str | None:
         )
     if name == "e":
         return "Write e^x as exp(x). For a variable, declare e under [vars]."
-    if name in ("log2", "log10"):
-        return f"Write log(x) / log({name[3:]})."
+    if name == "log10":
+        return "Write log(x) / log(10)."
     for word, entry in CLASSES.items():
         if entry.constant == name and spec.setting != "numbers":
             return f'Add "{word}" to `losses`, or declare {name} under [vars].'
@@ -101,7 +103,7 @@ def how_to_define(name: str, spec: Spec) -> str | None:
     if name in (*OF_THE_POPULATION, *PAIR_FORMS):
         return 'It needs setting = "population". The empirical risk is F_S.'
     if spec.setting == "numbers":
-        return None
+        return 'It needs a point, such as x = "point" under [vars].' if name == "zero" else None
     if name in (*OF_THE_RUN, "T", "eta"):
         return 'It needs an iterative algorithm, such as algorithm = "sgd".'
     return {

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum
-from typing import Any
+from typing import Any, TypeAlias
 
 from boundcheck.kernel.reals import Real
 
@@ -18,6 +18,14 @@ class Type(Enum):
     SEQUENCE = "a sequence"
 
 
+@dataclass(frozen=True)
+class Row:
+    """The type of an entry that is itself a sequence."""
+
+    element: "Element"
+
+
+Element: TypeAlias = Type | Row
 NUMBERS = (Type.NUMBER, Type.TRUTH)
 NUMBERS_AND_POINTS = (*NUMBERS, Type.POINT)
 ELEMENTS = (*NUMBERS_AND_POINTS, Type.LOSS)
@@ -30,7 +38,7 @@ class Node:
     value: Any
     """What the op needs beside its arguments: a name, a number, a function, a level."""
     type: Type
-    element: Type | None
+    element: Element | None
     """The type of a sequence's entries."""
     random: bool
     levels: frozenset[int]
@@ -55,8 +63,18 @@ class Node:
         return list(found)
 
 
+def as_element(node: Node) -> Element:
+    return node.type if node.element is None else Row(node.element)
+
+
+def innermost(element: Element) -> Type:
+    return innermost(element.element) if isinstance(element, Row) else element
+
+
 # These cannot clash with a name.
 PAIRS, PRIVACY, RUN, DATASET = "<pairs>", "<privacy>", "<run>", "<dataset>"
+RAGGED = "<ragged>"
+"""Marks a variable whose length, or that of one of its rows, may be random."""
 
 
 class Graph:
@@ -65,13 +83,19 @@ class Graph:
     def __init__(self) -> None:
         self._nodes: dict[tuple[Any, ...], Node] = {}
 
+    def entry(self, op: str, element: Element, *args: Node, **fields: Any) -> Node:
+        """A node of this type, which may be that of a sequence."""
+        if isinstance(element, Row):
+            return self.node(op, Type.SEQUENCE, *args, element=element.element, **fields)
+        return self.node(op, element, *args, **fields)
+
     def node(
         self,
         op: str,
         type_: Type,
         *args: Node,
         value: Any = None,
-        element: Type | None = None,
+        element: Element | None = None,
         random: bool | None = None,
         reads: frozenset[str] = frozenset(),
         level: int | None = None,

@@ -4,17 +4,16 @@ import ast
 import re
 from difflib import get_close_matches
 
-from boundcheck.kernel import sorts
 from boundcheck.language import names
-from boundcheck.language.algorithms import TABLE, Algorithm
+from boundcheck.language.algorithms import NEVER_ASSIGNED, TABLE, Algorithm
+from boundcheck.language.declared import element_of
 from boundcheck.language.fields import Spec
 from boundcheck.language.functions import FUNCTIONS
 from boundcheck.language.grammar import Grammar
-from boundcheck.language.nodes import DATASET, ELEMENTS, RUN, Node, Type
+from boundcheck.language.nodes import DATASET, ELEMENTS, RAGGED, RUN, Node, Type, as_element
 from boundcheck.language.runs import Runs, step_size_error
 from boundcheck.language.scope import Scope
 
-_TYPES_OF_SORTS = {sorts.Scalar: Type.NUMBER, sorts.Point: Type.POINT, sorts.Several: Type.SEQUENCE}
 _TRUTHS = {"true": True, "false": False}
 
 
@@ -42,13 +41,17 @@ class ClaimChecker(Grammar):
     def _is_state(self, name: str, scope: Scope) -> bool:
         return name in self._state or (scope.paired and name.endswith("2") and name[:-1] in self._state)
 
+    def unknown(self, name: str) -> Node:
+        sort = self.spec.variables.get(name)
+        return self.graph.entry(
+            "name", element_of(sort) if sort else Type.NUMBER, value=name, reads=frozenset({name})
+        )
+
     def predefined(self, name: str, tree: ast.expr, scope: Scope) -> Node:
         spec = self.spec
         if scope.own_names and name in spec.variables:
             self.used.add(name)
-            type_ = _TYPES_OF_SORTS[type(spec.variables[name])]
-            element = Type.NUMBER if type_ is Type.SEQUENCE else None
-            return self.graph.node("name", type_, value=name, element=element, reads=frozenset({name}))
+            return self.unknown(name)
         if scope.in_algorithm and spec.has_dataset and name in names.OF_THE_PAIR | names.OF_THE_POPULATION:
             raise scope.error(
                 tree,
@@ -85,6 +88,9 @@ class ClaimChecker(Grammar):
             return False, frozenset({name, *(runs.step_size.reads if runs.step_size else ())})
         if name == "random_t":
             return True, frozenset({name, RUN})
+        is_output = name.startswith("w") and self.spec.output and not scope.in_algorithm
+        if name.startswith(("w", "path")) and not (is_output or runs.has_iterates):
+            raise scope.error(tree, *NEVER_ASSIGNED)
         if scope.in_algorithm and (name == "w" or scope.part in ("start", "init")):
             remedy = (
                 "Use path[T] for the last iterate." if scope.part == "output" else "The run has not begun."
@@ -114,19 +120,19 @@ class ClaimChecker(Grammar):
         assert self.runs is not None
         run = self.runs.in_view(scope, second)
         variable = run.state[name[:-1] if second else name]
-        if variable.type not in ELEMENTS:
+        if variable.type not in (*ELEMENTS, Type.SEQUENCE):
             raise scope.error(
                 tree,
                 f"`{name}` is {variable.type.value}, which only the table can read",
-                "Keep a number or a point as state.",
+                "Keep a number, a point or a sequence as state.",
             )
         return self.graph.node(
             "state",
             Type.SEQUENCE,
             value=(variable.value[1], second or scope.second),
-            element=variable.type,
+            element=as_element(variable),
             random=variable.random,
-            reads=run.reads,
+            reads=run.reads - {RAGGED} | variable.reads & {RAGGED},
         )
 
     def _remedy(self, name: str, scope: Scope) -> str:

@@ -48,6 +48,8 @@ class CheckedClaim:
     invariants: tuple[Node, ...] = ()
     points: tuple[Node, ...] = ()
     """These two are hints for a proof."""
+    ends: Mapping[str, tuple[Node, Node]] = field(default_factory=dict)
+    """Of the ranges that have a formula for one."""
 
     @cached_property
     def parts(self) -> list[Node]:

@@ -5,6 +5,8 @@ from boundcheck.kernel.classes import CLASSES
 from boundcheck.kernel.expressions import Drawn
 from boundcheck.kernel.sorts import Range, Sort
 from boundcheck.language.claim import Claim
+from boundcheck.language.declared import TYPES, entry_of, lengths_of
+from boundcheck.language.ranges import Span
 from boundcheck.language.values import write_number
 
 _SETTINGS = {
@@ -30,6 +32,8 @@ def scope_of(claim: Claim) -> tuple[str, ...]:
             f"Every loss is {_joined(meanings)}." if meanings else "The losses are unrestricted.",
             "The domain is a ball W." if spec.has_ball else "The domain is all of R^d.",
         ]
+    elif spec.has_ball:
+        sentences.append("The domain is a ball W.")
     if spec.algorithms:
         sentence = f"The algorithm is {' or '.join(algorithm.title for algorithm in spec.algorithms)}"
         if any(Drawn in problem.forms for problem in claim.problems.values()):
@@ -37,16 +41,26 @@ def scope_of(claim: Claim) -> tuple[str, ...]:
             sentence += f", drawing {examples} a step {_SAMPLINGS[spec.sampling]}"
         sentences.append(f"{sentence}.")
     ranges = [_within(name, bounds) for name, bounds in spec.bounds.items()]
-    ranges += [_variable(name, sort) for name, sort in spec.variables.items()]
+    ranges += [_spanned(name, span) for name, span in spec.spans.items() if name not in spec.variables]
+    ranges += [_variable(name, sort, spec.spans.get(name)) for name, sort in spec.variables.items()]
     if ranges:
         sentences.append(f"It is claimed for {_joined(ranges)}.")
     return tuple(sentences)
 
 
-def _variable(name: str, sort: Sort) -> str:
-    if isinstance(sort, sorts.Several):
-        return _variable(f"{sort.length} entries {name}", sort.entry)
-    return _within(name, sort.range) if isinstance(sort, sorts.Scalar) and sort.range else f"any point {name}"
+def _variable(name: str, sort: Sort, span: Span | None) -> str:
+    entry, lengths = entry_of(sort), " by ".join(map(str, lengths_of(sort)))
+    if isinstance(entry, sorts.Scalar):
+        what = f"{lengths} entries {name}" if lengths else name
+        return _spanned(what, span) if span else _within(what, entry.range) if entry.range else what
+    word = next(word for word, declared in TYPES.items() if declared.sort is type(entry))
+    if isinstance(entry, sorts.Distribution):
+        return f"any {word}{'s' * (entry is not sort)} {name} with {lengths} entries"
+    return f"any {lengths} {word}s {name}" if lengths else f"any {word} {name}"
+
+
+def _spanned(what: str, span: Span) -> str:
+    return f"{'whole ' * span.integer}{what} from {span.low.text} to {span.high.text}"
 
 
 def _within(what: str, bounds: Range) -> str:

@@ -4,9 +4,11 @@ import ast
 from dataclasses import replace
 
 from boundcheck.errors import InputError
+from boundcheck.language import loops, sequences
 from boundcheck.language.algorithms import TABLE, Algorithm
+from boundcheck.language.checker import wider
 from boundcheck.language.grammar import Grammar
-from boundcheck.language.nodes import DATASET, NUMBERS, NUMBERS_AND_POINTS, PAIRS, RUN, Node, Type
+from boundcheck.language.nodes import DATASET, NUMBERS, PAIRS, RAGGED, RUN, Element, Node, Type, as_element
 from boundcheck.language.program import CheckedRun
 from boundcheck.language.scope import Part, Scope
 from boundcheck.language.syntax import ParsedFormula
@@ -21,6 +23,7 @@ class Runs:
         self._unfinished: CheckedRun | None = None
         self.checked: dict[tuple[bool, bool], CheckedRun] = {}
         self.step_size: Node | None = None
+        self.has_iterates = algorithm.assigns_w
 
     def draws_are_random(self, paired: bool) -> bool:
         spec = self._spec
@@ -73,18 +76,24 @@ class Runs:
             checked = []
             for line in formulas:
                 scope = Scope(line, part, paired, second, 1, dict(variables), algorithm.name == TABLE)
-                node = checker.check(line.tree, scope)
+                node = (
+                    sequences.with_entry_assigned(checker, scope)
+                    if line.indices
+                    else checker.check(line.tree, scope)
+                )
                 earlier = variables.get(line.target) or (assumed.get(line.target) if part == "init" else None)
                 variables[line.target] = self._assigned(scope, node, earlier)
-                checked.append((line.target, checker.widen(node, variables[line.target].type)))
+                checked.append((line.target, checker.widen(node, as_element(variables[line.target]))))
             return tuple(checked)
 
         start = point(spec.start, "start") if spec.start else checker.widen(checker.number(0), Type.POINT)
-        state = {"w": self._local("w", Type.POINT, None, start.random, of_the_run=True)}
+        state = {"w": self._local("w", Type.POINT, start.random, {RUN})} if self.has_iterates else {}
         init = lines("init", algorithm.init, state)
         state |= assumed
         self._unfinished = CheckedRun(start, (), (), None, state, frozenset({RUN}))
-        variables = {**state, "t": self._time, "f": self._drawn_loss(paired, second)}
+        variables = {**state, "t": self._time}
+        if spec.setting != "numbers":
+            variables["f"] = self._drawn_loss(paired, second)
         step = lines("step", algorithm.step, variables)
         reads = frozenset({RUN, "eta"}).union(start.reads, *(node.reads for _, node in (*init, *step)))
         self._unfinished = run = CheckedRun(
@@ -104,27 +113,24 @@ class Runs:
         return self._checker.graph.node("index", Type.LOSS, drawn, self._time, level=1, by_chance=True)
 
     def _assigned(self, scope: Scope, node: Node, earlier: Node | None) -> Node:
-        line, type_ = scope.formula, node.type
-        if earlier is not None and (earlier.type, earlier.element) != (node.type, node.element):
-            if not {earlier.type, node.type} <= set(NUMBERS_AND_POINTS):
-                raise line.error(
-                    line.tree,
-                    f"`{line.target}` was {earlier.type.value}, and this is something else",
-                    "Keep each name to one kind of value.",
-                )
-            type_ = Type.POINT if Type.POINT in (earlier.type, node.type) else Type.NUMBER
-        sources = [node, earlier] if earlier else [node]
+        line, sources = scope.formula, [node, earlier] if earlier else [node]
+        if (element := wider([as_element(source) for source in sources])) is None:
+            raise line.error(
+                line.tree,
+                f"`{line.target}` was {sources[-1].type.value}, and this is something else",
+                "Keep each name to one kind of value.",
+            )
+        features = {RUN: any(map(scope.depends_on_run, sources)), RAGGED: any(map(loops.is_ragged, sources))}
         random = any(source.random for source in sources)
-        return self._local(line.target, type_, node.element, random, any(map(scope.depends_on_run, sources)))
+        return self._local(line.target, element, random, {each for each, has in features.items() if has})
 
-    def _local(self, name: str, type_: Type, element: Type | None, random: bool, of_the_run: bool) -> Node:
-        return self._checker.graph.node(
+    def _local(self, name: str, element: Element, random: bool, features: set[str]) -> Node:
+        return self._checker.graph.entry(
             "variable",
-            type_,
+            element,
             value=(1, name),
-            element=element,
             random=random,
-            reads=frozenset({RUN} if of_the_run else ()),
+            reads=frozenset(features),
             level=1,
             by_chance=True,
         )

@@ -33,8 +33,11 @@ class Scope:
     def depends_on_run(self, node: Node) -> bool:
         return node.random or RUN in node.reads or (self.paired and DATASET in node.reads)
 
-    def inside_loop(self, name: str, variable: Node) -> "Scope":
-        return replace(self, depth=self.depth + 1, variables={**self.variables, name: variable}, expanded={})
+    def inside_loop(self) -> "Scope":
+        return replace(self, depth=self.depth + 1, expanded={})
+
+    def with_names(self, names: Mapping[str, Node]) -> "Scope":
+        return replace(self, variables={**self.variables, **names}, expanded={})
 
     def error(self, tree: ast.expr | None, problem: str, remedy: str) -> InputError:
         return self.formula.error(tree, problem, remedy)

@@ -22,6 +22,11 @@ class ParsedFormula:
     tree: ast.expr = field(init=False)
     target: str = field(init=False, default="")
     """The name that an assignment sets."""
+    indices: list[ast.expr] = field(init=False, default_factory=list)
+    """If it sets one entry: that entry's indices."""
+    is_augmented: bool = field(init=False, default=False)
+    parameters: tuple[str, ...] = field(init=False, default=())
+    """Those of a let with arguments."""
 
     def __post_init__(self) -> None:
         self.text = " ".join(self.text.split())
@@ -35,7 +40,23 @@ class ParsedFormula:
             raise self._error_at(error.column, error.problem, error.remedy) from None
         self.tree = self._parse(self._respelled)
         self._require_shallow()
-        self.tree = _Superscripts().visit(self.tree)
+        self.tree, *self.indices = map(_Superscripts().visit, (self.tree, *self.indices))
+
+    @property
+    def names(self) -> set[str]:
+        parts = (part for tree in (self.tree, *self.indices) for part in ast.walk(tree))
+        return {name_of(part) for part in parts if isinstance(part, ast.Name)} - set(self.parameters)
+
+    @property
+    def only_name(self) -> str | None:
+        return name_of(self.tree) if isinstance(self.tree, ast.Name) else None
+
+    def _assigns(self, target: ast.expr) -> bool:
+        while isinstance(target, ast.Subscript) and not isinstance(target.slice, ast.Slice | ast.Tuple):
+            self.indices.insert(0, target.slice)
+            target = target.value
+        self.target = name_of(target) if isinstance(target, ast.Name) else ""
+        return bool(self.target)
 
     def _parse(self, respelled: Respelled) -> ast.expr:
         python = respelled.python.lstrip()
@@ -53,11 +74,10 @@ class ParsedFormula:
         match statements, self.is_assignment:
             case [ast.Expr(value)], False:
                 return value
-            case [ast.Assign([ast.Name() as target], value)], True:
-                self.target = name_of(target)
+            case [ast.Assign([target], value)], True if self._assigns(target):
                 return value
-            case [ast.AugAssign(ast.Name() as target, operator, value) as whole], True:
-                self.target = name_of(target)
+            case [ast.AugAssign(target, operator, value) as whole], True if self._assigns(target):
+                self.is_augmented = True
                 return ast.copy_location(ast.BinOp(target, operator, value), whole)
             case _, True:
                 raise self._error_at(0, "this is not an assignment", "Write name = formula, as in w = w - g.")
@@ -66,7 +86,7 @@ class ParsedFormula:
         raise self._error_at(0, "this is not a formula", "Write one expression, as in x^2 <= x.")
 
     def _require_shallow(self) -> None:
-        layer: list[ast.AST] = [self.tree]
+        layer: list[ast.AST] = [self.tree, *self.indices]
         for _ in range(limits.FORMULA_DEPTH + 1):
             layer = [child for node in layer for child in ast.iter_child_nodes(node)]
         if layer:

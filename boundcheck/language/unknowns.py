@@ -14,18 +14,26 @@ def unknowns_of(spec: Spec, algorithm: Algorithm | None, reads: frozenset[str]) 
     found: dict[str, Sort] = {}
     if algorithm and len(spec.algorithms) > 1:
         found["algorithm"] = sorts.Label(algorithm.name)
-    if spec.setting != "numbers":
+    if spec.has_points:
         found |= _data(spec)
     if algorithm and algorithm.is_iterative:
         found["T"] = sorts.Size("steps", spec.bounds.get("T"))
-        if spec.step_size is None:
+        if "eta" in reads:
             found["eta"] = sorts.Several(sorts.Scalar(positive=True), "T")
     elif algorithm:
         found |= {COINS: sorts.Size("coins"), "outputs": _outputs(spec)}
     for name in spec.parameters:
         if name in reads or (algorithm and name in algorithm.parameters):
             found[name] = sorts.Scalar(positive=True)
-    return {**found, **spec.variables}
+    found |= {name: sorts.Size("entries", spec.bounds.get(name)) for name in spec.added_sizes}
+    if not spec.lengths_named:
+        return {**found, **spec.variables}
+    # A length stands before the sorts that name it, and after the variables that its formula reads.
+    for name, sort in spec.variables.items():
+        if isinstance(sort, sorts.Scalar):
+            found[name] = sorts.Size("entries", sort.range) if name in spec.lengths_named else sort
+    found |= {name: sorts.Size("entries") for name in spec.lengths}
+    return found | {name: sort for name, sort in spec.variables.items() if name not in found}
 
 
 def _data(spec: Spec) -> dict[str, Sort]:
@@ -33,6 +41,8 @@ def _data(spec: Spec) -> dict[str, Sort]:
     if spec.has_ball:
         found["W"] = sorts.Ball("d", holds_origin=spec.start is None)
     found |= {name: sorts.Scalar(spec.bounds.get(name), positive=True) for name in spec.constants}
+    if spec.setting == "numbers":
+        return found
     loss = sorts.Function("d", {word: CLASSES[word].constant for word in spec.words}, spec.domain)
     if not spec.has_dataset:
         return {**found, "f": loss}

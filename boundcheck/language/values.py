@@ -34,6 +34,10 @@ def shown(value: object) -> str:
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 
+def is_number(text: str) -> bool:
+    return bool(_NUMBER.fullmatch(text[: 2 * MAX_DIGITS + 4].replace("−", "-")))
+
+
 def read_number(value: object, where: str) -> Fraction:
     """A decimal, and so a float, means exactly what it spells."""
     if isinstance(value, numbers.Rational) and not isinstance(value, bool):

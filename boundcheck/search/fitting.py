@@ -34,7 +34,9 @@ class Fitter:
         self._has_pairs, self._has_noise = e.OverPairs in forms, e.Normal in forms
         self._has_prox = bool(forms & {e.Prox, e.Argmin})
         self._is_paired = bool(space.counts and space.counts.neighbour)
-        self._has_given_losses = "dimension" in space.sizes and not space.losses
+        self._has_given_losses = (
+            "dimension" in space.sizes and bool(space.freedom.pinned) and not space.losses
+        )
 
     def _least(self, of: str) -> int:
         return self.space.sizes[of].low if of in self.space.sizes else 0

@@ -48,11 +48,13 @@ def _on_floats(sort: Sort, value: Value) -> object:
             return value
         case sorts.Scalar():
             return number(value.near if isinstance(value, Root) else cast(Fraction, value))
-        case sorts.Point() | sorts.Law():
+        case sorts.Point() | sorts.Law() | sorts.Distribution():
             return np.array([_on_floats(sorts.Scalar(), entry) for entry in entries])
         case sorts.Several():
             converted: list[Any] = [_on_floats(sort.entry, entry) for entry in entries]
-            return LossRows(converted) if isinstance(sort.entry, sorts.Function) else np.array(converted)
+            if isinstance(sort.entry, sorts.Function):
+                return LossRows(converted)
+            return np.array(converted) if isinstance(converted[0], np.ndarray) else converted
         case sorts.Multiset():
             return np.array(entries, dtype=np.int64).reshape(-1, *(1,) * NUMBER_AXES)
         case sorts.Function():

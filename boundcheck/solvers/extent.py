@@ -207,7 +207,9 @@ class Extents:
                 return (
                     grown.within(values.low, values.high) if expr.op is Op.VALUE else grown.within(-INF, INF)
                 )
-            case Op.FILL | Op.COORDINATES | Op.INDEX | Op.SLICE:
+            case Op.COMB | Op.FACTORIAL if (first | last).noisy:
+                return Extent(0, INF, INF, noisy=True)
+            case Op.FILL | Op.COORDINATES | Op.POINT | Op.INDEX | Op.SLICE:
                 return first
             case Op.RANGE:
                 return first | operands[1]
@@ -221,7 +223,7 @@ class Extents:
         for loss in losses:
             low, high = np.sum([term.value_range(None) for term in loss.terms], axis=0) + loss.offset
             extents.append(Extent().within(low.item(), INF if loss.has_ridge else high.item()))
-        return reduce(Extent.__or__, extents), all(
+        return reduce(Extent.__or__, extents or [Extent()]), all(
             term.kind != "exp" for loss in losses for term in loss.terms
         )
 
@@ -230,7 +232,9 @@ class Extents:
         if run not in self._runs:
             state = self._assigned(run.init, {})
             for done in range(3 * _PASSES):
-                after = self._assigned(run.step, {**state, (1, "t"): Extent(0), (1, "path"): state[1, "w"]})
+                after = self._assigned(
+                    run.step, {**state, (1, "t"): Extent(0), (1, "path"): state.get((1, "w"), Extent())}
+                )
                 before, state = (
                     state,
                     {key: _widened(old, old | after[key], done) for key, old in state.items()},

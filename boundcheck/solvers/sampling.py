@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 from flint import fmpq
@@ -28,7 +29,7 @@ from boundcheck.solvers.floats.datasets import Datasets
 from boundcheck.solvers.floats.evaluator import FloatFrame, Frames
 from boundcheck.solvers.floats.options import WORK_LIMIT
 from boundcheck.solvers.floats.sampled import Sampled
-from boundcheck.solvers.floats.values import FloatValue
+from boundcheck.solvers.floats.values import Element, Entries, FloatValue
 
 _SAMPLES, _MOST_SAMPLED_STEPS, _FEWEST_SAMPLES = (2**13, 2**15, 2**17), 2**22, 256
 # With this the limit on work also bounds the memory of the samples.
@@ -123,6 +124,10 @@ class _CaseSampler:
             return FloatMixture(
                 [(loss, _float(weight)) for loss, (_, weight) in zip(losses, value.parts, strict=True)]
             )
+        if isinstance(value, values.Grouped | values.Indexed):
+            groups = list(value.groups)
+            copies = [_float(each.present * each.copies) for each in groups]
+            return Entries([cast("Element", self._on_floats(each.value)) for each in groups], copies)
         return np.array([*map(_float, value)]) if isinstance(value, tuple) else _float(value)
 
 
@@ -130,6 +135,8 @@ def _is_sharp(value: values.Exact) -> bool:
     """A wide enclosure, such as another confidence interval, must not pass as its midpoint."""
     if isinstance(value, reals.Interval):
         return math.isclose(float(value.low), float(value.high), rel_tol=1e-15, abs_tol=1e-30)
+    if isinstance(value, values.Grouped | values.Indexed):
+        return all(_is_sharp(each.value) and _is_sharp(each.present) for each in value.groups)
     return all(map(_is_sharp, value)) if isinstance(value, tuple) else value is not reals.UNKNOWN
 
 

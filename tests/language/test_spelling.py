@@ -65,7 +65,7 @@ def test_a_name_is_the_same_in_each_spelling(declared, used):
         ("G =< 1", "<="),
         ("G <= 1,000", "separators"),
         ("e^G <= 1", "exp(x)"),
-        ("log2(G) <= 1", "log(x) / log(2)"),
+        ("log10(G) <= 1", "log(x) / log(10)"),
         ("np.sqrt(G) <= 1", "sqrt(x)"),
         ("eta_0 <= 1", "eta[0]"),
         ("eta[-1] <= 1", "len(x) - 1"),

@@ -53,8 +53,13 @@ def point_text(coordinates: Iterable[reals.Real | Fraction | float]) -> str:
 def value_text(value: Exact) -> str:
     """Of a number, a point or a sequence of them."""
     if isinstance(value, Grouped | Indexed):
-        return listed([value_text(group.value) for group in value.groups])
+        entries = [group.value for group in value.groups for _ in range(min(group.copies, _MOST_LISTED + 1))]
+        return listed([row_text(entry) for entry in entries])
     return point_text(cast(Any, value if isinstance(value, tuple) else (value,)))
+
+
+def row_text(value: Exact) -> str:
+    return f"[{value_text(value)}]" if isinstance(value, Grouped | Indexed) else value_text(value)
 
 
 def _sum(terms: Iterable[tuple[Fraction, str]]) -> str:
@@ -124,13 +129,19 @@ def _facts(name: str, sort: Sort, value: Any, problem: Problem, case: Case) -> I
             yield from ((f"{name}[{i}](w)", loss_text(loss)) for i, loss in enumerate(value[:_MOST_LOSSES]))
             if len(value) > _MOST_LOSSES:
                 yield name, f"{len(value)} losses in all"
-        case sorts.Several() | sorts.Law():
+        case sorts.Several() if not isinstance(sort.entry, sorts.Scalar):
+            for index, entry in enumerate(value[:_MOST_LISTED]):
+                yield from _facts(f"{name}[{index}]", sort.entry, entry, problem, case)
+            if len(value) > _MOST_LISTED:
+                yield name, f"{len(value)} entries in all"
+        case sorts.Several() | sorts.Law() | sorts.Distribution():
             yield name, listed([number_text(entry) for entry in value])
         case sorts.Multiset():
             yield _dataset_fact(value, cast(Any, case[sort.neighbour_of]) if sort.neighbour_of else None)
         case sorts.Size():
             has_law = any(isinstance(other, sorts.Law) for other in problem.unknowns.values())
-            if sort.of == "steps" or (sort.of == "examples" and has_law):
+            is_named = sort.of == "entries" and name.isidentifier()
+            if is_named or sort.of == "steps" or (sort.of == "examples" and has_law):
                 yield name, str(value)
         case sorts.Label():
             yield name, value

@@ -1,5 +1,7 @@
 """A claim in words and typeset formulas."""
 
+from collections.abc import Iterable
+
 from boundcheck import results
 from boundcheck.language.algorithms import TABLE
 from boundcheck.language.claim import Claim
@@ -14,7 +16,9 @@ def statement_of(claim: Claim) -> results.Statement:
     stems = {"eta[t]": r"\eta_t", "path[0]": "w_0"}
     definitions = [
         results.Formula(
-            f"{name} = {formula.text}", f"{stems.get(name) or name_latex(name)} = {formula_latex(formula)}"
+            f"{name}{_called(formula.parameters)} = {formula.text}",
+            f"{stems.get(name) or name_latex(name)}{_called(map(name_latex, formula.parameters))}"
+            f" = {formula_latex(formula)}",
         )
         for name, formula in named.items()
         if formula
@@ -37,6 +41,10 @@ def statement_of(claim: Claim) -> results.Statement:
         tuple(map(_typeset, spec.assume)),
         tuple(definitions),
     )
+
+
+def _called(parameters: Iterable[str]) -> str:
+    return f"({listed})" if (listed := ", ".join(parameters)) else ""
 
 
 def _typeset(formula: ParsedFormula) -> results.Formula:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import count
 from typing import cast
 
-from boundcheck.checks.explain.describe import dataset_text, number_text, value_text
+from boundcheck.checks.explain.describe import dataset_text, number_text, row_text, value_text
 from boundcheck.kernel import limits, reals
 from boundcheck.kernel.evaluator import Evaluator
 from boundcheck.kernel.expressions import Counts, Examples, Expr
@@ -42,7 +42,7 @@ def draws_table(formulation: Formulation, evaluator: Evaluator) -> Table | None:
                 else []
             ),
             *(", ".join(map(_loss_text, entries(expr))) for expr in formulation.draws.values()),
-            *(" -> ".join(map(value_text, entries(expr))) for expr in sequences.values()),
+            *(" -> ".join(map(row_text, entries(expr))) for expr in sequences.values()),
             *(value_text(evaluator.value(expr)) for expr in formulation.outputs.values()),
         )
 

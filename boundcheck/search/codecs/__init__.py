@@ -9,14 +9,31 @@ from boundcheck.search.codecs.base import Codec, Freedom
 from boundcheck.search.codecs.data import LawCodec, MultisetCodec, NeighbourCodec, OutputsCodec, TotalCodec
 from boundcheck.search.codecs.losses import ConstantCodec, LossesCodec, PinnedLossesCodec
 from boundcheck.search.codecs.numbers import BallCodec, PointCodec, ScalarCodec
+from boundcheck.search.codecs.sequences import (
+    FixedTotalCodec,
+    FormulaLengthCodec,
+    LengthCodec,
+    SeveralCodec,
+    Structure,
+)
 from boundcheck.search.codecs.sizes import LabelCodec, SizeCodec
 
 
 def codecs_of(freedom: Freedom) -> dict[str, Codec]:
     found: dict[str, Codec] = {}
+    structure = Structure(freedom.problem)
     for name, sort in freedom.problem.unknowns.items():
-        found[name] = _codec(name, sort, freedom, found)
+        found[name] = _of_a_length(name, sort, freedom, structure) or _codec(name, sort, freedom, found)
     return found
+
+
+def _of_a_length(name: str, sort: sorts.Sort, freedom: Freedom, structure: Structure) -> Codec | None:
+    if name in structure.formulas:
+        return FormulaLengthCodec(name, structure.formulas[name])
+    is_own = isinstance(sort, sorts.Size) and sort.of not in ("entries", "examples")
+    if name in structure.names and isinstance(sort, sorts.Size | sorts.Scalar) and not is_own:
+        return LengthCodec(name, sort, freedom, has_genes=name in structure.lengths)
+    return None
 
 
 def _functions(unknowns: Mapping[str, sorts.Sort]) -> Iterator[tuple[str, sorts.Function]]:
@@ -49,20 +66,24 @@ def _codec(name: str, sort: sorts.Sort, freedom: Freedom, earlier: Mapping[str, 
             return PinnedLossesCodec(name, entry, cast(list[Terms], pinned[0]), picks_one=False)
         case sorts.Several(entry=sorts.Function() as entry):
             return LossesCodec(name, entry, freedom, cast(SizeCodec, earlier[str(sort.length)]))
+        case sorts.Several(entry=sorts.Scalar() as number):
+            return ScalarCodec(name, number, freedom, sort.length)
         case sorts.Several():
-            return ScalarCodec(name, cast(sorts.Scalar, sort.entry), freedom, sort.length)
+            return SeveralCodec(name, _codec(name, sort.entry, freedom, earlier), sort.length)
         case sorts.Point():
             return PointCodec(name, sort)
         case sorts.Ball():
             return BallCodec(name, sort)
-        case sorts.Law():
+        case sorts.Law() | sorts.Distribution():
             return LawCodec(name, sort, pinned)
         case sorts.Multiset() if sort.neighbour_of:
             given = (each.favourites for each in earlier.values() if isinstance(each, PinnedLossesCodec))
             return NeighbourCodec(name, sort, next(given, []))
         case sorts.Multiset():
             neighbour = next((other for other, each in multisets.items() if each.neighbour_of == name), None)
-            return MultisetCodec(name, sort, cast(SizeCodec, earlier[sort.total]), neighbour, pinned)
+            total = cast(SizeCodec, earlier[sort.total])
+            counts = MultisetCodec if isinstance(total, TotalCodec) else FixedTotalCodec
+            return counts(name, sort, total, neighbour, pinned)
         case sorts.Outputs():
             return OutputsCodec(name, sort)
         case sorts.Label():

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from boundcheck.kernel.sorts import Case, Law, Multiset, Outputs, OutputTable, Root, Size, Value
+from boundcheck.kernel.sorts import Case, Distribution, Law, Multiset, Outputs, OutputTable, Root, Size, Value
 from boundcheck.search.codecs.base import (
     Codec,
     Decoding,
@@ -44,12 +44,12 @@ def _column(numbers: Sequence[Any]) -> Array:
 
 
 class LawCodec(Codec):
-    def __init__(self, name: str, sort: Law, pinned: Sequence[Value]) -> None:
+    def __init__(self, name: str, sort: Law | Distribution, pinned: Sequence[Value]) -> None:
         super().__init__(name)
         self._length, self._pinned = sort.length, cast(Sequence[tuple[Fraction, ...]], pinned)
 
     def walk(self, draft: Draft, take: Take) -> Sketch:
-        length = draft[self._length]
+        length = draft[self._length] if isinstance(self._length, str) else self._length
         return take([_WEIGHT] * length, draft[self.name] or ()) if length > 1 and not self._pinned else None
 
     def decode(self, decoding: Decoding) -> None:

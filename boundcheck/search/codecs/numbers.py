@@ -28,11 +28,17 @@ from boundcheck.search.solving import Side
 from boundcheck.solvers.arrays import Array
 
 _STEP = positive(Quantity.STEP, (1, 0.5, 2, 1, 0.25, 4, 1, 0.125, 16, 1 / 32, 64, 1 / 256))
+_WIDE = 10**5
 _RADIUS = positive(Quantity.WIDTH, (1, 1024, 2, 0.5, 4, 1, 16, 0.25, 256))
 
 
 def _ranged(bounds: Range, literals: tuple[Fraction, ...]) -> Gene:
     low, high = float(bounds.low), float(bounds.high)
+    if bounds.loose and bounds.integer and high - low > _WIDE:
+        # Assumptions hold it to far less than its range.
+        near = replace(bounds, low=max(bounds.low, min(bounds.high, Fraction(0)) - 16), loose=False)
+        usual = _ranged(replace(near, high=min(bounds.high, near.low + 32)), literals)
+        return replace(usual, low=low, high=high)
     plain = [value for value in (1, 0, 2, 0.5, -1, 3, 0.25, 4) if low <= value <= high]
     written = [float(value) for number in literals for value in (number, -number) if value in bounds][:12]
     shares = np.linspace(0, 1, 17)[1:-1]

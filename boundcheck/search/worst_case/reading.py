@@ -75,9 +75,15 @@ class _Context(Attempt):
 
 def unreadable_part(problem: Problem) -> str | None:
     """What is known to have no reading before any is tried."""
+    for name, sort in problem.unknowns.items():
+        entry = sort.entry if isinstance(sort, sorts.Several) else None
+        if isinstance(sort, sorts.Distribution) or isinstance(entry, sorts.Several | sorts.Distribution):
+            return f"`{name}`"
+        if not name.isidentifier() and isinstance(sort, sorts.Size) and sort.of == "entries":
+            return f"the length {name}"
     for part in problem.parts:
         if isinstance(part, e.Coordinatewise) or (
-            isinstance(part, e.Apply) and part.op in (Op.FILL, Op.COORDINATES)
+            isinstance(part, e.Apply) and part.op in (Op.FILL, Op.COORDINATES, Op.POINT)
         ):
             return "an operation on the coordinates of a point"
         if isinstance(part, e.Apply) and part.op is Op.LOOKUP:

@@ -92,13 +92,16 @@ class FloatEvaluator(Workspace):
         return self.batch.values[cast(e.Unknown, expr).name]
 
     def _unknown(self, expr: e.Unknown, frames: Frames) -> FloatValue:
-        value = self.batch.values[expr.name]
-        if expr.type is Basic.FUNCTION:
-            return FloatMixture(((value, None),))
-        if expr.type == SequenceOf(Basic.FUNCTION):
+        return self._declared(expr.type, self.batch.values[expr.name])
+
+    def _declared(self, type_: e.ExprType, value: Any) -> FloatValue:
+        if isinstance(value, np.ndarray):
+            return sequences.rows(self, value.astype(float, copy=False), _nesting(type_))
+        if type_ == SequenceOf(Basic.FUNCTION):
             return Entries(each_alone(value))
-        value = value.astype(float, copy=False) if isinstance(value, np.ndarray) else value
-        return cast("FloatValue", Entries(cast(Any, value)) if isinstance(expr.type, SequenceOf) else value)
+        if isinstance(type_, SequenceOf):
+            return Entries([cast("Element", self._declared(type_.element, each)) for each in value])
+        return FloatMixture(((value, None),)) if type_ is Basic.FUNCTION else cast("FloatValue", value)
 
     def _apply(self, expr: e.Apply | e.Coordinatewise, frames: Frames) -> FloatValue:
         operands = [self.value(operand, frames) for operand in expr.operands]
@@ -179,7 +182,9 @@ class FloatEvaluator(Workspace):
                     self._update(run, history, t)
                 if merges and cast(Merged, draws).has_drawn:
                     states = [values for history in histories.values() for values in history.values()]
-                    self.meter.spend(Price.MERGE + 8 * self.entry_price * sum(np.size(s[-1]) for s in states))
+                    self.meter.spend(
+                        Price.MERGE + 8 * self.entry_price * sum(getattr(s[-1], "size", 1) for s in states)
+                    )
                     cast(Merged, draws).merge(states)
             self._histories |= histories
         return Entries(self._histories[expr.run][expr.name])
@@ -188,7 +193,7 @@ class FloatEvaluator(Workspace):
         """Update number `t`, or for -1 the start."""
         variables: dict[str, FloatValue] = {name: values[-1] for name, values in history.items() if values}
         if t >= 0:
-            variables |= {"t": t, "path": Entries(Lazy(t + 1, history["w"].__getitem__))}
+            variables |= {"t": t, "path": Entries(Lazy(t + 1, history.get("w", []).__getitem__))}
         for name, line in run.init if t < 0 else run.step:
             variables[name] = self.value(line, (self.root, FloatFrame(variables, max(t, 0))))
         for name, values in history.items():
@@ -294,12 +299,18 @@ def _element(sequence: Expr) -> e.ExprType:
     return cast(SequenceOf, sequence.type).element
 
 
+def _nesting(type_: e.ExprType) -> int:
+    return 1 + _nesting(type_.element) if isinstance(type_, SequenceOf) else 0
+
+
 def _draw_key(expr: e.Bernoulli | e.Normal, frames: Frames) -> tuple[int, ...]:
     return expr.site, *(frames[turn.level].turn for turn in expr.turns)
 
 
 def _require_one_outcome(value: FloatValue | None) -> None:
     """The axes of the enclosing outcomes would be mistaken for those of the pairs."""
+    for entry in value.values if isinstance(value, Entries) else ():
+        _require_one_outcome(entry)
     arrays = [weight for _, weight in value.parts] if isinstance(value, FloatMixture) else [value]
     if any(
         isinstance(each, np.ndarray) and each.shape[-ops.NUMBER_AXES : -1] != (1, 1, 1) for each in arrays

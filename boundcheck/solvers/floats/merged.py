@@ -45,7 +45,9 @@ class Merged(Enumerated):
             return
         self._visited += self._size
         limits.require_few_outcomes(self._visited // _UPDATES_FOR_AN_OUTCOME, self.limit.limit)
-        random = [history for history in histories if np.shape(history[-1])[PATH_AXIS:][:1] > (1,)]
+        random = [
+            history for history in histories if getattr(history[-1], "shape", ())[PATH_AXIS:][:1] > (1,)
+        ]
         nodes = np.arange(self._size).reshape(1, 1, -1, 1)
         *values, _ = self.align(*(np.asarray(history[-1]) for history in random), nodes)
         piles = {pile: tallies for pile, tallies in self._tallies.items() if pile != "iid"}

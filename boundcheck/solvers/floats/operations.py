@@ -10,7 +10,7 @@ from boundcheck.kernel.expressions import Op
 from boundcheck.kernel.losses import Loss, clip
 from boundcheck.solvers import arrays as ops
 from boundcheck.solvers.arrays import FLOATS, Array
-from boundcheck.solvers.floats import functions, sequences
+from boundcheck.solvers.floats import counting, functions, sequences
 from boundcheck.solvers.floats.values import Entries, FloatDomain, FloatValue, Lookup, Numeric
 from boundcheck.solvers.floats.workspace import Workspace, at_most, lift
 
@@ -74,6 +74,8 @@ OPERATIONS: dict[Op, Operation] = {
     Op.AT_MOST: _aligned(at_most),
     Op.EQUAL: _aligned(_equal),
     Op.NOT: lambda space, truth: _subtract(space, 1, truth),
+    Op.COMB: counting.comb,
+    Op.FACTORIAL: counting.factorial,
     Op.ORIGIN: lambda space, dimension: _fill(space, 0, dimension),
     Op.VECTOR_ADD: Workspace.add,
     Op.VECTOR_SUBTRACT: _subtract,
@@ -92,6 +94,7 @@ OPERATIONS: dict[Op, Operation] = {
     Op.AVERAGE: functions.average,
     Op.FILL: _fill,
     Op.COORDINATES: lambda _, point: Entries(list(point)),
+    Op.POINT: lambda space, entries: np.array(np.broadcast_arrays(*space.align(*entries.values))),
     Op.RANGE: sequences.make_range,
     Op.LENGTH: sequences.length,
     Op.LOOKUP: _lookup,

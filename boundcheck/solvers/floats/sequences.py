@@ -1,7 +1,7 @@
 """Ranges, entries, slices and reductions of sequences."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import cast
 
 import numpy as np
@@ -27,6 +27,22 @@ def _shared_int(value: Numeric) -> Numeric:
     return (
         int(first) if abs(first) < LARGEST_INT and first == int(first) and (value == first).all() else value
     )
+
+
+def rows(space: Workspace, table: Array, depth: int) -> Element:
+    """A sequence, of sequences to this depth, from an array with their entries in front."""
+    if not depth:
+        return table
+
+    def at(positions: Array) -> Element:
+        aligned, positions = space.align(table, positions.astype(np.int64))
+        positions = positions.reshape((1,) * (table.ndim - positions.ndim) + positions.shape)
+        found = np.take_along_axis(aligned, positions, axis=0)[0]
+        space.meter.spend(Price.OPERATION + space.entry_price * found.size)
+        return rows(space, found, depth - 1)
+
+    entries = Lazy(len(table), lambda index: rows(space, table[index], depth - 1))
+    return Entries(cast("Sequence[Element]", table) if depth == 1 else entries, at=at)
 
 
 def walked(space: Workspace, entries: Entries[Element]) -> Entries[Element]:
@@ -106,10 +122,13 @@ def entry(space: Workspace, type_: ExprType, entries: Entries[Element], index: N
         return result
     is_valid = (index == np.floor(index)) & (index >= 0) & (index < len(entries.values))
     if entries.at:
-        return space.select(is_valid * 1.0, entries.at(np.where(is_valid, index, 0)), result)
+        chosen = entries.at(np.where(is_valid, index, 0))
+        return chosen if is_valid.all() else space.select(is_valid * 1.0, chosen, result)
+    if isinstance(result, Entries) and is_valid.all():
+        result = entries.values[int(index.flat[0])]
     for position in np.unique(index[is_valid]).tolist():
         value = entries.values[int(position)]
-        if isinstance(value, FloatMixture):
+        if isinstance(value, FloatMixture | Entries):
             result = space.select((index == position) * 1.0, value, result)
         else:
             result = np.where(*space.align(index == position, value, cast(Array, result)))

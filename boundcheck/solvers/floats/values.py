@@ -65,6 +65,6 @@ class Lazy(Sequence[_T]):
         return self._known[index]
 
 
-Element: TypeAlias = Numeric | FloatMixture
+Element: TypeAlias = "Numeric | FloatMixture | Entries[Element]"
 Lookup: TypeAlias = Callable[[Array], Array]
-FloatValue: TypeAlias = Element | Entries[Element] | FloatDomain | str | FloatLaw | Lookup
+FloatValue: TypeAlias = "Element | FloatDomain | str | FloatLaw | Lookup"

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import cache
+from itertools import zip_longest
 from typing import cast
 
 import numpy as np
 
-from boundcheck.kernel.expressions import Basic, ExprType
+from boundcheck.kernel.expressions import Basic, ExprType, SequenceOf
 from boundcheck.kernel.losses import Loss
 from boundcheck.solvers import arrays as ops
 from boundcheck.solvers.arrays import Array
@@ -18,7 +19,7 @@ from boundcheck.solvers.floats.enumerated import Enumerated
 from boundcheck.solvers.floats.merged import Merged
 from boundcheck.solvers.floats.options import FloatOptions
 from boundcheck.solvers.floats.sampled import Sampled
-from boundcheck.solvers.floats.values import Element, FloatLoss, FloatMixture, Numeric
+from boundcheck.solvers.floats.values import Element, Entries, FloatLoss, FloatMixture, Numeric
 from boundcheck.solvers.work import Meter, Price
 
 # Floats this close count as equal, as they would exactly where a case sits on the edge of an assumption.
@@ -36,6 +37,10 @@ def lift(value: Numeric) -> Array:
 def at_most(left: Array, right: Array) -> Array:
     is_tie = left - right < _FLOAT_TIE * np.minimum(abs(left), abs(right))
     return np.where(is_tie, 1.0, ops.less_equal(left, right))
+
+
+def _copies(entry: tuple[Element, Array | None] | None) -> Numeric:
+    return 0 if entry is None else 1 if entry[1] is None else entry[1]
 
 
 class Workspace:
@@ -87,7 +92,24 @@ class Workspace:
     def select(self, truth: Array, if_true: Element, if_false: Element) -> Element:
         if isinstance(if_true, FloatMixture):
             return self.mix([(if_true, truth), (cast(FloatMixture, if_false), 1 - truth)])
+        if isinstance(if_true, Entries):
+            return self._select_entries(truth, if_true, cast("Entries[Element]", if_false))
         return self.where(truth, if_true, cast(Numeric, if_false))
+
+    def _select_entries(
+        self, truth: Array, first: Entries[Element], second: Entries[Element]
+    ) -> Entries[Element]:
+        """An entry that only one of them has gets no copies where the other is chosen."""
+        self.meter.spend(Price.OPERATION * max(len(first.values), len(second.values)))
+        is_plain = first.copies is second.copies is None and not np.isnan(truth).any()
+        values: list[Element] = []
+        copies: list[Array] = []
+        for pair in zip_longest(first, second):
+            present = [each[0] for each in pair if each]
+            values.append(self.select(truth, *present) if len(present) == 2 else present[0])
+            if not is_plain or len(first.values) != len(second.values):
+                copies.append(self.where(truth, *(_copies(each) for each in pair)))
+        return Entries(values, copies or None)
 
     def mix(self, weighted: Sequence[tuple[FloatMixture, Array]]) -> FloatMixture:
         shares: dict[FloatLoss, Array] = {}
@@ -106,6 +128,8 @@ class Workspace:
     def undefined(self, type_: ExprType) -> Element:
         """A missing point has one coordinate, which broadcasts."""
         missing = ops.number(math.nan)
+        if isinstance(type_, SequenceOf):
+            return Entries([self.undefined(type_.element)], [missing])
         if type_ is Basic.FUNCTION:
             firsts = (each[0] if isinstance(each, list) else each for each in self.batch.values.values())
             return FloatMixture(((next(each for each in firsts if isinstance(each, Loss)), missing),))

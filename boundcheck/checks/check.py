@@ -70,11 +70,19 @@ def prove(claim: Target, *, effort: EffortName = "normal") -> Result:
 
 
 def check_and_prove(
-    claim: Claim, seed: int, effort: Effort, examples: bool = True, cache: CaseCache | None = None
+    claim: Claim,
+    seed: int,
+    effort: Effort,
+    examples: bool = True,
+    cache: CaseCache | None = None,
+    in_full: bool = False,
 ) -> Result:
-    return searched_and_proved(
-        claim, effort, lambda searched, own: run_check(searched, seed, own, examples, cache), _afresh(seed)
-    )
+    """With `in_full`, a proof does not shorten the search."""
+
+    def search(searched: Claim, own: Effort) -> Result:
+        return run_check(searched, seed, own, examples, cache)
+
+    return searched_and_proved(claim, effort, search, _afresh(seed), in_full)
 
 
 def run_prove(claim: Claim, seed: int, effort: Effort) -> Result:

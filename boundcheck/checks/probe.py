@@ -35,7 +35,7 @@ def probe(
 
 def run_probe(claim: Claim, seed: int, effort: Effort, examples: bool = True) -> Result:
     began = time.monotonic()
-    result = check_and_prove(claim, seed, effort, examples)
+    result = check_and_prove(claim, seed, effort, examples, in_full=True)
     harder = replace(effort, work=effort.work * _EFFORT_FOR_A_VARIANT)
     variants = list(_variants(claim)) if result.verdict == "holds" else []
     needs = tuple(_necessity(dropped, variant, seed, harder) for dropped, variant in variants if variant)

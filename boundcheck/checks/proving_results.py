@@ -2,12 +2,11 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cache
 
 from boundcheck.checks.explain.statement import statement_of
-from boundcheck.checks.proving import ProofOutcome, proof_task, replayed
+from boundcheck.checks.proving import ProofOutcome, ProofTask, proof_task, replayed
 from boundcheck.checks.proving_steps import readable_proof
 from boundcheck.errors import InputError
 from boundcheck.language.claim import Claim
@@ -32,17 +31,40 @@ def proof_units(effort: Effort, is_asked_for: bool) -> float:
     return units * (_MORE_WHEN_ASKED_FOR if is_asked_for else 1)
 
 
-def searched_and_proved(claim: Claim, effort: Effort, search: Searcher, search_other: Searcher) -> Result:
-    """A short search, then a proof, and the rest of the search only without one."""
-    began, task = time.monotonic(), proof_task(claim)
-    attempt = cache(lambda: task.attempt(proof_units(effort, claim.expect == "proved")))
-    result = search(
-        claim, replace(effort, is_settled=lambda work: work >= _WORK_BEFORE_A_PROOF and attempt().proved)
-    )
+@dataclass
+class _Interlude:
+    """One attempt at a proof, made when the search first asks. It takes none of the search's time."""
+
+    task: ProofTask
+    effort: Effort
+    made: ProofOutcome | None = None
+    seconds: float = 0.0
+
+    def outcome(self) -> ProofOutcome:
+        if self.made is None:
+            began, is_asked_for = self.effort.clock(), self.task.saved.claim.expect == "proved"
+            self.made = self.task.attempt(proof_units(self.effort, is_asked_for))
+            self.seconds = self.effort.clock() - began
+        return self.made
+
+    def shortened(self) -> Effort:
+        return replace(
+            self.effort,
+            clock=lambda: self.effort.clock() - self.seconds,
+            is_settled=lambda work: work >= _WORK_BEFORE_A_PROOF and self.outcome().proved,
+        )
+
+
+def searched_and_proved(
+    claim: Claim, effort: Effort, search: Searcher, search_other: Searcher, in_full: bool = False
+) -> Result:
+    """A short search, then a proof, and the rest of the search only without one, or if `in_full`."""
+    began, attempt = time.monotonic(), _Interlude(proof_task(claim), effort)
+    result = search(claim, effort if in_full else attempt.shortened())
     if result.verdict == "refuted" or result.undefined:
-        _require_agreement(result, attempt() if attempt.cache_info().currsize else task.saved)
+        _require_agreement(result, attempt.made or attempt.task.saved)
         return result
-    result = _with_proof(result, attempt(), search_other)
+    result = _with_proof(result, attempt.outcome(), search_other)
     return replace(result, seconds=round(time.monotonic() - began, 3))
 
 
@@ -104,9 +126,12 @@ def _require_agreement(result: Result, outcome: ProofOutcome) -> None:
 
 def _broken_invariant(claim: Claim, search: Searcher) -> tuple[str, Witness] | None:
     """The first of the user's invariants that is false as a claim of its own."""
+    # Its counterexample's file must not replay as the claim itself refuted.
+    apart = {key: "" for key in ("source", "stated", "note") if key in claim.fields}
+    names = {"id": f"{claim.id}-invariant", "title": f"An invariant given for {claim.id}", "expect": "holds"}
     for invariant in claim.proof.invariants:
         try:
-            result = search(claim.changed(claim=invariant), _EFFORT_ON_AN_INVARIANT)
+            result = search(claim.changed(claim=invariant, **apart, **names), _EFFORT_ON_AN_INVARIANT)
         except InputError:
             continue
         if result.verdict == "refuted" and result.counterexample:

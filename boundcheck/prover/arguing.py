@@ -22,7 +22,7 @@ from boundcheck.prover.bounds import offer_bounds
 from boundcheck.prover.budget import Budget
 from boundcheck.prover.columns import Candidate
 from boundcheck.prover.linear import Column, Program
-from boundcheck.prover.offers import Conjecture, Offers, unwrapped
+from boundcheck.prover.offers import Conjecture, Offer, Offers, unwrapped
 from boundcheck.prover.polynomials import about_a_polynomial, sign_lemmas
 from boundcheck.prover.regions import region_of
 from boundcheck.prover.squares import Squares
@@ -57,8 +57,8 @@ _OF_A_GOAL = (
 
 
 class Arguer:
-    def __init__(self, context: Context, budget: Budget) -> None:
-        self._context, self._budget = context, budget
+    def __init__(self, context: Context, budget: Budget, borrowed: Sequence[Offer] = ()) -> None:
+        self._context, self._budget, self._borrowed = context, budget, borrowed
         self._open: list[Fact] = []
 
     def argument(self, goal: Fact, stages: Sequence[Stage], fixed: Fixed = frozenset()) -> Argument | None:
@@ -115,6 +115,8 @@ class Arguer:
         context = self._context
         with context.aside():
             offers = Offers(context)
+            for offer in self._borrowed if len(self._open) == 1 else ():
+                offer(offers)
             if not _offer(offers, focus, stage):
                 return None
             near = _near(context, focus) if len(self._open) > 1 else None
@@ -307,7 +309,11 @@ def _offer(offers: Offers, focus: list[Form], stage: Stage) -> bool:
         linked = [fact.form for fact in context.facts.values() if fact.relation == "==" and fact.form.symbols]
         before = len(context.facts)
         offer_bounds(offers, aimed | set(unwrapped(context, linked)), stage.products)
-        if len(context.facts) == before and not (stage.triangles and len(_norms(context)) > 1):
+        if (
+            len(context.facts) == before
+            and not offers.always
+            and not (stage.triangles and len(_norms(context)) > 1)
+        ):
             return False
     norms = _norms(context)
     if stage.triangles:
@@ -358,12 +364,13 @@ def _tangents(offers: Offers) -> None:
             offers.cite(rule, number, at)
 
 
-def advisor(budget: Budget) -> Callable[[Context, Goal], Iterator[Argument]]:
+def advisor(budget: Budget, borrowed: Sequence[Offer] = ()) -> Callable[[Context, Goal], Iterator[Argument]]:
     def advise(context: Context, goal: Goal) -> Iterator[Argument]:
         stages = _OF_A_GOAL if goal.is_main else _OF_A_CONDITION
         # A number beyond the range of floats leaves the linear programs nothing to go by.
         with suppress(OverflowError):
-            if goal.fact.truth is None and (found := Arguer(context, budget).argument(goal.fact, stages)):
+            arguer = Arguer(context, budget, borrowed if goal.is_main else ())
+            if goal.fact.truth is None and (found := arguer.argument(goal.fact, stages)):
                 yield found
 
     return advise

@@ -23,6 +23,8 @@ def offer_bounds(offers: Offers, live: set[Symbol], with_products: bool) -> None
     before = set(context.noted("norms", tuple))
     for function in context.noted("functions", Tabled):
         _of_values(offers, function, live)
+        if with_products:
+            _below_a_step(offers, function, live)
     _of_maxima(offers, live)
     measured = [point for point, length in context.noted("norms", tuple) if length.symbols <= live]
     measured += [each[0] for each in context.noted("norms", tuple) if each not in before]
@@ -72,6 +74,14 @@ def _of_values(offers: Offers, function: Tabled, live: set[Symbol]) -> None:
         }
         for first, second in permutations(rows, 2):
             offers.cite("lipschitz", function, first, second)
+
+
+def _below_a_step(offers: Offers, function: Tabled, live: set[Symbol]) -> None:
+    """A smooth loss that is not negative a step further on cannot be steep where it is small."""
+    smoothness = function.constants.get("smooth", Form()).coefficient
+    if smoothness and {"nonnegative", "bounded"} & function.constants.keys():
+        for row in [row for row in function.table if (row.gradient.symbols | row.value.symbols) <= live][:2]:
+            offers.gradient(function, row.x.minus(row.gradient.times(1 / smoothness)))
 
 
 def _of_maxima(offers: Offers, live: set[Symbol]) -> None:

@@ -63,8 +63,7 @@ class Offers:
             self.context.facts[name], self.needs[name] = fact, Conjecture(name, fact)
 
 
-Offer = Callable[[Offers, Form], None]
-"""From the denial of the goal."""
+Offer = Callable[[Offers], None]
 
 
 def unwrapped(context: Context, forms: Iterable[Form]) -> Iterator[Symbol]:

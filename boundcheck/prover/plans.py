@@ -1,8 +1,9 @@
 """The plans to try on a problem, the likeliest first."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Literal
 
 from boundcheck.kernel import expressions as e
@@ -27,8 +28,8 @@ class Hints:
     using: tuple[UsedClaim, ...] = ()
 
 
-def whole_plans(hinted: HintedProblem, hints: Hints) -> Iterator[WrittenPlan]:
-    """Those that cover every case."""
+def whole_plans(hinted: HintedProblem, hints: Hints, fitted: Iterable[WrittenPlan]) -> Iterator[WrittenPlan]:
+    """Those that cover every case. The `fitted` ones cost work to make, so they are drawn only if needed."""
     problem = hinted.problem
     plain = plain_plan(problem)
     has_cases = any(_is_a_choice(part) for part in problem.parts)
@@ -49,7 +50,9 @@ def whole_plans(hinted: HintedProblem, hints: Hints) -> Iterator[WrittenPlan]:
         return
     direct.append(plan(last_update=True))
     inductions = [plan(invariants, base=base) for invariants in guesses(hinted) for base in bases]
-    yield from (*direct, *inductions) if _compares_states(problem) else (*inductions, *direct)
+    yield from (
+        chain(direct, inductions, fitted) if _compares_states(problem) else chain(inductions, fitted, direct)
+    )
     if bounds and bounds.high - bounds.low < _FEW_VALUES:
         yield plan(each={name: tuple(range(math.ceil(bounds.low), math.floor(bounds.high) + 1))})
 

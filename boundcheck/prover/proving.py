@@ -1,5 +1,7 @@
 """Looking for a proof of a claim under one of its algorithms."""
 
+import functools
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -10,8 +12,11 @@ from boundcheck.language.fields import Spec
 from boundcheck.language.hints import hinted_problem
 from boundcheck.language.proofs import WrittenPlan, WrittenProof
 from boundcheck.prover.arguing import advisor
+from boundcheck.prover.borrowed import as_invariants, as_lemma, offer_instances
 from boundcheck.prover.budget import Budget, OutOfBudgetError
+from boundcheck.prover.offers import Offer
 from boundcheck.prover.plans import Hints, plain_plan, steps_of, whole_plans
+from boundcheck.prover.potentials import fitted_plans
 
 _SHARE_OF_ONE_PLAN, _MOST_STEPS_OF_A_PARTIAL_PROOF = 0.6, 5
 _OUT_OF_EFFORT = "the effort ran out"
@@ -33,9 +38,14 @@ def find_proof(
     # A hint that cannot be read is the user's error. A guess that cannot be read is only a bad guess.
     hinted = hinted_problem(spec, algorithm, hints.invariants, hints.points)
     failures = []
-    for plan in whole_plans(hinted, hints):
+    carried = tuple(each for used in hints.using for each in as_invariants(used, algorithm))
+    lemmas = [
+        functools.partial(offer_instances, lemma=lemma) for lemma in map(as_lemma, hints.using) if lemma
+    ]
+    fitted = fitted_plans(spec, algorithm, hinted, plain_plan(hinted.problem), budget)
+    for plan in whole_plans(hinted, replace(hints, invariants=(*carried, *hints.invariants)), fitted):
         with suppress(InputError):
-            if (found := _attempt(spec, algorithm, plan, budget)).proof:
+            if (found := _attempt(spec, algorithm, plan, budget, lemmas)).proof:
                 return found
             failures.append((bool(plan.invariants) and plan.invariants == hints.invariants, found))
         if budget.spent >= budget.limit:
@@ -88,11 +98,13 @@ def _step_by_step(
     return best if judgement.failure else Attempted(proof, judgement, best.judgement.failure)
 
 
-def _attempt(spec: Spec, algorithm: str | None, written: WrittenPlan, budget: Budget) -> Attempted:
+def _attempt(
+    spec: Spec, algorithm: str | None, written: WrittenPlan, budget: Budget, lemmas: Sequence[Offer] = ()
+) -> Attempted:
     hinted, plan = written.read(spec, algorithm)
     own = Budget(min(budget.limit - budget.spent, _SHARE_OF_ONE_PLAN * budget.limit))
     try:
-        found = follow(hinted.problem, plan, advisor(own), hinted.labels)
+        found = follow(hinted.problem, plan, advisor(own, lemmas), hinted.labels)
     except OutOfBudgetError:
         found = ProofJudgement(_OUT_OF_EFFORT)
     budget.spent += own.spent

@@ -74,7 +74,7 @@ def centre(model: Model, value: _Value, source: Source, average: _Value) -> None
 
 def mean(model: Model, value: _Value, over: Over) -> _Value:
     if isinstance(value, Vec):
-        return _of_a_point(model, value, over)
+        return cast(_Value, _of_a_point(model, value, over))
     return Form().plus(*(_of_a_monomial(model, each, over).times(c) for each, c in value.terms.items()))
 
 

@@ -10,6 +10,7 @@ from fractions import Fraction
 import pytest
 
 import boundcheck
+from boundcheck.checks.check import effort_of, run_check
 
 STABILITY = {
     "setting": "neighbors",
@@ -21,7 +22,8 @@ UNIT = {"min": 0, "max": 1}
 
 
 def check(claim, seed=0, effort="quick", **fields):
-    return boundcheck.check(boundcheck.Claim(claim, **fields), seed=seed, effort=effort)
+    """The search alone, which a proof would cut short."""
+    return run_check(boundcheck.Claim(claim, **fields), seed, effort_of(effort, None))
 
 
 def found(claim, verdict="refuted", needed=3, seeds=4, **fields):

@@ -29,12 +29,17 @@ class Climb:
     """A glance goes past its first round only if that takes the lead."""
     snap: Callable[[Array], Array] | None = None
     """Keeps the climb on a coarser grid."""
+    rounds: int = 0
+    """If any, it is followed for up to this many while it gains, however far behind the lead it is."""
+    longest_range: int = 0
+    """Cases with a longer range are left out. Most climbs choose a short one."""
     score: float = NO_VALUE
     ratio: float = np.nan
     excess: float = np.nan
     violated: bool = False
     noise: float = 0.0
     history: list[float] = field(default_factory=list)
+    has_stepped: bool = False
 
     def __post_init__(self) -> None:
         self._effective = self.best.genes
@@ -43,7 +48,7 @@ class Climb:
         self._rivals: list[Array] = []
         self._promising: Array | None = None
         self._size = batch_size(self.best.form)
-        self._longest_range = LONG_RANGE if self.tools.rng.random() < 0.1 else 256
+        self.longest_range = self.longest_range or (LONG_RANGE if self.tools.rng.random() < 0.1 else 256)
 
     def gain(self, rounds: int) -> float:
         return self.history[-1] - self.history[-1 - rounds] if len(self.history) > rounds else np.inf
@@ -53,7 +58,7 @@ class Climb:
         form, space = self.best.form, self.best.form.space
         sizes = {of: form.size(of) for of in space.sizes}
         if space.counts and not sizes["examples"]:
-            shared = self._effective[form.layout.rows.get(space.counts.name, slice(0))]
+            shared = form.spread(self._effective)[form.untied.rows.get(space.counts.name, slice(0))]
             sizes["examples"] = int(shared.sum()) + bool(space.counts.neighbour)
         return sizes
 
@@ -61,10 +66,10 @@ class Climb:
         """One batch of variations. None if the form cannot be evaluated."""
         scorer, meter, form = self.tools.scorer, self.tools.meter, self.best.form
         batch, before = self.snap(self._variations()) if self.snap else self._variations(), meter.spent
-        latest = scorer.round(form, batch, self.noise, self._longest_range)
-        if latest is None and self._longest_range < limits.RANGE_LENGTH and not self.history:
-            self._longest_range = limits.RANGE_LENGTH
-            latest = scorer.round(form, batch, self.noise, self._longest_range)
+        latest = scorer.round(form, batch, self.noise, self.longest_range)
+        if latest is None and self.longest_range < limits.RANGE_LENGTH and not self.history:
+            self.longest_range = limits.RANGE_LENGTH
+            latest = scorer.round(form, batch, self.noise, self.longest_range)
         if latest is not None:
             if meter.spent - before > Price.DEAR_BATCH and form.space.formulas.is_dear:
                 self._size = max(NARROWEST_BATCH, self._size * 2 // 3)
@@ -103,6 +108,7 @@ class Climb:
         self.score, self.ratio = float(scores.score[winner]), float(scores.ratio[winner])
         self.excess, self.violated = float(scores.excess[winner]), bool(scores.violated[winner])
         self.history.append(self.score)
+        self.has_stepped = True
 
     def is_steady(self) -> bool:
         """Whether the score survives a tremor in the last digits, as one made of rounding errors does not."""
@@ -111,7 +117,7 @@ class Climb:
             1e-13 * self.tools.rng.standard_normal((len(layout), NARROWEST_BATCH)) * ~layout.whole[:, None]
         )
         genes = np.clip(self.best.genes[:, None] * (1 + tremor), layout.low[:, None], layout.high[:, None])
-        shaken = self.tools.scorer.round(form, genes, self.noise, self._longest_range, count=False)
+        shaken = self.tools.scorer.round(form, genes, self.noise, self.longest_range, count=False)
         return shaken is not None and bool(
             np.median(abs(shaken.scores.score - self.score)) < 1e-4 * abs(self.score) + 1e-11
         )

@@ -29,6 +29,7 @@ _SPOT_CHECKS, _BLIND_SPOTS, _MOST_SUSPICIONS, _MOST_SHAKY = 4, 16, 3, 3
 _MOST_FALSE_ALARMS, _MOST_ROUNDS = 2, 200
 _WORTH_CONFIRMING = math.log(0.01)
 _SHARE_OF_ONE_CLIMB, _SHARE_OF_CLOSING, _SHARE_OF_CLOSING_WHEN_BLIND = 0.15, 0.1, 0.4
+_SHARE_BEFORE_SIZES, _GAIN_AT_A_RUNG = 0.4, 5e-3
 _LEAST_WORK_OF_CLOSING = 100_000
 
 
@@ -62,6 +63,11 @@ class Search:
             if progress.is_refuted or (self._effort.seconds and progress.spent >= 1):
                 break
             self._follow(climb)
+        while progress.spent < _SHARE_BEFORE_SIZES and not self._is_over() and self._explore():
+            pass
+        for turns in self._played(Stage.SIZES) if is_thorough and progress.peaks else ():
+            while not self._has_its_answer() and (climb := next(turns, None)):
+                self._follow(climb)
         self.refutation()
         if not progress.is_refuted:
             self._judge_closest()
@@ -76,7 +82,7 @@ class Search:
         progress = self._progress
         while progress.spent < 0.2 and self._explore():
             pass
-        for climb in ladders.ladder(progress, of) if progress.peaks else ():
+        for climb in ladders.one_ladder(progress, of) if progress.peaks else ():
             self._follow(climb)
         return progress.ladder(of)
 
@@ -108,14 +114,18 @@ class Search:
                     self._follow(climb)
                 break
 
+    def _has_its_answer(self) -> bool:
+        progress, peaks, is_settled = self._progress, self._progress.peaks, self._effort.is_settled
+        reached = bool(peaks) and peaks[0].ratio >= self._effort.stop_at_ratio
+        return progress.is_refuted or (
+            self._tally.is_ample and (reached or bool(is_settled and is_settled(progress.work)))
+        )
+
     def _is_over(self) -> bool:
-        progress, peaks = self._progress, self._progress.peaks
-        reached = bool(peaks) and peaks[0].ratio >= self._effort.stop_at_ratio and self._tally.is_ample
+        progress = self._progress
         exhausted = self._tally.exhausted and not progress.spaces[0].sizes
         is_spent = progress.spent >= 1 - _SHARE_OF_CLOSING * self._has_variables
-        if progress.is_refuted or reached or exhausted or is_spent:
-            return True
-        return bool(self._tally.is_ample and (ask := self._effort.is_settled) and ask(progress.work))
+        return exhausted or is_spent or self._has_its_answer()
 
     def _follow(self, climb: Climb) -> None:
         progress, false_alarms = self._progress, 0
@@ -152,8 +162,14 @@ class Search:
 
     def _is_worth_more(self, climb: Climb, share_taken: float) -> bool:
         """Whether, at its recent pace, the climb may soon matter."""
-        if climb.ratio >= self._effort.stop_at_ratio or self._progress.spent >= 1:
+        is_late = self._progress.spent >= 1
+        if climb.ratio >= self._effort.stop_at_ratio or (
+            is_late and (self._effort.seconds or not climb.rounds)
+        ):
             return False
+        if climb.rounds:
+            recent = min(2, max(1, len(climb.history) - 1))
+            return len(climb.history) < climb.rounds and climb.gain(recent) > _GAIN_AT_A_RUNG
         if climb.score < NO_RATIO / 1.25:
             next_tier = NOT_ADMITTED if climb.score <= NOT_ADMITTED else NO_RATIO
             return climb.gain(3) * 30 > next_tier - climb.score and climb.gain(3) > 1e-6

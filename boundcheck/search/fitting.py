@@ -7,11 +7,12 @@ from boundcheck.kernel import expressions as e
 from boundcheck.search.codecs.base import Draft, with_number
 from boundcheck.search.codecs.sizes import HABITS, draws_for_each_example
 from boundcheck.search.space import Space
-from boundcheck.solvers.floats import number_of_datasets
+from boundcheck.solvers.floats import mergeable_runs, number_of_datasets
 
 # What exact arithmetic judges in about a second.
 _MOST_OUTCOMES, _MOST_OUTCOMES_WITH_PROX = 2**13, 2**10
 _MOST_SAMPLED_PAIRS = _FEW_OUTCOMES = 64
+_MOST_UPDATES = 129 * 128
 _USUAL_STEPS = HABITS["steps"].usual
 
 
@@ -42,16 +43,50 @@ class Fitter:
         return self.space.sizes[of].low if of in self.space.sizes else 0
 
     def _paths(self, draft: Draft) -> float:
-        steps, counts = self._size(draft, "steps"), self.space.counts
+        steps = self._size(draft, "steps")
         log_paths = math.log(max(self._size(draft, "coins"), 1) * (steps if self._picks_a_step else 1))
         if schedule := self._schedule:
-            branches = len(self._shared(draft)) if counts else self._size(draft, "losses")
-            branches += self._is_paired or self._has_pairs
+            branches = self._branches(draft)
             is_iid = schedule.sampling == "iid"
             per_step = number_of_datasets(schedule.batch, branches) if is_iid else branches**schedule.batch
             log_paths += steps * math.log(per_step)
         log_paths += self._tosses * self._size(draft, "dimension") * max(steps, 1) * math.log(2)
         return math.exp(min(log_paths, 200))
+
+    def _branches(self, draft: Draft) -> int:
+        branches = len(self._shared(draft)) if self.space.counts else self._size(draft, "losses")
+        return branches + (self._is_paired or self._has_pairs)
+
+    def states(self, draft: Draft) -> float:
+        """How many outcomes differ, if a run depends only on how often it has drawn each example."""
+        draws = self._size(draft, "steps") * (self._schedule.batch if self._schedule else 0)
+        n, losses = self._size(draft, "examples"), self._size(draft, "losses")
+        datasets = max(self._datasets(draft), number_of_datasets(n, losses) if n else 1)
+        return min(number_of_datasets(draws, max(self._branches(draft), 1)) * datasets, 10**100)
+
+    def exact_relatives(self, draft: Draft, held: str) -> Iterator[tuple[Draft, bool]]:
+        """Drafts like this one that keep one size and need no sampling, and whether by merging states."""
+        space, draft = self.space, self.space.legal(draft, is_known=True)
+        leaner = [draft] if held == "losses" or not space.losses else [draft, *self._with_fewer_losses(draft)]
+        steps, has_merged = self._size(draft, "steps"), False
+        for each in leaner:
+            if self.is_enumerable(each):
+                yield each, False
+            elif not has_merged and self._may_merge(each) and self.states(each) * steps <= _MOST_UPDATES:
+                has_merged = True
+                yield space.reindexed(each, space.sizes["steps"].name, [0] * steps), True
+        for each in [leaner[-1], self._with_no_choice(leaner[-1])][
+            : 1 + (held == "steps" and bool(space.losses))
+        ]:
+            if self.is_enumerable(each := self._shrunk(each, held=held)):
+                yield each, False
+
+    def _may_merge(self, draft: Draft) -> bool:
+        losses = self.space.losses
+        is_linear = losses and all(kind == "linear" for loss in losses.kinds_in(draft) for kind in loss)
+        return bool(
+            is_linear and self._schedule and not self._has_noise and mergeable_runs(self.space.problem)
+        )
 
     def _shared(self, draft: Draft) -> list[int]:
         counts = draft[self.space.counts.name] if self.space.counts else ()
@@ -185,7 +220,7 @@ class Fitter:
             return self.space.legal({**draft, counts.name: (None,) * len(draft[counts.name])}, is_known=True)
         return self._with_losses(draft, 1)
 
-    def _shrunk(self, draft: Draft, only_unlisted: bool = False) -> Draft:
+    def _shrunk(self, draft: Draft, only_unlisted: bool = False, held: str = "") -> Draft:
         """With T, n and d lowered until it can be enumerated, or as far as they go."""
 
         def floor(of: str) -> int:
@@ -193,7 +228,9 @@ class Fitter:
             # sampling is no way to a larger n there.
             is_listed = of in self.space.sizes and self.space.sizes[of].listed
             is_asked_for = is_listed or (of == "steps" and self._schedule and self._schedule.batch > 1)
-            is_held = only_unlisted and is_asked_for and not (of == "examples" and self._has_pairs)
+            is_held = of == held or (
+                only_unlisted and is_asked_for and not (of == "examples" and self._has_pairs)
+            )
             return self._size(draft, of) if is_held else min(self._size(draft, of), self._least(of))
 
         least_steps, least_n, least_dimension = floor("steps"), floor("examples"), floor("dimension")

@@ -1,5 +1,6 @@
 """A form is all that is discrete in a case. A candidate is a form with its genes."""
 
+import copy
 import math
 import zlib
 from collections.abc import Sequence
@@ -18,6 +19,7 @@ from boundcheck.search.codecs.base import Decoding, Draft, near
 from boundcheck.search.fitting import Fitter
 from boundcheck.search.genes import Gene, Layout
 from boundcheck.search.space import Space
+from boundcheck.search.ties import Ties, ties_of
 from boundcheck.solvers.arrays import FLOATS, Array
 
 _MOST_FORMS, _LARGEST_GENE = 512, 10**300
@@ -35,11 +37,27 @@ class Form:
 
         for name, codec in self.space.codecs.items():
             codec.walk(blank, partial(collect, name))
-        self.layout = Layout(blocks)
+        self.untied = self.layout = Layout(blocks)
+        self.ties: Ties | None = None
+        self.is_merged = False
+        """Whether its outcomes are few only because equal states are merged."""
         self.outcomes = fitter.outcomes(blank)
         self.kinds = self.space.losses.kinds_in(blank) if self.space.losses else []
         self.pieces = self.space.losses.pieces_in(blank) if self.space.losses else 0
         """How many bounds it takes to find the class constants."""
+
+    def tied(self, ties: Ties | None, is_merged: bool) -> "Form":
+        form = copy.copy(self)
+        form.ties, form.is_merged = ties, is_merged
+        if ties:
+            form.layout, form.salt = self.layout.of_rows(ties.leaders), zlib.crc32(ties.places, self.salt)
+        if is_merged:
+            form.outcomes = self._fitter.states(self.blank)
+        return form
+
+    def spread(self, genes: Array) -> Array:
+        """One gene for each row of the untied layout."""
+        return self.ties.spread(genes) if self.ties else genes
 
     def size(self, of: str) -> int:
         return self.space.size(self.blank, of)
@@ -55,7 +73,7 @@ class Form:
         return not self.sampled and self.outcomes * max(1, self.size("steps")) <= 512
 
     def filled(self, genes: Any) -> Draft:
-        blocks = iter(self.layout.blocks)
+        blocks = iter(self.untied.blocks)
         return self.space.walk(self.blank, lambda *_: genes[next(blocks)])
 
     def decoded(self, genes: Any, ops: Arithmetic[Any, Any]) -> Decoding:
@@ -66,7 +84,7 @@ class Form:
 
     def on_floats(self, genes: Array) -> Decoding:
         """One case for each column."""
-        return self.decoded(genes[:, None, None, None, :], FLOATS)
+        return self.decoded(self.spread(genes)[:, None, None, None, :], FLOATS)
 
 
 @dataclass(frozen=True)
@@ -76,12 +94,13 @@ class Candidate:
 
     @property
     def draft(self) -> Draft:
-        return self.form.filled(tuple(self.genes.tolist()))
+        return self.form.filled(tuple(self.form.spread(self.genes).tolist()))
 
     def case(self) -> Case:
         """Not yet moved onto the assumptions. Raises ArithmeticError if the genes give no finite case."""
         with ctx.workprec(PRECISIONS[0]):
-            decoding = self.form.decoded(EXACT.point(map(Fraction, self.genes.tolist())), EXACT)
+            genes = self.form.spread(self.genes).tolist()
+            decoding = self.form.decoded(EXACT.point(map(Fraction, genes)), EXACT)
             return {name: codec.record(decoding) for name, codec in self.form.space.codecs.items()}
 
 
@@ -106,12 +125,21 @@ class Forms:
     def from_case(self, space: Space, case: Case) -> Candidate:
         return self.candidate(space, space.draft_of(case), is_known=True)
 
+    def tied(self, space: Space, draft: Draft, is_merged: bool) -> Candidate:
+        """A legal draft at the sizes that it has, with its equal genes tied."""
+        form, genes = self._as_given(space, draft, sampled=False)
+        genes = form.layout.completed(genes)
+        ties = ties_of(form.layout, genes)
+        return Candidate(form.tied(ties, is_merged), genes[ties.leaders] if ties else genes)
+
     def unfinished(
         self, space: Space, draft: Draft, keep_sizes: bool, is_known: bool = False
     ) -> tuple[Form, Array]:
         """The genes that the draft leaves open are NaN."""
+        return self._as_given(space, *self.fitter(space).fit(draft, keep_sizes, is_known))
+
+    def _as_given(self, space: Space, draft: Draft, sampled: bool) -> tuple[Form, Array]:
         fitter, numbers = self.fitter(space), list[float]()
-        draft, sampled = fitter.fit(draft, keep_sizes, is_known)
 
         def collect(genes: Sequence[Gene], given: Sequence[Any]) -> Sequence[float]:
             known = [each if type(each) is float else _float(each) for each in given[: len(genes)]]

@@ -96,6 +96,11 @@ class Layout:
     def __len__(self) -> int:
         return len(self.genes)
 
+    def of_rows(self, rows: Array) -> "Layout":
+        kept = set(rows.tolist())
+        blocks = ([row for row in range(block.start, block.stop) if row in kept] for block in self.blocks)
+        return Layout([(self._roles[own[0]][0], [self.genes[row] for row in own]) for own in blocks if own])
+
     def measuring(self, *quantities: Quantity) -> Array:
         return np.array([gene.quantity in quantities for gene in self.genes], dtype=bool)
 

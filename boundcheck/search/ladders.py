@@ -1,17 +1,70 @@
-"""The search by size: a climb at each rung of T, n, d and the number of losses, from the rung below."""
+"""The search by size: which lines of growing cases a claim has, and how far each is followed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 
+from boundcheck.kernel.expressions import Op
+from boundcheck.search import bends
 from boundcheck.search.climb import Climb
+from boundcheck.search.constructions import CONSTRUCTIONS
+from boundcheck.search.formulas import operands
+from boundcheck.search.lines import Bending, Constructing, Counting, Line, Stretching
 from boundcheck.search.progress import Progress
-from boundcheck.search.rungs import sizes_of
+from boundcheck.search.space import Space
+
+BENDS = "bends"
+# In efforts: what the lines take from the other moves, and the most that they spend in all.
+_OUT_OF_THE_EFFORT, _WHILE_RISING = 0.25, 12.0
+_BOOST_OF_ONE_LADDER = 6
+_WORK_OF_A_SECOND, _LONG_SUM = 10**6, 256
 
 
-def ladder(progress: Progress, of: str) -> Iterator[Climb]:
-    forms, below = progress.tools.forms, progress.peaks[0].candidate
-    space = below.form.space
-    for size in sizes_of(space.sizes[of]):
-        progress.climbed[of].add(size)
-        start = forms.candidate(space, space.resized(below.draft, **{of: size}))
-        yield (climb := Climb(progress.tools, start, keep=0.7))
-        below = climb.best
+def every_ladder(progress: Progress) -> Iterator[Climb]:
+    lines = [line for of in progress.free_sizes for line in _stretching(progress, of)]
+    for space in progress.spaces:
+        lines += [line for of in space.sizes for line in _constructed(progress, space, of)]
+        lines += [Counting(progress, space, name) for name in _lengths_of_sums(space)]
+    yield from _followed(progress, lines)
+
+
+def one_ladder(progress: Progress, of: str) -> Iterator[Climb]:
+    lines = [line for space in progress.spaces for line in _constructed(progress, space, of)]
+    yield from _followed(progress, [*_stretching(progress, of), *lines], _BOOST_OF_ONE_LADDER)
+
+
+def _stretching(progress: Progress, of: str) -> list[Line]:
+    return [Stretching(progress, progress.peaks[0].candidate.form.space, of)]
+
+
+def _constructed(progress: Progress, space: Space, of: str) -> Iterator[Line]:
+    without = progress.effort.without
+    for construction in CONSTRUCTIONS:
+        if construction.of == of and construction.name not in without and construction.suits(space):
+            yield Constructing(progress, space, construction)
+    if of == "steps" and BENDS not in without and bends.can_be_bent(space):
+        yield Bending(progress, space)
+
+
+def _lengths_of_sums(space: Space) -> Iterator[str]:
+    ends = {name for part in space.problem.parts for end in operands(part, Op.RANGE) for name in end.reads}
+    for name, codec in space.codecs.items():
+        if name in ends and codec.bounds and codec.bounds.integer and codec.bounds.high > _LONG_SUM:
+            yield name
+
+
+def _followed(progress: Progress, lines: Sequence[Line], boost: float = 1) -> Iterator[Climb]:
+    """The line that has cost least goes next. A rung costs at least as much as the one below."""
+    effort, meter = progress.effort, progress.tools.meter
+    unit, began = effort.seconds * _WORK_OF_A_SECOND if effort.seconds else effort.work, meter.spent
+
+    def goes_on(line: Line) -> bool:
+        is_due = line.due > 0 and line.work + line.last_work < boost * line.share * unit
+        has_room = meter.spent - began + 2 * line.last_work < _WHILE_RISING * unit
+        return bool(line.sizes) and has_room and (is_due or line.may_reach_the_bound)
+
+    while (waiting := [*filter(goes_on, lines)]) and not (effort.seconds and progress.spent >= 0.9):
+        line, before = min(waiting, key=lambda line: line.work), meter.spent
+        with progress.on_top_of_the_effort() if before - began > _OUT_OF_THE_EFFORT * unit else nullcontext():
+            yield from line.next_rung()
+        line.last_work = meter.spent - before
+        line.work += line.last_work

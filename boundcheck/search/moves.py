@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from boundcheck.search import landmarks, starts
+from boundcheck.search import ladders, landmarks, starts
 from boundcheck.search.climb import Climb
 from boundcheck.search.progress import Progress
 from boundcheck.search.worst_case.move import worst_cases
@@ -15,6 +15,8 @@ class Stage(Enum):
     """After the first climb, each is played to its end."""
     EXPLORE = auto()
     """Until the effort is spent, each turn goes to the first that wants it."""
+    SIZES = auto()
+    """Once exploring has found good small cases, each is played to its end."""
     CLOSE = auto()
     """If nothing has refuted the claim, they take turns."""
 
@@ -61,6 +63,12 @@ MOVES = (
     ),
     Move("fresh", "Hypothesis draws what no earlier case suggests.", Stage.EXPLORE, starts.fresh_cases),
     Move("swarm", "One greedy climb stops at the nearest tie.", Stage.EXPLORE, prepare=starts.swarm_first),
+    Move(
+        "ladders",
+        "A tight case at T = 1 takes all the effort, and many bounds fail only at large sizes.",
+        Stage.SIZES,
+        ladders.every_ladder,
+    ),
     Move(
         "fractions",
         "A tie or a pole is at a plain fraction, where floats only come near.",

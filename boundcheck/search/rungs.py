@@ -8,7 +8,7 @@ from boundcheck.search.codecs.sizes import SizeCodec
 from boundcheck.search.forms import Candidate
 
 LADDERED = ("steps", "examples", "dimension", "losses")
-_LEAST_EXPONENT = 0.02
+LEAST_EXPONENT = 0.02
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,13 @@ def sizes_of(codec: SizeCodec) -> list[int]:
     return sizes
 
 
+def sizes_past(codec: SizeCodec) -> list[int]:
+    """The rungs above a limit that the claim does not list."""
+    if codec.of == "examples" and codec.high > 10**5:
+        return []
+    return [2**power for power in range(17) if 1.25 * codec.high < 2**power <= codec.limit]
+
+
 def exponent(lower: Rung, upper: Rung) -> float:
     """The power of the size like which the ratio grows between the two."""
     return math.log(upper.ratio / lower.ratio) / math.log(upper.size / lower.size)
@@ -51,7 +58,7 @@ def exponent(lower: Rung, upper: Rung) -> float:
 def is_rising(rungs: Sequence[Rung]) -> bool:
     if len(rungs) < 2 or rungs[-1].ratio < max(rung.ratio for rung in rungs):
         return False
-    return exponent(*rungs[-2:]) >= _LEAST_EXPONENT
+    return exponent(*rungs[-2:]) >= LEAST_EXPONENT
 
 
 def ladder_of(codec: SizeCodec, best: Mapping[int, Rung], reached: int, climbed: set[int]) -> Ladder:

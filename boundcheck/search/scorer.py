@@ -13,12 +13,13 @@ from boundcheck.search.score import NOT_ADMITTED, OUTSIDE, Scores, score_batch
 from boundcheck.search.tally import Tally
 from boundcheck.solvers.arrays import Array
 from boundcheck.solvers.batch import Batch
-from boundcheck.solvers.floats import FloatOptions, MonteCarlo
+from boundcheck.solvers.floats import FloatOptions, MonteCarlo, mergeable_runs
 from boundcheck.solvers.work import Meter, Price
 
 WIDEST_BATCH, NARROWEST_BATCH = 192, 8
 LONG_RANGE = 2**13
 _ENTRIES_OF_A_BATCH, _SAMPLES, _MANY_LOSSES = 2**14, 256, 50
+_MERGED_OUTCOMES = 2**13
 
 
 @dataclass
@@ -37,6 +38,8 @@ def batch_size(form: Form) -> int:
     if form.space.formulas.is_dear:
         return 3 * NARROWEST_BATCH
     outcomes, steps = _SAMPLES if form.sampled else form.outcomes, form.size("steps")
+    # Merged outcomes are many at every step, and a tree only at its last.
+    outcomes *= 1 + 3 * form.is_merged
     entries = max(outcomes * form.size("dimension"), steps / 32, len(form.layout) / 8, 1)
     # A long run costs much the same however many cases share it.
     widest = WIDEST_BATCH * min(1 + steps // 16, 4)
@@ -61,24 +64,29 @@ class Scorer:
         """None if the batch is too large to evaluate."""
         options = replace(self._sampling if form.sampled else self._enumerating, longest_range=longest_range)
         space, meter = form.space, self._meter
-        meter.spend(Price.ROUND + Price.GENE * genes.size + Price.DECODED_PIECE * form.pieces)
+        if form.is_merged:
+            options = replace(options, merged=mergeable_runs(space.problem), outcomes=_MERGED_OUTCOMES)
+        meter.spend(
+            Price.ROUND + Price.GENE * len(form.untied) * genes.shape[1] + Price.DECODED_PIECE * form.pieces
+        )
         try:
             decoding = form.on_floats(genes)
             batch = Batch(genes.shape[1], decoding.values)
             land_batch(space, batch, options, meter)
             scores = score_batch(space, batch, options, noise)
         except TooLargeError as error:
-            self.tally.skip(error, count * genes.shape[1])
+            self.tally.skip(error, count * (not form.is_merged) * genes.shape[1])
             meter.spend(options.work / 4 if isinstance(error, TooMuchWorkError) else Price.DEAR_BATCH)
             return None
         meter.spend(scores.work)
         for miss in decoding.misses:
             if (outside := ~(miss.ravel() <= 1 + 1e-13)).any():
                 _reject(scores, outside, np.nan_to_num(np.log(miss.ravel()), nan=50, posinf=50))
-        effective = genes.copy()
-        for name, rows in form.layout.rows.items():
+        effective = form.spread(genes).copy()
+        for name, rows in form.untied.rows.items():
             if (values := space.codecs[name].effective(batch.values, form.blank)) is not None:
                 effective[rows] = values.reshape(-1, values.shape[-1])
+        effective = effective[form.ties.leaders] if form.ties else effective
         if count:
             self.tally.add(form, effective, batch, scores, at_limit=longest_range == limits.RANGE_LENGTH)
         return Round(genes, effective, scores)

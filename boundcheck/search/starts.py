@@ -179,7 +179,13 @@ def _grafted(progress: Progress, parent: Candidate) -> Candidate | None:
 
 def swarm_first(progress: Progress, climb: Climb) -> None:
     form = climb.best.form
-    if climb.keep < 1 and not climb.is_glance and progress.peaks and len(form.layout) and form.is_plain:
+    if (
+        climb.keep < 1
+        and not (climb.is_glance or climb.rounds)
+        and progress.peaks
+        and len(form.layout)
+        and form.is_plain
+    ):
         chance = (0.6 if progress.is_tight else 0.05) / (3 if form.size("steps") == 1 else 1)
         if progress.tools.rng.random() < chance:
             climb.best, climb.keep = swarm(progress.tools, climb.best, climb.keep), 1

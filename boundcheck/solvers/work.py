@@ -23,7 +23,7 @@ class Price:
     DECODED_PIECE, SOLVED_BOUND = 45, 70
     DEAR_BATCH = 12_000
     """Also what a batch is charged that turns out too large."""
-    FRESH_CASE, GRAFT = 1300, 1000
+    FRESH_CASE, GRAFT, DRAFT = 1300, 1000, 400
 
     # Solving for a worst case. Rows and squared entries of the Gram matrix are paid for in each iteration.
     OUTLINE, INEQUALITY, SYMBOLIC_OPERATION = 2000, 100, 10

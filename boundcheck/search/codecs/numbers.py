@@ -102,7 +102,7 @@ class ScalarCodec(Codec):
         return {self.name: np.minimum(np.maximum(wanted, kind(self.bounds.low)), kind(self.bounds.high))}
 
     def reindexed(self, value: Sketch, size: str, sources: Sources) -> Sketch:
-        return entries_at(value, sources) if size == self._length else value
+        return entries_at(value, sources) if size == self._length and value else value
 
     def roundings(self, case: Case, path: Path, number: Fraction) -> Iterator[Case]:
         entries = cast(tuple[Fraction, ...], case[self.name])

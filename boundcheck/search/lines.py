@@ -1,0 +1,254 @@
+"""Lines of cases that grow along one size. Each says from where its next rung is climbed."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+from hypothesis import strategies as st
+
+from boundcheck.kernel import limits
+from boundcheck.search import bends, fresh
+from boundcheck.search.climb import Climb
+from boundcheck.search.codecs.base import Draft, Picker
+from boundcheck.search.codecs.sizes import HABITS
+from boundcheck.search.constructions import Construction, Recipe
+from boundcheck.search.forms import Candidate
+from boundcheck.search.genes import Quantity
+from boundcheck.search.progress import Progress
+from boundcheck.search.rungs import LEAST_EXPONENT, sizes_of, sizes_past
+from boundcheck.search.score import NO_RATIO, NO_VALUE
+from boundcheck.search.space import Space
+from boundcheck.search.swarm import swarm
+from boundcheck.solvers.arrays import Array
+from boundcheck.solvers.work import Price
+
+_SHARE, _SHARE_OF_A_LONG_RANGE = 0.08, 1.0
+_FAR_BEHIND = 1.0
+_ROUNDS, _RECIPES, _FIRST_RECIPES, _MOST_DOUBLINGS = 10, 12, 3, 10
+
+
+class Line(ABC):
+    def __init__(self, progress: Progress, space: Space, of: str, sizes: Sequence[int], due: int) -> None:
+        """The first `due` sizes are climbed whatever the ratio does, within a `share` of the effort."""
+        codec = space.sizes.get(of)
+        self._is_long = codec is not None and of != "examples" and codec.high > 2 * HABITS[of].usual
+        self.share = _SHARE_OF_A_LONG_RANGE if self._is_long else _SHARE
+        self.progress, self.space, self.of = progress, space, of
+        self.sizes, self.due = list(sizes), due
+        self.scores: dict[int, float] = {}
+        self.best: Candidate | None = None
+        """At the last rung that had a score."""
+        self.work = self.last_work = 0.0
+        self._may_merge = True
+
+    @abstractmethod
+    def _climbs(self, size: int) -> Iterator[Climb]: ...
+
+    def _next_size(self) -> int:
+        return self.sizes.pop(0)
+
+    def next_rung(self) -> Iterator[Climb]:
+        size, self.due = self._next_size(), self.due - 1
+        self.progress.climbed[self.of].add(size)
+        for climb in self._climbs(size):
+            yield climb
+            self._reach(size, climb.best, climb.score)
+
+    def _reach(self, size: int, candidate: Candidate, score: float) -> None:
+        if score > self.scores.get(size, NO_RATIO / 2):
+            self.scores[size], self.best = score, candidate
+
+    @property
+    def may_reach_the_bound(self) -> bool:
+        """Whether the ratio passes 1 if it goes on rising, and slowing, as over the last rungs."""
+        rungs = [(math.log2(size), score) for size, score in self.scores.items()][-3:]
+        gains = [(high[1] - low[1]) / (high[0] - low[0]) for low, high in pairwise(rungs)]
+        if not gains or gains[-1] < LEAST_EXPONENT * math.log(2) or not self.best or self.best.form.sampled:
+            return False
+        slowing = min(1, gains[-1] / gains[0]) ** (1 / (rungs[-1][0] - rungs[-2][0])) if gains[0] > 0 else 1
+        doublings = min(_MOST_DOUBLINGS, math.ceil(math.log2(self.sizes[-1]) - rungs[-1][0]))
+        return bool(rungs[-1][1] + gains[-1] * (slowing ** np.arange(1, doublings + 1)).sum() > 0.01)
+
+    def _starts(self, draft: Draft) -> Iterator[Candidate]:
+        """Cases like the draft that keep its size, those that change it least first."""
+        forms, space = self.progress.tools.forms, self.space
+        for relative, is_merged in forms.fitter(space).exact_relatives(draft, self.of):
+            if self._may_merge or not is_merged:
+                yield forms.tied(space, relative, is_merged)
+                self._may_merge &= not is_merged
+        size, start = space.size(draft, self.of), forms.candidate(space, draft)
+        if start.form.size(self.of) == size:
+            yield start
+
+    def _climbs_from(self, draft: Draft, size: int, is_fresh: bool = False) -> Iterator[Climb]:
+        tools = self.progress.tools
+        for start in self._starts(draft):
+            snap = None
+            if self.of == "examples" and self.space.counts:
+                rows = start.form.layout.rows.get(self.space.counts.name, slice(0))
+                snap = partial(_with_total, rows, size - bool(self.space.counts.neighbour))
+                start = Candidate(start.form, snap(start.genes[:, None])[:, 0])
+            swarmed = self._swarmed(start) if is_fresh else None
+            yield (climb := Climb(tools, swarmed or start, 1 if swarmed else 0.7, snap=snap, rounds=_ROUNDS))
+            if climb.has_stepped or not start.form.is_merged:
+                return
+
+    def _swarmed(self, start: Candidate) -> Candidate | None:
+        """A climb stops at the nearest case that has levelled off. One that keeps growing is far from it."""
+        form, tools = start.form, self.progress.tools
+        if self.of == "examples":
+            is_free = form.layout.measuring(Quantity.VARIABLE, Quantity.WEIGHT, Quantity.STEP)
+            return swarm(tools, start, 0.2, held=~is_free)
+        return swarm(tools, start, 0.5) if self._is_long and not form.is_merged else None
+
+    def _stretched(self, candidate: Candidate, size: int) -> Draft:
+        """A run keeps the shape of its steps. Coordinates and losses are repeated."""
+        space, draft, old = self.space, candidate.draft, candidate.form.size(self.of)
+        if self.of != "examples":
+            sources = [each * old // size if self.of == "steps" else each % old for each in range(size)]
+            return space.reindexed(draft, space.sizes[self.of].name, sources)
+        if space.counts and all(count is None for count in draft[space.counts.name]):
+            return {**draft, space.counts.name: (1.0, *draft[space.counts.name][1:])}
+        return draft if space.counts else space.resized(draft, examples=size)
+
+    def _within_reach(self, size: int) -> int:
+        """The size, or else the largest sample whose outcomes can be listed, which then ends the line."""
+        fitter, low, high = self.progress.tools.forms.fitter(self.space), max(self.scores, default=0), size
+
+        def is_exact(size: int) -> bool:
+            assert self.best is not None
+            return any(fitter.exact_relatives(self._stretched(self.best, size), self.of))
+
+        if self.of != "examples" or not self.best or self.best.form.sampled or is_exact(size):
+            return size
+        while high - low > 1 + low // 2048:
+            low, high = ((low + high) // 2, high) if is_exact((low + high) // 2) else (low, (low + high) // 2)
+        if low < 1.25 * max(self.scores):
+            return size
+        self.sizes.clear()
+        return low
+
+
+def _with_total(rows: slice, total: int, genes: Array) -> Array:
+    """The counts keep their proportions, and the largest takes what rounding leaves."""
+    genes, counts = genes.copy(), genes[rows] + (genes[rows].sum(axis=0) == 0)
+    if len(counts):
+        whole = np.floor(counts * total / counts.sum(axis=0))
+        whole[counts.argmax(axis=0), np.arange(genes.shape[1])] += total - whole.sum(axis=0)
+        genes[rows] = whole
+    return genes
+
+
+def _ladder(space: Space, of: str, within: range = range(2**62)) -> tuple[list[int], int]:
+    """The sizes, and how many are due: those in the range, and the first past an unlisted limit."""
+    codec = space.sizes[of]
+    inside, past = ([size for size in sizes(codec) if size in within] for sizes in (sizes_of, sizes_past))
+    if not (inside or past) and codec.high > within.start // 2 and codec.high < within.stop:
+        inside = [codec.high]
+    return [*inside, *past], max(2, len(inside) + 1)
+
+
+class Stretching(Line):
+    """The best case that any move has found at a rung, stretched to the next."""
+
+    def __init__(self, progress: Progress, space: Space, of: str) -> None:
+        super().__init__(progress, space, of, *_ladder(space, of))
+
+    def _next_size(self) -> int:
+        return self._within_reach(self.sizes.pop(0))
+
+    def _climbs(self, size: int) -> Iterator[Climb]:
+        below, known = max(self.scores, default=0), self.progress.best_at[self.of]
+        rungs = [rung for rung in known.values() if rung.candidate.form.space is self.space and rung.is_exact]
+        between = [rung for rung in rungs if below <= rung.size <= size]
+        top = max(between, key=lambda rung: (round(rung.ratio, 3), rung.size), default=None)
+        if top and top.size == size:
+            self._reach(size, top.candidate, math.log(top.ratio))
+            return
+        peaks = (peak.candidate for peak in self.progress.peaks if peak.candidate.form.space is self.space)
+        if parent := (top.candidate if top else self.best or next(peaks, None)):
+            yield from self._climbs_from(self._stretched(parent, size), size)
+
+
+class Constructing(Line):
+    """At each rung, the best case of the rung below, and one that is freshly drawn."""
+
+    def __init__(self, progress: Progress, space: Space, construction: Construction) -> None:
+        of = construction.of
+        sizes, due = _ladder(space, of, construction.sizes)
+        super().__init__(progress, space, of, sizes, due if construction.is_stretched else 2)
+        self._construction, self._recipes = construction, list[Recipe]()
+        self._best_recipe: Recipe = ()
+        self.share = max(self.share, construction.share(space))
+
+    def _next_size(self) -> int:
+        return self._within_reach(self.sizes.pop(0))
+
+    def _drawn(self) -> Recipe:
+        tools = self.progress.tools
+        if not self._recipes:
+            strategy = st.composite(lambda draw: self._construction.drawn(Picker(draw), self.space))()
+            self._recipes = [
+                *dict.fromkeys(fresh.generate(strategy, _RECIPES, int(tools.rng.integers(2**32))))
+            ]
+            tools.meter.spend(Price.FRESH_CASE * 6)
+        return self._recipes.pop(0)
+
+    def _climbs(self, size: int) -> Iterator[Climb]:
+        construction, space = self._construction, self.space
+        if construction.is_stretched:
+            if self.best:
+                yield from self._climbs_from(self._stretched(self.best, size), size)
+            yield from self._climbs_from(construction.built(space, self._drawn(), size), size, is_fresh=True)
+            return
+        tries = _FIRST_RECIPES if self.share > _SHARE else 1
+        recipes = [self._best_recipe] if self.best else {self._drawn(): None for _ in range(tries)}
+        for recipe in recipes:
+            before = self.scores.get(size, NO_VALUE)
+            yield from self._climbs_from(construction.built(space, recipe, size), size)
+            if self.scores.get(size, NO_VALUE) > before:
+                self._best_recipe = recipe
+        # The next rung costs many times as much.
+        if self.scores.get(size, NO_VALUE) < self.progress.best_score - _FAR_BEHIND:
+            self.due = 0
+
+
+class Bending(Line):
+    def __init__(self, progress: Progress, space: Space) -> None:
+        super().__init__(progress, space, "steps", _ladder(space, "steps", range(32, 1025))[0], 3)
+        self.share = _SHARE_OF_A_LONG_RANGE
+
+    def _climbs(self, size: int) -> Iterator[Climb]:
+        tools = self.progress.tools
+        if start := bends.bent(tools, self.space, size, self.progress.peaks[0].candidate.draft):
+            yield Climb(tools, start, keep=1, rounds=1)
+        else:
+            self.sizes.clear()
+
+
+class Counting(Line):
+    """A whole variable that says how long a sum is. Other climbs leave the long ones out, as too dear."""
+
+    def __init__(self, progress: Progress, space: Space, name: str) -> None:
+        bounds = space.codecs[name].bounds
+        assert bounds is not None
+        top = int(min(bounds.high, limits.RANGE_LENGTH))
+        sizes = [size for size in (2**power for power in range(6, 17)) if bounds.low <= size < top]
+        super().__init__(progress, space, name, [*sizes, top] if top >= bounds.low else [], 3)
+
+    def _climbs(self, size: int) -> Iterator[Climb]:
+        start = self.best or self.progress.peaks[0].candidate
+
+        def held(genes: Array) -> Array:
+            genes = genes.copy()
+            genes[start.form.layout.rows[self.of]] = size
+            return genes
+
+        start = Candidate(start.form, held(start.genes))
+        rounds = _ROUNDS if len(start.genes) > 1 else 1
+        yield Climb(
+            self.progress.tools, start, 0.7, snap=held, rounds=rounds, longest_range=limits.RANGE_LENGTH
+        )

@@ -60,7 +60,7 @@ def bent(tools: Tools, space: Space, steps: int, like: Draft) -> Candidate | Non
         genes = np.where(np.isnan(genes), form.layout.suggestions[:, :1], genes)
         tools.meter.spend(Price.DRAFT * len(bends))
         if latest := tools.scorer.round(form, genes):
-            column = latest.scores.score.argmax()
+            column = int(latest.scores.score.argmax())
             if latest.scores.score[column] > best_score + _LEAST_GAIN:
                 best = Candidate(form, genes[:, column].copy()) if placed else None
                 best_score = latest.scores.score[column]

@@ -4,7 +4,7 @@ Each gives a draft whose equal numbers are then tied, so that a climb keeps its 
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -91,7 +91,7 @@ def _can_overfit(space: Space) -> bool:
     )
 
 
-def with_losses(space: Space, losses: list[tuple[Term, ...]], counts: tuple[float | None, ...]) -> Draft:
+def with_losses(space: Space, losses: Sequence[tuple[Term, ...]], counts: tuple[float | None, ...]) -> Draft:
     """A claim of one loss takes the last. In a pair, the first two losses are those that differ."""
     assert space.losses is not None
     draft: Draft = {space.losses.name: tuple(losses) if "losses" in space.sizes else losses[-1]}

@@ -66,8 +66,8 @@ class Search:
         while progress.spent < _SHARE_BEFORE_SIZES and not self._is_over() and self._explore():
             pass
         for turns in self._played(Stage.SIZES) if is_thorough and progress.peaks else ():
-            while not self._has_its_answer() and (climb := next(turns, None)):
-                self._follow(climb)
+            while not self._has_its_answer() and (rung := next(turns, None)):
+                self._follow(rung)
         self.refutation()
         if not progress.is_refuted:
             self._judge_closest()

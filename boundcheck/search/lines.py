@@ -235,7 +235,7 @@ class Counting(Line):
     def __init__(self, progress: Progress, space: Space, name: str) -> None:
         bounds = space.codecs[name].bounds
         assert bounds is not None
-        top = int(min(bounds.high, limits.RANGE_LENGTH))
+        top = min(int(bounds.high), limits.RANGE_LENGTH)
         sizes = [size for size in (2**power for power in range(6, 17)) if bounds.low <= size < top]
         super().__init__(progress, space, name, [*sizes, top] if top >= bounds.low else [], 3)
 

@@ -58,7 +58,7 @@ def numbers(value):
 def test_the_first_example_of_the_language_is_met_exactly():
     result = check("max(E(f(w) - f(w2)) for f in Z) <= 2 * G^2 / n * sum(eta)", **STABILITY)
     assert (result.verdict, result.ratio, result.tightest.evidence) == ("holds", 1, "exact")
-    assert result.ranges["T"] == (1, 8)
+    assert result.ranges["T"] == (1, 16)
     assert result.ranges["n"] == (1, 10**6)
 
 
@@ -153,13 +153,18 @@ def test_a_range_that_cannot_be_evaluated_is_not_passed():
     assert "limit" in result.reason
 
 
-@pytest.mark.parametrize(("constant", "verdict"), [(2, "holds"), (1, "suspect")])
-def test_runs_too_long_to_enumerate_are_sampled_and_never_refuted(constant, verdict):
+@pytest.mark.parametrize(
+    ("distance", "constant", "outcome"),
+    [
+        ("norm(w - w2)", 2, ("holds", "statistical")),
+        ("norm(w - w2)", 1, ("refuted", "exact")),
+        ("norm(w - w2) + 0 * norm(path[1])", 1, ("suspect", "statistical")),
+    ],
+)
+def test_long_runs_are_sampled_and_refute_only_where_their_states_merge(distance, constant, outcome):
     sizes = {"T": {"min": 40, "max": 50}, "n": {"min": 5, "max": 1000}}
-    result = check(
-        f"E(norm(w - w2)) <= {constant} * G / n * sum(eta)", vars=sizes, effort="normal", **STABILITY
-    )
-    assert (result.verdict, result.evidence) == (verdict, "statistical")
+    result = check(f"E({distance}) <= {constant} * G / n * sum(eta)", vars=sizes, **STABILITY)
+    assert (result.verdict, result.evidence) == outcome
 
 
 def test_a_long_deterministic_run_is_enumerated():
@@ -254,7 +259,7 @@ def test_sizes_that_an_assumption_ties_together_are_met():
 
 def test_a_large_batch_does_not_cut_the_run_short():
     result = check("E(norm(w - w2)) <= 2 * G / n * sum(eta)", batch=16, sampling="iid", **STABILITY)
-    assert (result.verdict, result.ranges["T"]) == ("holds", (1, 8))
+    assert (result.verdict, result.ranges["T"]) == ("holds", (1, 16))
 
 
 def test_a_large_population_is_sampled():

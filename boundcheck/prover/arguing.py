@@ -11,6 +11,7 @@ from flint import fmpq
 from boundcheck.kernel.gram.algebra import Coefficient, Form, Symbol, Vec
 from boundcheck.kernel.gram.functions import Tabled
 from boundcheck.kernel.gram.model import Fact
+from boundcheck.kernel.gram.names import text
 from boundcheck.kernel.gram.sets import ConvexSet
 from boundcheck.kernel.proof import arguments, chance
 from boundcheck.kernel.proof.arguments import Attained, Fixed
@@ -28,7 +29,7 @@ from boundcheck.prover.regions import region_of
 from boundcheck.prover.squares import Squares
 from boundcheck.prover.writing import key_of, written
 
-_MOST_SPLITS, _TRIES = 4, 24
+_MOST_SPLITS, _TRIES, _STEPS_OF_A_UNIT, _MOST_TANGENTS = 4, 24, 3, 5
 
 
 @dataclass(frozen=True)
@@ -48,8 +49,8 @@ _OF_A_LEMMA = (Stage(), Stage(products=True), Stage(bounds=True, products=True))
 _OF_A_GOAL = (
     Stage(),
     Stage(bounds=True, squares=False),
-    Stage(products=True),
     Stage(bounds=True, triangles=True, squares=False),
+    Stage(products=True),
     Stage(bounds=True, products=True),
     Stage(squares=False, new_squares=True),
     Stage(squares=False, products=True, new_squares=True),
@@ -60,6 +61,7 @@ class Arguer:
     def __init__(self, context: Context, budget: Budget, borrowed: Sequence[Offer] = ()) -> None:
         self._context, self._budget, self._borrowed = context, budget, borrowed
         self._open: list[Fact] = []
+        self._served: Stage | None = None
 
     def argument(self, goal: Fact, stages: Sequence[Stage], fixed: Fixed = frozenset()) -> Argument | None:
         context = self._context
@@ -100,7 +102,12 @@ class Arguer:
         focus = _with_attained(context, focus)
         most = next((each for each in _to_split(context, focus, fixed) if each not in split), None)
         if most is None or len(split) >= _MOST_SPLITS:
-            return next(filter(None, (self._identity(denial, focus, stage, fixed) for stage in stages)), None)
+            # What served one case is likely to serve the next.
+            for stage in sorted(stages, key=lambda stage: stage not in (stages[0], split and self._served)):
+                if found := self._identity(denial, focus, stage, fixed):
+                    self._served = stage if len(self._open) == 1 else self._served
+                    return found
+            return None
         cases = []
         for facts, inside in arguments.cases_of(context, most, fixed):
             with context.aside():
@@ -248,7 +255,7 @@ def _column(candidate: Candidate, value: Form, facts: Mapping[str, Fact], denial
 def _is_large(context: Context, form: Form, symbol: Symbol) -> bool:
     """Whether the form may grow with the symbol."""
     sizes = (size for monomial, size in form.terms.items() if (symbol,) in monomial)
-    return any(region_of(context).values(size).max() > 0 for size in sizes)
+    return any(region_of(context).values(size).max(initial=0) > 0 for size in sizes)
 
 
 def _with_attained(context: Context, focus: list[Form]) -> list[Form]:
@@ -358,14 +365,19 @@ def _triangles(offers: Offers, focus: list[Form]) -> None:
 
 def _tangents(offers: Offers) -> None:
     for topic, rule, plain in (("exponentials", "exp-tangent", 0), ("logarithms", "log-tangent", 1)):
-        read = [number for number, _ in offers.context.noted(topic, tuple)]
+        read = [number for number, _ in offers.context.noted(topic, tuple) if len(text(number)) < 200]
+        read = read[-_MOST_TANGENTS:]
         gaps = [a - b for a, b in permutations(read, 2)] if not plain else []
         for number, at in permutations(dict.fromkeys([*read, *gaps[:6], Form.of(plain)]), 2):
             offers.cite(rule, number, at)
 
 
 def advisor(budget: Budget, borrowed: Sequence[Offer] = ()) -> Callable[[Context, Goal], Iterator[Argument]]:
+    counted: dict[Context, int] = {}
+
     def advise(context: Context, goal: Goal) -> Iterator[Argument]:
+        budget.spend((context.steps - counted.get(context, 0)) // _STEPS_OF_A_UNIT)
+        counted[context] = context.steps
         stages = _OF_A_GOAL if goal.is_main else _OF_A_CONDITION
         # A number beyond the range of floats leaves the linear programs nothing to go by.
         with suppress(OverflowError):

@@ -100,7 +100,7 @@ class Program:
         )
         if result.status == _UNBOUNDED and is_greedy:
             return self._support(sample, False, shunned)
-        if result.status or not target.any():
+        if result.status or not target.any() or not result.x.any():
             return None
         found = result.x[: len(sizes)]
         found[free] -= result.x[len(sizes) :]

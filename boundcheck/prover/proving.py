@@ -19,6 +19,7 @@ from boundcheck.prover.plans import Hints, plain_plan, steps_of, whole_plans
 from boundcheck.prover.potentials import fitted_plans
 
 _SHARE_OF_ONE_PLAN, _MOST_STEPS_OF_A_PARTIAL_PROOF = 0.6, 5
+_COST_OF_A_READING = 500
 _OUT_OF_EFFORT = "the effort ran out"
 
 
@@ -50,7 +51,7 @@ def find_proof(
             failures.append((bool(plan.invariants) and plan.invariants == hints.invariants, found))
         if budget.spent >= budget.limit:
             break
-    best = max(failures, key=lambda failure: (failure[0], len(failure[1].judgement.accepted)))[1]
+    best = max(failures, key=lambda failure: (failure[0], _progress(failure[1].judgement)))[1]
     if partial and (steps := steps_of(hinted.problem)):
         first = int(steps[1].low) if steps[1] else 1
         values = range(
@@ -66,6 +67,11 @@ def find_proof(
             best,
         )
     return best
+
+
+def _progress(judgement: ProofJudgement) -> tuple[bool, int]:
+    """A guess that has no value at T = 0 says least about why there is no proof."""
+    return "needs 0 > 0" not in judgement.failure, len(judgement.accepted)
 
 
 def _step_by_step(
@@ -107,7 +113,7 @@ def _attempt(
         found = follow(hinted.problem, plan, advisor(own, lemmas), hinted.labels)
     except OutOfBudgetError:
         found = ProofJudgement(_OUT_OF_EFFORT)
-    budget.spent += own.spent
+    budget.spent += own.spent + _COST_OF_A_READING
     if found.failure:
         return Attempted(None, found)
     arguments: dict[str, tuple[Argument, ...]] = {}

@@ -30,6 +30,7 @@ class _Polynomials:
             [[int(k) for k in powers[:parameters]] for _, powers, _ in terms], dtype=float
         )
         self._powers = self._powers.reshape(len(terms), parameters).T
+        self.terms = len(terms)
         self._sizes = np.zeros((len(terms), len(polynomials)))
         for row, (place, _, size) in enumerate(terms):
             self._sizes[row, place] = float(size)
@@ -59,6 +60,7 @@ class Region:
         signs = [sign_of(model, model.variable(each)) for each in model.parameters]
         self._sides = np.array([sign.side if sign else 0 for sign in signs])
         self._known: dict[Ratio, Array] = {}
+        self._model = model
         with np.errstate(all="ignore"):
             self.points = self._sampled(np.random.default_rng(0))
 
@@ -109,6 +111,7 @@ class Region:
 
     def _faults(self, points: Array) -> Array:
         """0 inside the region, and larger the farther outside."""
+        self._model.spend(4 + self._inequalities.terms // 4)
         values = self._inequalities.at(points)
         total = np.where(values >= -1e-12, 0, 1 + np.log1p(abs(values))).sum(axis=1) + 0 * points.sum(axis=1)
         return np.asarray(np.nan_to_num(total, nan=np.inf, posinf=np.inf))

@@ -50,7 +50,10 @@ class Form:
         form = copy.copy(self)
         form.ties, form.is_merged = ties, is_merged
         if ties:
-            form.layout, form.salt = self.layout.of_rows(ties.leaders), zlib.crc32(ties.places.tobytes(), self.salt)
+            form.layout, form.salt = (
+                self.layout.of_rows(ties.leaders),
+                zlib.crc32(ties.places.tobytes(), self.salt),
+            )
         if is_merged:
             form.outcomes = self._fitter.states(self.blank)
         return form

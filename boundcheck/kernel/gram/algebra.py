@@ -16,6 +16,7 @@ from flint import fmpq, fmpq_mpoly
 from boundcheck.errors import TooLargeError
 
 _MOST_TERMS, _MOST_DEGREE, _MOST_BITS, _MOST_PRODUCTS = 800, 150, 40_000, 300_000
+_MOST_TERMS_TO_FACTOR, _MOST_DEGREE_TO_FACTOR = 60, 40
 _TOO_LARGE = "a symbolic expression is over the limit on size. Simplify the claim or its proof."
 
 Depends: TypeAlias = frozenset[Hashable]
@@ -107,8 +108,8 @@ class Ratio:
         return tuple(parameter for parameter, above, below in degrees if above > 0 or below > 0)
 
     def factors(self) -> tuple[fmpq, list[tuple[Ratio, int]]]:
-        """A constant, and irreducible polynomials with their exponents, which are negative below the line."""
-        (above, over), (below, under) = self.top.factor(), self.bottom.factor()
+        """A constant, and polynomials with their exponents, which are negative below the line."""
+        (above, over), (below, under) = _factored(self.top), _factored(self.bottom)
         powers = [*over, *((factor, -power) for factor, power in under)]
         return above / below, [(Ratio(p, p**0, self.parameters), int(power)) for p, power in powers]
 
@@ -116,6 +117,16 @@ class Ratio:
         """Of the numerator."""
         for powers, coefficient in self.top.terms():
             yield coefficient, {p: int(k) for p, k in zip(self.parameters, powers, strict=False) if k}
+
+
+def _factored(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
+    """Factoring a long polynomial can take minutes, so that only loses its monomial factors."""
+    if len(polynomial) <= _MOST_TERMS_TO_FACTOR and polynomial.total_degree() <= _MOST_DEGREE_TO_FACTOR:
+        return polynomial.factor()
+    constant, factors = (monomial := polynomial.term_content()).factor()
+    rest = polynomial / monomial
+    lead = rest.leading_coefficient()
+    return constant * lead, [*factors, *([] if rest.is_constant() else [(rest / lead, 1)])]
 
 
 Coefficient: TypeAlias = fmpq | Ratio

@@ -55,7 +55,7 @@ class Model:
         self.known: dict[Hashable, object] = {}
         """Whatever has been read, and the facts stated with it. No entry is changed in place."""
         self._keys: dict[str, Hashable] = {}
-        self._steps = 0
+        self.steps = 0
 
     @contextmanager
     def aside(self) -> Iterator[None]:
@@ -88,8 +88,8 @@ class Model:
         return name
 
     def spend(self, steps: int = 1) -> None:
-        self._steps += steps
-        if self._steps > _MOST_STEPS:
+        self.steps += steps
+        if self.steps > _MOST_STEPS:
             raise TooLargeError(
                 f"the reading is over the limit of {_MOST_STEPS:,} steps. Simplify the claim."
             )

@@ -26,7 +26,7 @@ from boundcheck.search.tools import Tools
 from boundcheck.solvers.arrays import keep_freed_memory
 
 _SPOT_CHECKS, _BLIND_SPOTS, _MOST_SUSPICIONS, _MOST_SHAKY = 4, 16, 3, 3
-_MOST_FALSE_ALARMS, _MOST_ROUNDS = 2, 200
+_MOST_FALSE_ALARMS, _MOST_ROUNDS, _MOST_LARGE_MISSING = 2, 200, 2
 _WORTH_CONFIRMING = math.log(0.01)
 _SHARE_OF_ONE_CLIMB, _SHARE_OF_CLOSING, _SHARE_OF_CLOSING_WHEN_BLIND = 0.15, 0.1, 0.4
 _SHARE_BEFORE_SIZES, _GAIN_AT_A_RUNG = 0.4, 5e-3
@@ -47,6 +47,7 @@ class Search:
         self._roomy: Candidate | None = None
         """A case well inside the bound, which can be decided even where the closest cannot."""
         self._missing_seen, self._tamest_missing, self._shaky = 0, math.inf, 0
+        self._large_missing = 0
         self._confirmed = _WORTH_CONFIRMING
         """The best score that is known not to be an artefact of floats."""
 
@@ -240,7 +241,11 @@ class Search:
         if is_due or wildness.min() < self._tamest_missing:
             self._tamest_missing = min(self._tamest_missing, wildness.min())
             column = rng.choice(columns) if is_due and self._missing_seen > 1 else columns[wildness.argmin()]
-            progress.keep(progress.judge_genes(candidate(column)))
+            if form.is_small or self._large_missing < _MOST_LARGE_MISSING:
+                self._large_missing += not form.is_small
+                # A value that is missing shows at once. More digits would only go into ties.
+                progress.keep(trial := progress.judge_genes(candidate(column), levels=2))
+                progress.settle(trial, candidate(column))
 
     def _judge_closest(self) -> None:
         progress, found, earlier = self._progress, self._found, self._found.closest

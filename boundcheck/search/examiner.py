@@ -23,7 +23,7 @@ from boundcheck.solvers.work import Meter, Price
 LEVELS = len(PRECISIONS)
 # With this the limit on work also bounds the time of exact arithmetic.
 _WEIGHT_OF_AN_EXACT_ENTRY = 20
-_FEW_OUTCOMES = 2**12
+_FEW_OUTCOMES, _MANY_OPERATIONS = 2**12, 100_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,10 @@ class Trial:
     @property
     def status(self) -> str:
         return self.finding.status
+
+    @property
+    def is_dear(self) -> bool:
+        return self.finding.operations > _MANY_OPERATIONS
 
 
 class Examiner:

@@ -13,6 +13,7 @@ import numpy as np
 
 from boundcheck.kernel.sorts import Case, Range
 from boundcheck.search.examiner import Trial
+from boundcheck.search.forms import Candidate
 from boundcheck.search.landing import at_the_edge, landed
 from boundcheck.search.progress import Progress
 from boundcheck.search.scorer import Round
@@ -143,12 +144,18 @@ def plain_fractions(progress: Progress) -> Visits:
                 yield
 
 
+def _genes_along(start: Candidate, name: str, values: Array) -> Array:
+    """With one variable at each of these values."""
+    genes = np.repeat(start.genes[:, None], len(values), axis=1)
+    genes[start.form.layout.rows[name]] = values
+    return genes
+
+
 def _along(progress: Progress, base: Trial, name: str, values: Array) -> Round | None:
-    """The base, with one variable at each of these values."""
     assert base.candidate is not None
-    form, genes = base.candidate.form, np.repeat(base.candidate.genes[:, None], len(values), axis=1)
-    genes[form.layout.rows[name]] = values
-    return progress.tools.scorer.round(form, genes, count=False)
+    return progress.tools.scorer.round(
+        base.candidate.form, _genes_along(base.candidate, name, values), count=False
+    )
 
 
 def _grid(base: Trial, bounds: Range) -> Array:
@@ -200,8 +207,9 @@ def sweeps(progress: Progress) -> Visits:
 
         def visit_blind(value: float) -> Iterator[Trial]:
             for trial in visit(value):
-                # Floats decide no such case, so it has not been counted yet.
-                progress.tools.scorer.tally.cases += trial.status == "holds"
+                if start := base.candidate:
+                    genes = _genes_along(start, name, np.array([value]))
+                    progress.settle(trial, Candidate(start.form, genes[:, 0]))
                 yield trial
 
         progress.is_blind |= len(inner) > 2
@@ -256,5 +264,6 @@ def jumps(progress: Progress) -> Visits:
 def blind_spots(progress: Progress) -> Visits:
     for candidate in progress.blind_spots:
         if candidate.form.is_small and not progress.found.undefined:
-            progress.keep(progress.judge_genes(candidate, levels=2))
+            progress.keep(trial := progress.judge_genes(candidate, levels=2))
+            progress.settle(trial, candidate)
             yield

@@ -45,6 +45,7 @@ class Simplifier:
     def __init__(self, spaces: Sequence[Space], tools: Tools, best: Trial, without: frozenset[str]) -> None:
         self.spaces, self.tools, self.best, self.without = spaces, tools, best, without
         self.limit = math.inf
+        self._price_of_a_copy = Price.EXACT_NUMBER * len(_numbers(best.space, best.case))
         self._floats_see_it = self._looks_violated(best.case)
 
     @property
@@ -77,7 +78,10 @@ class Simplifier:
         """Tries it with the tightest class constants, and as it is."""
         space, examiner = self.best.space, self.tools.examiner
         unknowns, case = space.problem.unknowns, space.conformed(case)
-        if not self.has_time or sort_fault(unknowns, case):
+        if not self.has_time:
+            return False
+        self.tools.meter.spend(self._price_of_a_copy)
+        if sort_fault(unknowns, case):
             return False
         options = [case]
         if space.losses and any(case[name] != self.best.case[name] for name in space.losses.decides):
@@ -143,6 +147,8 @@ def _descend(simplifier: Simplifier, work: float = _EFFORT_OF_DESCENDING) -> Non
         space, salt = start.form.space, start.form.salt
         options = (tools.forms.candidate(space, draft, is_known=True) for draft in space.smaller(start.draft))
         smaller = [option for option in options if option.form.salt != salt]
+        if not start.form.is_small:
+            smaller.sort(key=lambda option: option.form.outcomes)
         found = simplifier.climbed(Climb(tools, option, keep) for keep in (1, 0.4) for option in smaller)
         if found is None:
             return
@@ -192,9 +198,11 @@ def _delete(simplifier: Simplifier) -> None:
 
 def _round_each(simplifier: Simplifier) -> None:
     for codec in simplifier.best.space.codecs.values():
-        for path in codec.numbers(simplifier.best.case):
-            case = simplifier.best.case
-            if simplifier.has_time and (number := codec.numbers(case).get(path)) is not None:
+        case, numbers = simplifier.best.case, codec.numbers(simplifier.best.case)
+        for path in [*numbers]:
+            if case is not simplifier.best.case:
+                case, numbers = simplifier.best.case, codec.numbers(simplifier.best.case)
+            if simplifier.has_time and (number := numbers.get(path)) is not None:
                 options = (
                     each
                     for plain in simpler_numbers(near(number))
@@ -209,6 +217,7 @@ def _positive_first(simplifier: Simplifier) -> None:
         for (first, low), (second, high) in combinations(codec.numbers(case).items(), 2):
             if not simplifier.has_time:
                 return
+            simplifier.tools.meter.spend(Price.ITEM)
             if near(high) == -near(low) > 0:
                 halfway = codec.roundings(case, first, near(high))
                 swapped = (each for half in halfway for each in codec.roundings(half, second, near(low)))
@@ -223,16 +232,28 @@ class Pass:
     apply: Callable[[Simplifier], None]
     climbs: bool = True
     """Such a pass runs once. The others keep to the case at hand, and are repeated until none gains."""
+    is_frugal: bool = False
+    """Whether it is worth running while each judgement takes a second or more."""
 
 
 PASSES = (
-    Pass("descend", "With a part gone, the other numbers must move to break the bound again.", _descend),
+    Pass(
+        "descend",
+        "With a part gone, the other numbers must move to break the bound again.",
+        _descend,
+        is_frugal=True,
+    ),
     Pass(
         "search below",
         "A smaller counterexample may be of another nature, with no path to it.",
         _search_below,
     ),
-    Pass("round together", "One number can often be rounded only if others move.", _round_together),
+    Pass(
+        "round together",
+        "One number can often be rounded only if others move.",
+        _round_together,
+        is_frugal=True,
+    ),
     Pass("grid", "Rounding gets stuck. This rounds all, and climbs back over the bound.", _climb_on_a_grid),
     Pass("delete", "An example has idle parts, and floats may not see its excess.", _delete, climbs=False),
     Pass("round each", "Thirds and tenths are plain, and genes are binary.", _round_each, climbs=False),
@@ -254,7 +275,7 @@ def simplest(
         [each for each in PASSES if each.name not in without],
     )
     for each in passes:
-        if each.climbs and may_climb:
+        if each.climbs and may_climb and (each.is_frugal or not simplifier.best.is_dear):
             each.apply(simplifier)
     simplifier = Simplifier(spaces, tools, simplifier.best, without)
     simplifier.allow(work)
@@ -284,6 +305,8 @@ def simplest_of_solved(
 
 def deepest(tools: Tools, trial: Trial, rounds: int = 8) -> Trial:
     """The same form, climbed a little further: the worst case, to keep beside the simplest."""
+    if trial.is_dear:
+        return trial
     climb = Climb(tools, trial.candidate or tools.forms.from_case(trial.space, trial.case), keep=1)
     for _ in range(rounds):
         climb.step()

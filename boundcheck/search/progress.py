@@ -178,6 +178,16 @@ class Progress:
             self.found.closest.append(trial)
             self.tools.scorer.tally.add_judged(trial.space, trial.case, is_telling(trial.finding))
 
+    def settle(self, trial: Trial | None, candidate: Candidate) -> None:
+        """Counts a case that floats could not decide, if the judge has found that it holds."""
+        scorer = self.tools.scorer
+        if (
+            trial
+            and trial.status == "holds"
+            and (alone := scorer.round(candidate.form, candidate.genes[:, None], count=False))
+        ):
+            scorer.tally.settle(candidate.form, alone.effective)
+
     def doubt(self, trial: Trial) -> None:
         """Floats speak against this case: unless the judge has settled it, the verdict must say so."""
         if trial.status == "undecided":

@@ -52,6 +52,7 @@ class Tally:
     _violating_ranges: Ranges = field(default_factory=dict)
     kinds: set[str] = field(default_factory=set)
     _bins: Array = field(default_factory=lambda: np.zeros((2, _BINS), dtype=np.int64))
+    _left_open: set[int] = field(default_factory=set)
     # Two cases that share a slot count as one, so the count can only be too low.
     _seen: Array = field(default_factory=lambda: np.zeros(2**_SLOT_BITS, dtype=bool))
 
@@ -79,7 +80,8 @@ class Tally:
 
     def add(self, form: Form, genes: Array, batch: Batch, scores: Scores, at_limit: bool) -> None:
         """Unless `at_limit`, a long range was only put off."""
-        new, assumptions = self._first_sightings(form.salt, genes), form.space.problem.assumptions
+        slots, assumptions = _slots(form.salt, genes), form.space.problem.assumptions
+        new = self._first_sightings(slots)
         self.evaluated += len(new)
         self.distinct += int(new.sum())
         counted = new & scores.decided & ~scores.violated
@@ -92,6 +94,7 @@ class Tally:
         is_lost = is_open & ~scores.missing & scores.sampled
         self.lost_in_noise += int(is_lost.sum())
         self.undecided += int((is_open & ~is_lost).sum())
+        self._left_open.update(slots[is_open & ~is_lost].tolist())
         self.cases += int(counted.sum())
         self.sampled += int(counted.sum()) * scores.sampled
         telling = counted & (scores.score > _TRIVIAL)
@@ -107,6 +110,14 @@ class Tally:
             _cover(self.telling_ranges, form.space, batch, telling)
         if counted.any() or violating.any():
             self.kinds.update(kind for loss in form.kinds for kind in loss)
+
+    def settle(self, form: Form, genes: Array) -> None:
+        """Exact arithmetic has found that one case holds, where floats could not tell."""
+        slots = _slots(form.salt, genes)
+        was_open = int(slots[0]) in self._left_open
+        self._left_open.discard(int(slots[0]))
+        self.undecided -= was_open
+        self.cases += was_open or bool(self._first_sightings(slots)[0])
 
     def add_judged(self, space: Space, case: Case, is_telling: bool = True) -> None:
         """A case that the floats may have met too, so it widens the ranges and is not counted."""
@@ -125,19 +136,20 @@ class Tally:
         bins = np.ceil(ratios[~np.isnan(ratios)] / _BIN_WIDTH - 1e-12) - 1
         self._bins[int(violating)] += np.bincount(np.clip(bins, 0, _BINS - 1).astype(int), minlength=_BINS)
 
-    def _first_sightings(self, salt: int, genes: Array) -> Array:
-        bits = (genes + 0.0).view(np.uint64)
-        mixers = (2 * np.arange(1, len(genes) + 1, dtype=np.uint64) + 1)[:, None] * np.uint64(
-            0x9E3779B97F4A7C15
-        )
-        mixed = (bits ^ (bits >> np.uint64(31))) * mixers
-        keys = (mixed ^ (mixed >> np.uint64(29))).sum(axis=0, dtype=np.uint64) + np.uint64(salt)
-        slots = ((keys * np.uint64(0xBF58476D1CE4E5B9)) >> np.uint64(64 - _SLOT_BITS)).astype(np.int64)
+    def _first_sightings(self, slots: Array) -> Array:
         new = np.zeros(len(slots), dtype=bool)
         new[np.unique(slots, return_index=True)[1]] = True
         new &= ~self._seen[slots]
         self._seen[slots] = True
         return new
+
+
+def _slots(salt: int, genes: Array) -> Array:
+    bits = (genes + 0.0).view(np.uint64)
+    mixers = (2 * np.arange(1, len(genes) + 1, dtype=np.uint64) + 1)[:, None] * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (bits ^ (bits >> np.uint64(31))) * mixers
+    keys = (mixed ^ (mixed >> np.uint64(29))).sum(axis=0, dtype=np.uint64) + np.uint64(salt)
+    return np.asarray(((keys * np.uint64(0xBF58476D1CE4E5B9)) >> np.uint64(64 - _SLOT_BITS)).astype(np.int64))
 
 
 def _cover(ranges: Ranges, space: Space, batch: Batch, chosen: Array) -> None:

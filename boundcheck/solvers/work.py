@@ -30,7 +30,7 @@ class Price:
     PROGRAM, PROGRAM_ROW, PROGRAM_ENTRY = 2000, 4, 0.12
 
     # Judging one case.
-    JUDGEMENT, EXACT_PIECE, EXACT_OPERATION = 500, 300, 4
+    JUDGEMENT, EXACT_PIECE, EXACT_OPERATION, EXACT_NUMBER = 500, 300, 4, 10
     REHEARSED = 2
     """For each unit that the same case costs on floats."""
     ESTIMATE = 40_000

@@ -141,7 +141,7 @@ def _require_fit(claim: Claim, rows: RowLosses) -> None:
             raise InputError(
                 f"{claim.id} does not cover {name} = {size}, which {rows.name} has. Widen its range."
             )
-    ball = Domain(FLOATS.point([0] * dimension), FLOATS.number(1), FLOATS) if spec.has_ball else None
+    ball = Domain(FLOATS.point([0] * dimension), FLOATS.number(1), FLOATS) if spec.domain else None
     longest = max(rows.terms, key=lambda terms: sum(map(abs, terms[0].a[0])))
     with np.errstate(all="ignore"):
         shown = TermwiseBounds(build_loss(longest, FLOATS), ball)

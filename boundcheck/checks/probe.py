@@ -10,6 +10,7 @@ from boundcheck.checks.growth import growth_of, rate_summary
 from boundcheck.checks.proving_ratio import ratio_bound
 from boundcheck.errors import InputError
 from boundcheck.language.claim import Claim
+from boundcheck.language.spelling import plain_name
 from boundcheck.language.values import read_whole
 from boundcheck.results import Necessity, Probe, Result
 from boundcheck.search.progress import Effort
@@ -70,12 +71,20 @@ def _tightness(result: Result, improvement: float | None) -> str:
 
 def _variants(claim: Claim) -> Iterator[tuple[str, Claim | None]]:
     """None if the claim cannot be stated without it, as when a formula reads the word's constant."""
-    assumptions, words = [formula.text for formula in claim.spec.assume], claim.spec.words
-    changes = [
+    assumptions, words = [formula.text for formula in claim.spec.assume], claim.spec.classes
+    changes: list[tuple[str, str, dict[str, object]]] = [
         (text, f"assumption-{index + 1}", {"assume": assumptions[:index] + assumptions[index + 1 :]})
         for index, text in enumerate(assumptions)
     ]
-    changes += [(word, word, {"losses": [other for other in words if other != word]}) for word in words]
+    for key, own in (("losses", words.of_losses), ("risk", words.of_risk)):
+        for word in own:
+            suffix, others = " of the risk" * (key == "risk"), [each.text for each in own if each is not word]
+            changes.append((word.text + suffix, word.name + suffix.replace(" ", "-"), {key: others}))
+    for key, table in claim.fields.get("vars", {}).items():
+        for word in (own := words.of_variables.get(plain_name(key), ())):
+            less = {**table, "is": [each.text for each in own if each is not word]}
+            label = f"{word.name}-of-{plain_name(key)}"
+            changes.append((f"{word.text} of {key}", label, {"vars": {**claim.fields["vars"], key: less}}))
     for dropped, name, fields in changes:
         try:
             yield dropped, claim.changed(**fields, **_as_variant(claim, dropped, name))

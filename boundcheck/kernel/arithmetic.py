@@ -48,6 +48,7 @@ class Arithmetic(Generic[N, P]):
     divide: Callable[[N, N], N]
     square: Callable[[N], N]
     sqrt: Callable[[N], N]
+    power: Callable[[N, N], N]
     exp: Callable[[N], N]
     softplus: Callable[[N], N]
     sigmoid: Callable[[N], N]
@@ -76,6 +77,7 @@ class Arithmetic(Generic[N, P]):
     """Of the sum of weight * a a', for finite rationals."""
     evaluate_planes: Callable[[planes.Planes[N, P], P], tuple[N, P]]
     """The value and the gradient."""
+    nearest_in_hull: Callable[[Sequence[P], P], P]
 
     def point(self, coordinates: Iterable[Fraction | int]) -> P:
         return self.join([self.number(each) for each in coordinates])
@@ -120,8 +122,14 @@ def _top_eigenvalue(weighted: Sequence[tuple[Real, Vector]]) -> Real:
     scaled = fmpq_mat([[exact(weight * each) for each in a] for weight, a in weighted])
     # A'WA and WAA' have the same eigenvalues but for zeros, and the second has one row for each term.
     is_wide = rows.nrows() > _MOST_ROWS
-    roots: list[Real] = [ZERO] * is_wide
-    for factor, _ in (scaled * rows if is_wide else rows * scaled).charpoly().factor()[1]:
+    top = largest_eigenvalue(scaled * rows if is_wide else rows * scaled)
+    return reals.maximum(top, 0) if is_wide else top
+
+
+def largest_eigenvalue(matrix: fmpq_mat) -> Real:
+    """Of a matrix whose eigenvalues are real. It is exact if it is rational."""
+    roots: list[Real] = []
+    for factor, _ in matrix.charpoly().factor()[1]:
         if factor.degree() == 1:
             roots.append(fmpq(-factor[0] / factor[1]))
         else:
@@ -136,6 +144,7 @@ EXACT = Arithmetic[Real, Vector](
     divide=reals.divide,
     square=_square,
     sqrt=reals.sqrt,
+    power=reals.power,
     exp=reals.exp,
     softplus=reals.softplus,
     sigmoid=reals.sigmoid,
@@ -159,4 +168,5 @@ EXACT = Arithmetic[Real, Vector](
     norm=lambda point: reals.absolute(point[0]) if len(point) == 1 else reals.sqrt(_squared_norm(point)),
     top_eigenvalue=_top_eigenvalue,
     evaluate_planes=planes.evaluate,
+    nearest_in_hull=planes.nearest_in_hull,
 )

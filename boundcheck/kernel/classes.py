@@ -4,7 +4,10 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Generic, Literal, Protocol, TypeVar
 
+from boundcheck.kernel import regularity
 from boundcheck.kernel.arithmetic import Arithmetic, N, P
+from boundcheck.kernel.bounds import TermwiseBounds
+from boundcheck.kernel.losses import Loss
 
 _Shown = TypeVar("_Shown", covariant=True)
 
@@ -24,6 +27,10 @@ class Bounds(Protocol[_Shown]):
 
 class Tightest(Protocol):
     def __call__(self, shown: Bounds[N], ops: Arithmetic[N, P], /) -> N: ...
+
+
+class OfTerms(Protocol):
+    def __call__(self, loss: Loss[N, P], parameter: N, /) -> N: ...
 
 
 @dataclass(frozen=True)
@@ -56,11 +63,23 @@ class FunctionClass:
     """The curvature is at most the constant."""
     pointwise: tuple[Slack, ...] = ()
     """Each is at least 0 at every point, or inside the domain if `on_domain`."""
+    of_terms: OfTerms | None = None
+    """In place of `tightest`, from the terms. For a word with no constant it is finite on a member."""
+    parameter: str | None = None
+    """The usual name of a second number, which is given and never tightened."""
 
-    def admits(self, shown: Bounds[N], ops: Arithmetic[N, P]) -> N:
+    def best(self, loss: Loss[N, P], shown: Bounds[N], parameter: N | None = None) -> N:
+        """The best value of the constant that can be shown."""
+        one = loss.ops.number(1)
+        if self.of_terms:
+            found = self.of_terms(loss, one if parameter is None else parameter)
+            return loss.ops.maximum(found, shown.least_curvature) if self.is_lower_bound else found
+        return self.tightest(shown, loss.ops) if self.tightest else one
+
+    def admits(self, shown: TermwiseBounds[N, P], ops: Arithmetic[N, P], parameter: N | None = None) -> N:
         """The truth of some constant putting the loss in the class."""
-        one = ops.number(1)
-        best, least = (bound(shown, ops) if bound else one for bound in (self.tightest, self.not_negative))
+        one, best = ops.number(1), self.best(shown.loss, shown, parameter)
+        least = self.not_negative(shown, ops) if self.not_negative else one
         usable = ops.less(-best, 0) if self.is_lower_bound else ops.less(best, ops.infinity)
         return usable * (one - ops.less(least, 0))
 
@@ -98,7 +117,16 @@ CLASSES = {
         on_domain=True,
         pointwise=(lambda at, _, dot: at.value, lambda at, limit, dot: limit - at.value),
     ),
+    "differentiable": FunctionClass("differentiable", of_terms=regularity.roughness),
+    "quadratic": FunctionClass("a polynomial of degree at most 2", of_terms=regularity.beyond_quadratic),
+    "pl": FunctionClass("mu-PL", "mu", is_lower_bound=True, of_terms=regularity.pl_constant),
+    "holder_smooth": FunctionClass(
+        "(alpha, H)-Holder smooth", "H", of_terms=regularity.holder_constant, parameter="alpha"
+    ),
+    "l0_l1_smooth": FunctionClass("(L0, L1)-smooth", "L0", of_terms=regularity.l0_constant, parameter="L1"),
 }
+VARIANCE = "bounded_variance"
+RISK_CLASSES = CLASSES | {VARIANCE: FunctionClass("of gradient variance at most sigma^2", "sigma")}
 CONVEX_WORDS = frozenset(word for word, each in CLASSES.items() if each.floor in (0, 1))
 
 

@@ -15,6 +15,7 @@ from boundcheck.kernel import expressions as e
 from boundcheck.kernel.arithmetic import Vector
 from boundcheck.kernel.bounds import curvature_floor
 from boundcheck.kernel.expressions import Expr, Op
+from boundcheck.kernel.objects import WITH_GUESSES
 from boundcheck.kernel.operations import OPERATIONS, entries_of, reduction, require
 from boundcheck.kernel.outcomes import Branch, Outcomes
 from boundcheck.kernel.reals import INFINITY, ONE, ZERO, Missing, Real
@@ -177,6 +178,8 @@ class Evaluator:
             return missing
         if expr.op in _ON_EQUAL_OPERANDS and expr.operands[0] is expr.operands[1]:
             return _ON_EQUAL_OPERANDS[expr.op]
+        if expr.op in WITH_GUESSES:
+            return WITH_GUESSES[expr.op](self._attempt.oracles.prox, *operands)
         return OPERATIONS[expr.op](*operands)
 
     def _logic(self, expr: e.Logic, stack: Stack) -> Real:

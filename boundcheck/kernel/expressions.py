@@ -21,6 +21,7 @@ class Basic(Enum):
     """A number that is 1 or 0."""
     POINT = auto()
     FUNCTION = auto()
+    OPERATOR = auto()
     SET = auto()
     WORD = auto()
     MECHANISM = auto()
@@ -82,6 +83,24 @@ class Op(Enum):
     GRADIENT = auto()  # (function, point)
     AVERAGE = auto()  # (functions, weights): their mean, with weights that need not add up to 1
 
+    # On functions, operators and sets. A `set?` may be left out, and is then all of R^d.
+    MIXTURE_ADD = auto()  # two functions, or two operators
+    MIXTURE_SCALE = auto()  # (function or operator, number)
+    MIXTURE_SUM = auto()  # (a sequence of either, dimension)
+    CONSTANT_FUNCTION = auto()  # (number, dimension)
+    RIDGE = auto()  # (c, dimension): c / 2 * norm(x)^2
+    LINEAR = auto()  # (a): dot(a, x)
+    POSED = auto()  # (function, step?): itself, if it is convex or step * its concavity < 1; else undefined
+    INFIMUM = auto()  # (function, dimension, set?): the case is outside the claim unless it is finite
+    LOWEST_POINT = auto()  # (function, dimension, set?): any minimiser; outside the claim if there is none
+    SUBGRADIENTS = auto()  # (function): as an operator
+    OPERATOR_VALUE = auto()  # (operator, point)
+    RESOLVENT = auto()  # (operator, point, step): undefined unless step > 0 and it is as POSED demands
+    ROOT = auto()  # (operator, dimension, set?): any; outside the claim if there is none
+    FIXED_POINT = auto()  # (operator, dimension): likewise
+    DIAMETER = auto()
+    LMO = auto()  # (set, a): any minimiser of dot(a, x); outside the claim if there is none
+
     # On coordinates.
     FILL = auto()  # (number, dimension)
     COORDINATES = auto()
@@ -93,6 +112,9 @@ class Op(Enum):
     INDEX = auto()
     SLICE = auto()  # (sequence, start, stop)
     LOOKUP = auto()  # (table, counts): one point for each value of a coin
+
+
+OBJECT_OPS = frozenset(op for op in Op if Op.MIXTURE_ADD.value <= op.value <= Op.LMO.value)
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,13 +19,14 @@ from boundcheck.kernel.evaluator import Attempt, Evaluator, Sampler, State
 from boundcheck.kernel.evaluator import Oracles as Oracles
 from boundcheck.kernel.expressions import Expr
 from boundcheck.kernel.losses import build_domain, build_loss
+from boundcheck.kernel.maps import operator_parts, table_map
 from boundcheck.kernel.membership import class_fault, with_constants
 from boundcheck.kernel.operations import entries_of
 from boundcheck.kernel.problem import Comparison, Problem
 from boundcheck.kernel.reals import ONE, UNKNOWN, Missing, Real
 from boundcheck.kernel.roots import Equations, Slot
 from boundcheck.kernel.sorts import Case, Root, Sort, Value
-from boundcheck.kernel.terms import Region, Terms
+from boundcheck.kernel.terms import Hull, MatrixOperator, Region, TableOperator, Terms
 from boundcheck.kernel.values import Exact, Grouped, Indexed, Member, Mixture, first_missing, listed
 
 PRECISIONS = (128, 512, 2048)
@@ -161,8 +162,13 @@ def _exact(
             return listed([_exact(name, sort.entry, cast(Value, entry), roots, i) for i, entry in entries])
         case sorts.Function():
             return Mixture(((Member(name, index, build_loss(cast(Terms, value), EXACT)), ONE),))
-        case sorts.Ball():
-            return build_domain(cast(Region, value), EXACT)
+        case sorts.Operator() if isinstance(value, TableOperator):
+            return Mixture(((Member(name, index, table_map(value, sort.classes)), ONE),))
+        case sorts.Operator():
+            parts = operator_parts(cast(MatrixOperator, value), EXACT)
+            return Mixture(tuple((Member(name, index, part), weight) for part, weight in parts))
+        case sorts.Ball() | sorts.ClosedSet():
+            return build_domain(cast(Region | Hull, value), EXACT)
         case sorts.Outputs() | sorts.Label():
             return cast(sorts.OutputTable | str, value)
 

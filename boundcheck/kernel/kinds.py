@@ -1,4 +1,4 @@
-"""The kinds of loss term. `KINDS` is the one list of them. Most are a function h of one number."""
+"""The kinds of loss term, which `KINDS` lists. Most are a function h of one number."""
 
 from __future__ import annotations
 
@@ -23,6 +23,8 @@ class Parts(Generic[N, P]):
     curves: list[tuple[Curve[N, P], P, N, N]] = field(default_factory=list)
     maxima: list[tuple[Sequence[P], Sequence[N], N]] = field(default_factory=list)
     shaped: list[tuple[Planes[N, P], N]] = field(default_factory=list)
+    has_others: bool = False
+    """Whether there is a term that they do not know."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +94,7 @@ class PiecewiseQuadratic(Profile[N, P]):
         return found
 
     @cached_property
-    def _turning_points(self) -> list[N]:
+    def turning_points(self) -> list[N]:
         """Every extreme of h within the knots is at one of these."""
         ops, points = self.ops, list(self.knots)
         for piece in self.pieces:
@@ -103,7 +105,7 @@ class PiecewiseQuadratic(Profile[N, P]):
 
     @cached_property
     def _floor(self) -> N:
-        return self.ops.smallest(map(self._integral, self._turning_points))
+        return self.ops.smallest(map(self._integral, self.turning_points))
 
     def _overhangs(self, u: N) -> tuple[N, N]:
         return self.ops.minimum(u - self.knots[0], 0), self.ops.maximum(u - self.knots[-1], 0)
@@ -140,14 +142,14 @@ class PiecewiseQuadratic(Profile[N, P]):
     def value_range(self, span: tuple[N, N] | None) -> tuple[N, N]:
         ops = self.ops
         if span:
-            values = [self.value(u) for u in (*span, *(ops.clamp(u, *span) for u in self._turning_points))]
+            values = [self.value(u) for u in (*span, *(ops.clamp(u, *span) for u in self.turning_points))]
             return ops.smallest(values), ops.largest(values)
         if not self.floor_at_zero:
             return -ops.infinity, ops.infinity
         flat_ends = ops.equal(self.slopes[0], 0) * ops.equal(self.slopes[-1], 0)
         if self.tail or ops.is_zero(flat_ends):
             return ops.number(0), ops.infinity
-        peak = ops.largest(map(self.value, self._turning_points))
+        peak = ops.largest(map(self.value, self.turning_points))
         return ops.number(0), ops.where(flat_ends, peak, ops.infinity)
 
     def slope_range(self, span: tuple[N, N] | None) -> tuple[N, N]:
@@ -255,6 +257,39 @@ class Exp(Curve[N, P]):
         return (self.ops.exp(u),) * 2
 
 
+@dataclass(frozen=True, eq=False)
+class Power(Profile[N, P]):
+    """abs(u)^exponent / exponent, for an exponent above 1 and at most 2."""
+
+    exponent: N
+
+    def _size(self, u: N) -> N:
+        return self.ops.norm(self.ops.join([u]))
+
+    def value(self, u: N) -> N:
+        return self.ops.divide(self.ops.power(self._size(u), self.exponent), self.exponent)
+
+    def slope(self, u: N) -> N:
+        return self.ops.sign(u) * self.ops.power(self._size(u), self.exponent - 1)
+
+    def value_range(self, span: tuple[N, N] | None) -> tuple[N, N]:
+        ops, zero = self.ops, self.ops.number(0)
+        if not span:
+            return zero, ops.infinity
+        return self.value(ops.clamp(zero, *span)), ops.largest(map(self.value, span))
+
+    def slope_range(self, span: tuple[N, N] | None) -> tuple[N, N]:
+        return (self.slope(span[0]), self.slope(span[1])) if span else (-self.ops.infinity, self.ops.infinity)
+
+    @property
+    def curvature_range(self) -> tuple[N, N]:
+        is_square = self.ops.equal(self.exponent, 2)
+        return is_square, self.ops.where(is_square, 1, self.ops.infinity)
+
+    def enter(self, parts: Parts[N, P], a: P, b: N, scale: N) -> None:
+        parts.has_others = True
+
+
 class ProfileMaker(Protocol):
     def __call__(self, ops: Arithmetic[N, P], /) -> Profile[N, P]: ...
 
@@ -292,6 +327,8 @@ class Kind:
 
 
 SPLINE, MAX_AFFINE = "spline", "max_affine"
+POWER = "power"
+"""The one kind outside `KINDS`: it has no prox, and serves the class `holder_smooth`."""
 KINDS = {
     "absolute": Kind("abs({u})", _piecewise([0, 0], [-1, 1])),
     "square": Kind("({u})^2 / 2", _piecewise([0], [0], tail=1)),

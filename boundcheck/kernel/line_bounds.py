@@ -62,7 +62,7 @@ def _breakpoints(loss: Loss[Real, Vector]) -> list[fmpq] | None:
     parts = loss.parts
     pieces = [a for profile, a, _, _ in parts.piecewise for _ in profile.knots]
     pieces += [a for slopes, _, _ in parts.maxima for a in slopes]
-    if parts.curves or parts.shaped or len(pieces) > _MOST_PIECES or len(pieces[0]) != 1:
+    if parts.curves or parts.shaped or parts.has_others or len(pieces) > _MOST_PIECES or len(pieces[0]) != 1:
         return None
     roots = [(knot + b, a) for profile, (a,), b, _ in parts.piecewise for knot in profile.knots]
     for slopes, offsets, _ in parts.maxima:

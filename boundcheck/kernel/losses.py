@@ -1,19 +1,22 @@
-"""Losses and the ball that they are judged on, in any arithmetic."""
+"""Losses and the set that they are judged on, in any arithmetic."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from itertools import combinations
 from typing import Generic
 
 from boundcheck.kernel.arithmetic import Arithmetic, N, P
-from boundcheck.kernel.kinds import KINDS, MAX_AFFINE, Parts, PiecewiseQuadratic, Profile
+from boundcheck.kernel.kinds import KINDS, MAX_AFFINE, Parts, PiecewiseQuadratic, Power, Profile
 from boundcheck.kernel.planes import Planes
-from boundcheck.kernel.terms import SHAPE_KEYS, Region, Term, Terms
+from boundcheck.kernel.terms import SHAPE_KEYS, Hull, Region, Term, Terms
 
 
 @dataclass(frozen=True, eq=False)
 class Domain(Generic[N, P]):
+    """A ball."""
+
     center: P
     radius: N
     ops: Arithmetic[N, P]
@@ -38,8 +41,57 @@ class Domain(Generic[N, P]):
         middle, reach = self.ops.dot(a, self.center) - b, self.ops.norm(a) * self.radius
         return middle - reach, middle + reach
 
+    def diameter(self) -> N:
+        return self.radius * 2
 
-def build_domain(region: Region, ops: Arithmetic[N, P]) -> Domain[N, P]:
+    def lowest(self, a: P) -> P:
+        """A point that minimises dot(a, w)."""
+        ops, length = self.ops, self.ops.norm(a)
+        share = ops.where(ops.equal(length, 0), 0, ops.divide(self.radius, length))
+        return ops.minus(self.center, ops.times(share, a))
+
+
+@dataclass(frozen=True, eq=False)
+class Polytope(Domain[N, P]):
+    """The hull of the corners. The ball of `center` and `radius` holds it, and on a line is the same."""
+
+    corners: Sequence[P]
+
+    @staticmethod
+    def of(corners: Sequence[P], ops: Arithmetic[N, P]) -> "Polytope[N, P]":
+        axes = zip(*map(ops.coordinates, corners), strict=True)
+        center = ops.join([(ops.smallest(axis) + ops.largest(axis)) / 2 for axis in axes])
+        radius = ops.up(ops.largest(ops.norm(ops.minus(each, center)) for each in corners))
+        return Polytope(center, radius, ops, corners)
+
+    def project(self, point: P) -> P:
+        is_a_line = len(self.ops.coordinates(self.center)) == 1
+        return super().project(point) if is_a_line else self.ops.nearest_in_hull(self.corners, point)
+
+    def max_norm(self) -> N:
+        return self.ops.largest(map(self.ops.norm, self.corners))
+
+    def span(self, a: P, b: N) -> tuple[N, N]:
+        heights = [self.ops.dot(a, each) - b for each in self.corners]
+        return self.ops.smallest(heights), self.ops.largest(heights)
+
+    def diameter(self) -> N:
+        ops, pairs = self.ops, combinations([*self.corners, self.corners[0]], 2)
+        return ops.sqrt(ops.largest(ops.squared_norm(ops.minus(*pair)) for pair in pairs))
+
+    def lowest(self, a: P) -> P:
+        ops, best = self.ops, self.corners[0]
+        least = ops.dot(a, best)
+        for corner in self.corners:
+            height = ops.dot(a, corner)
+            if corner is not best:
+                best, least = ops.choose(ops.less(height, least), corner, best), ops.minimum(least, height)
+        return best
+
+
+def build_domain(region: Region | Hull, ops: Arithmetic[N, P]) -> Domain[N, P]:
+    if isinstance(region, Hull):
+        return Polytope.of([*map(ops.point, region.points)], ops)
     return Domain(ops.point(region.center), ops.number(region.radius), ops)
 
 
@@ -123,7 +175,9 @@ class ProfileTerm(LossTerm[N, P]):
     def record(self) -> Term:
         numbers = self.ops.coordinates(self.a), [self.b], self.knots, self.slopes
         a, b, knots, slopes = (tuple(map(self.ops.fraction, each)) for each in numbers)
-        return Term(self.kind, (a,), b, self.ops.fraction(self.scale), knots=knots, slopes=slopes)
+        term = Term(self.kind, (a,), b, self.ops.fraction(self.scale), knots=knots, slopes=slopes)
+        h = self.profile
+        return replace(term, exponent=self.ops.fraction(h.exponent)) if isinstance(h, Power) else term
 
 
 @dataclass(frozen=True, eq=False)
@@ -318,6 +372,10 @@ def build_loss(terms: Terms, ops: Arithmetic[N, P]) -> Loss[N, P]:
             limit, floor = (None if each is None else ops.number(each) for each in (term.limit, term.floor))
             planes = Planes(a, b, ops.number(term.smoothing), ops.number(term.concavity), limit, floor)
             built.append(ShapedTerm(term.kind, scale, ops, planes))
+        elif term.exponent is not None:
+            built.append(
+                ProfileTerm(term.kind, scale, ops, Power(ops, ops.number(term.exponent)), a[0], b[0])
+            )
         else:
             built.append(make_term(term.kind, a, b, scale, ops, knots, slopes))
     ridge, offset = sum(term.ridge for term in terms), sum(term.offset for term in terms)

@@ -1,32 +1,55 @@
-"""Whether a case's functions are in their classes, in exact arithmetic."""
+"""Whether a case's functions and operators are in their classes, in exact arithmetic."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial, reduce
+from operator import and_
 from typing import NamedTuple, cast
 
 from flint import ctx
 
-from boundcheck.kernel import prox, reals, text
-from boundcheck.kernel.arithmetic import EXACT
+from boundcheck.kernel import prox, reals, regularity, text
+from boundcheck.kernel.arithmetic import EXACT, Vector
 from boundcheck.kernel.bounds import TermwiseBounds
-from boundcheck.kernel.classes import CLASSES, Bounds, FunctionClass
+from boundcheck.kernel.classes import CLASSES, VARIANCE, Bounds, FunctionClass
 from boundcheck.kernel.line_bounds import line_bounds
-from boundcheck.kernel.losses import build_domain, build_loss
+from boundcheck.kernel.losses import Loss, build_domain, build_loss
+from boundcheck.kernel.maps import OPERATOR_CLASSES, operator_bounds
 from boundcheck.kernel.reals import Real
-from boundcheck.kernel.sorts import Case, Fault, Faults, Function, Number, Root, Several, Sort, Value
-from boundcheck.kernel.terms import Region, Terms
+from boundcheck.kernel.sorts import (
+    Case,
+    Fault,
+    Faults,
+    Function,
+    Number,
+    Operator,
+    OperatorRecord,
+    Risk,
+    Root,
+    Scalar,
+    Several,
+    Sort,
+    Value,
+)
+from boundcheck.kernel.terms import Hull, Region, Term, Terms
+
+_TINY, _HUGE = Fraction(1, 10**300), Fraction(10**300)
+_RISKS = {"counts": "F_S", "counts2": "F_S2", "probs": "F"}
 
 
 class _Demand(NamedTuple):
-    """That one function of an unknown is in one class."""
+    """That one function or operator of an unknown is in one class."""
 
     unknown: str
     label: str
     word: str
     constant: str | None
-    terms: Terms
-    region: Region | None
+    best: Real
+    """The best value of the constant that can be shown."""
+    is_lower_bound: bool = False
+    meets_the_rest: Callable[[prox.Guesser], bool] = lambda guesser: True
 
 
 def _demands(unknowns: Mapping[str, Sort], case: Case) -> Iterator[_Demand]:
@@ -38,76 +61,162 @@ def _demands(unknowns: Mapping[str, Sort], case: Case) -> Iterator[_Demand]:
                 sort.entry,
                 {f"{at}[{i}]": each for at, some in listed for i, each in enumerate(some)},
             )
-        if isinstance(sort, Function):
-            region = cast(Region, case[sort.domain]) if sort.domain else None
-            for word, constant in sort.classes.items():
-                yield from (_Demand(name, at, word, constant, cast(Terms, found[at]), region) for at in found)
+        if isinstance(sort, Operator):
+            for label, record in found.items():
+                yield from _of_an_operator(name, label, sort, cast(OperatorRecord, record))
+        elif isinstance(sort, Function):
+            losses = cast("dict[str, Terms]", found)
+            region = cast(Region | Hull, case[sort.domain]) if sort.domain else None
+            yield from _of_functions(name, losses, sort, region, case)
+            for weights in sort.risk.weights if sort.risk else ():
+                yield from _of_a_risk(name, [*losses.values()], cast(Risk, sort.risk), weights, region, case)
+
+
+def _of_an_operator(name: str, label: str, sort: Operator, record: OperatorRecord) -> Iterator[_Demand]:
+    shown = operator_bounds(record)
+    for word, constant in sort.classes.items():
+        of = OPERATOR_CLASSES[word]
+        best = getattr(shown, of.bound)
+        if of.fixed is None:
+            yield _Demand(name, label, word, constant, best, of.is_lower_bound)
+        elif not (_at_most(of.fixed, best) if of.is_lower_bound else _at_most(best, of.fixed)):
+            yield _Demand(name, label, word, None, reals.INFINITY)
+
+
+def _of_functions(
+    name: str, losses: Mapping[str, Terms], words: Function | Risk, region: Region | Hull | None, case: Case
+) -> Iterator[_Demand]:
+    for word in filter(CLASSES.__contains__, words.classes):
+        of, given = CLASSES[word], case.get(words.parameters.get(word, ""))
+        parameter = reals.rational(given) if isinstance(given, Fraction) else None
+        for label, terms in losses.items():
+            is_open = of.parameter and parameter is None
+            best = reals.INFINITY if is_open else of.best(*_bounds(ctx.prec, terms, region), parameter)
+            rest = partial(_is_not_negative, of, terms, region)
+            yield _Demand(name, label, word, words.classes[word], best, of.is_lower_bound, rest)
+
+
+def _of_a_risk(
+    name: str, losses: Sequence[Terms], risk: Risk, weights: str, region: Region | Hull | None, case: Case
+) -> Iterator[_Demand]:
+    given, label = cast(tuple[Fraction, ...], case[weights]), _RISKS[weights]
+    present = [
+        (loss, Fraction(weight) / sum(given)) for loss, weight in zip(losses, given, strict=True) if weight
+    ]
+    mean = tuple(
+        replace(term, scale=term.scale * share, ridge=term.ridge * share, offset=term.offset * share)
+        for loss, share in present
+        for term in loss
+    )
+    yield from _of_functions(name, {label: mean}, risk, region, case)
+    if VARIANCE in risk.classes:
+        yield _Demand(name, label, VARIANCE, risk.classes[VARIANCE], _spread(present))
+
+
+def _spread(present: Sequence[tuple[Terms, Fraction]]) -> Real:
+    """The terms that all the losses have move no gradient away from the mean."""
+    if len({sum(term.ridge for term in loss) for loss, _ in present}) > 1:
+        return reals.INFINITY
+    bags = [Counter(part for term in loss for part in _expanded(term)) for loss, _ in present]
+    common, nothing = reduce(and_, bags), Term("linear", present[0][0][0].a[:1], scale=Fraction(0))
+    owns = [build_loss(tuple((bag - common).elements()) or (nothing,), EXACT).terms for bag in bags]
+    return regularity.gradient_spread(owns, [reals.rational(share) for _, share in present])
+
+
+def _expanded(term: Term) -> list[Term]:
+    """Without ridge and offset, and a square as one about 0 and a linear term."""
+    term = replace(term, ridge=Fraction(0), offset=Fraction(0))
+    if term.kind != "square":
+        return [term]
+    slope = tuple(-term.b[0] * each for each in term.a[0])
+    return [replace(term, b=(Fraction(0),)), Term("linear", (slope,), scale=term.scale)]
 
 
 @lru_cache(maxsize=256)
-def _bounds(precision: int, terms: Terms, region: Region | None) -> Bounds[Real]:
+def _bounds(
+    precision: int, terms: Terms, region: Region | Hull | None
+) -> tuple[Loss[Real, Vector], Bounds[Real]]:
     """The precision is part of the key, or a verdict could depend on what was asked before it."""
     loss, domain = build_loss(terms, EXACT), build_domain(region, EXACT) if region else None
-    return line_bounds(loss, domain) or TermwiseBounds(loss, domain)
+    return loss, line_bounds(loss, domain) or TermwiseBounds(loss, domain)
 
 
-def _usable(of: FunctionClass, bound: Real) -> Fraction:
-    return EXACT.fraction(EXACT.down(bound) if of.is_lower_bound else EXACT.up(bound))
+def _usable(demand: _Demand) -> Fraction:
+    if not EXACT.is_finite(demand.best):
+        return _HUGE
+    return EXACT.fraction(EXACT.down(demand.best) if demand.is_lower_bound else EXACT.up(demand.best))
+
+
+def _is_usable(demand: _Demand) -> bool:
+    best = demand.best
+    return reals.is_true(reals.less(0, best) if demand.is_lower_bound else reals.less(best, reals.INFINITY))
 
 
 def with_constants(unknowns: Mapping[str, Sort], case: Case) -> Case:
     """The case with each class constant that it leaves out set to the tightest, where that is positive."""
-    shown: dict[str, list[tuple[FunctionClass, Real]]] = {}
-    for _, _, word, constant, terms, region in _demands(unknowns, case):
-        if (of := CLASSES[word]).tightest and constant and constant not in case:
-            shown.setdefault(constant, []).append((of, of.tightest(_bounds(ctx.prec, terms, region), EXACT)))
-    filled = dict(case)
-    for constant, bounds in shown.items():
-        if all(EXACT.is_finite(bound) for _, bound in bounds):
-            above = [_usable(of, bound) for of, bound in bounds if not of.is_lower_bound]
-            if (value := max(above) if above else min(_usable(*each) for each in bounds)) > 0:
-                filled[constant] = value
+    filled, shown = dict(case), dict[str, list[_Demand]]()
+    implied = {name: sort for name, sort in unknowns.items() if isinstance(sort, Scalar) and sort.implied}
+    filled = {name: sort.range.low for name, sort in implied.items() if sort.range} | filled
+    for demand in _demands(unknowns, filled) if unknowns.keys() - filled.keys() else ():
+        if demand.constant and demand.constant not in filled:
+            shown.setdefault(demand.constant, []).append(demand)
+    for constant, demands in shown.items():
+        if all(map(_is_usable, demands)):
+            above = [_usable(each) for each in demands if not each.is_lower_bound]
+            if (value := max(above) if above else min(map(_usable, demands))) > 0 or constant in implied:
+                filled[constant] = value or _TINY
     return filled
 
 
 def class_fault(unknowns: Mapping[str, Sort], case: Case, guesser: prox.Guesser) -> Fault | None:
-    """The name at fault and what is wrong, unless every function is shown to be in each of its classes."""
+    """The name at fault and what is wrong, unless everything is shown to be in each of its classes."""
     demands = list(_demands(unknowns, case))
-    if fault := next((fault for demand in demands for fault in _faults(demand, case, guesser)), None):
+    faults = (fault for demand in demands for fault in _faults(demand, unknowns, case, guesser))
+    if fault := next(faults, None):
         return fault
-    for unknown, _, _, name, _, _ in demands:
-        if name and name not in case:
-            return unknown, f"the tightest `{name}` is 0, but a class constant is positive. Give it a value."
+    for demand in demands:
+        if (name := demand.constant) and name not in case:
+            return (
+                demand.unknown,
+                f"the tightest `{name}` is 0, but a class constant is positive. Give it a value.",
+            )
     return None
 
 
-def _faults(demand: _Demand, case: Case, guesser: prox.Guesser) -> Faults:
-    unknown, label, word, constant, terms, region = demand
-    of, shown = CLASSES[word], _bounds(ctx.prec, terms, region)
+def _faults(demand: _Demand, unknowns: Mapping[str, Sort], case: Case, guesser: prox.Guesser) -> Faults:
+    unknown, label, word, constant, best, is_lower_bound, meets_the_rest = demand
     doubt = f"{label} cannot be shown to be {word}"
-    best = of.tightest(shown, EXACT) if of.tightest else reals.ONE
-    fits = reals.is_true(reals.less(0, best) if of.is_lower_bound else reals.less(best, reals.INFINITY))
-    if fits and of.not_negative and not _at_most(0, of.not_negative(shown, EXACT)):
-        # For a convex loss whose terms are negative in places, the minimum itself settles it.
-        is_convex = _at_most(0, shown.least_curvature)
-        fits = is_convex and _at_most(0, _minimum(terms, region if of.on_domain else None, guesser))
-    if not fits:
-        yield unknown, f"{doubt}. Change the loss, or drop the word from `losses`."
+    if not (_is_usable(demand) and meets_the_rest(guesser)):
+        is_a_loss = unknown in ("f", "Z") and label not in _RISKS.values()
+        remedy = (
+            "Change the loss, or drop the word from `losses`" if is_a_loss else "Change it, or drop the word"
+        )
+        yield unknown, f"{doubt}. {remedy}."
     elif constant and constant in case:
         given = cast(Number, case[constant])
         for end in map(reals.rational, given.ends if isinstance(given, Root) else [given]):
-            if not (_at_most(end, best) if of.is_lower_bound else _at_most(best, end)):
-                remedy = f"The best bound that can be shown is {text.in_full(_usable(of, best))}: use it"
+            if not (_at_most(end, best) if is_lower_bound else _at_most(best, end)):
+                bound = f"The best bound that can be shown is {text.in_full(_usable(demand))}"
+                if isinstance(sort := unknowns.get(constant), Scalar) and sort.implied:
+                    yield unknown, f"{label} cannot be shown to be {constant}. {bound}: change {label}."
                 yield (
                     constant,
-                    f"{doubt} with `{constant}` = {text.brief(end)}. {remedy}, or leave the key out.",
+                    f"{doubt} with `{constant}` = {text.brief(end)}. {bound}: use it, or leave the key out.",
                 )
 
 
-def _at_most(left: Real | int, right: Real) -> bool:
+def _at_most(left: Real | int, right: Real | int) -> bool:
     return reals.is_true(reals.less_equal(left, right))
 
 
-def _minimum(terms: Terms, region: Region | None, guesser: prox.Guesser) -> Real:
-    loss, domain = build_loss(terms, EXACT), build_domain(region, EXACT) if region else None
-    return loss.value(prox.minimiser([(loss, reals.ONE)], terms[0].dimension, domain, guesser))
+def _is_not_negative(
+    of: FunctionClass, terms: Terms, region: Region | Hull | None, guesser: prox.Guesser
+) -> bool:
+    loss, shown = _bounds(ctx.prec, terms, region)
+    if not of.not_negative or _at_most(0, of.not_negative(shown, EXACT)):
+        return True
+    # For a convex loss whose terms are negative in places, the minimum itself settles it.
+    domain = build_domain(region, EXACT) if region and of.on_domain else None
+    return _at_most(0, shown.least_curvature) and _at_most(
+        0, loss.value(prox.minimiser([(loss, reals.ONE)], terms[0].dimension, domain, guesser))
+    )

@@ -10,7 +10,9 @@ from flint import fmpq
 from boundcheck.kernel import closed_forms, counting, limits, reals
 from boundcheck.kernel.arithmetic import EXACT, Vector
 from boundcheck.kernel.expressions import Op
-from boundcheck.kernel.losses import clip
+from boundcheck.kernel.inclusions import contains
+from boundcheck.kernel.losses import Polytope, clip
+from boundcheck.kernel.objects import OBJECT_OPERATIONS
 from boundcheck.kernel.reals import INFINITY, ONE, ZERO, Missing, Real, settle
 from boundcheck.kernel.sorts import OutputTable
 from boundcheck.kernel.values import (
@@ -76,6 +78,8 @@ def _clip(point: Vector, limit: Real) -> Exact:
 
 
 def _contains(domain: ExactDomain, point: Vector) -> Real:
+    if isinstance(domain, Polytope):
+        return contains(domain, point)
     offset = tuple(map(closed_forms.subtract, point, domain.center))
     return reals.less_equal(_dot(offset, offset), domain.radius * domain.radius)
 
@@ -178,6 +182,7 @@ OPERATIONS: dict[Op, Callable[..., Exact]] = {
     Op.INDEX: _index,
     Op.SLICE: _slice,
     Op.LOOKUP: _lookup,
+    **OBJECT_OPERATIONS,
 }
 
 # For each reduction: its value on no entries, and how it takes in some copies of one more.

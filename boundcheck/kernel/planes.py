@@ -73,6 +73,19 @@ def best_mix(a: fmpq_mat, gains: Sequence[fmpq], softness: fmpq) -> tuple[fmpq, 
         entering = None if step * fading == lead else entering
 
 
+def nearest_in_hull(corners: Sequence[_Vector], point: _Vector) -> _Vector:
+    """The corners are rational. A projection moves no farther than its point, which bounds the error."""
+    if missing := [each for each in point if isinstance(each, reals.Missing)]:
+        return (sum(missing, cast(Real, ZERO)),) * len(point)
+    try:
+        middles, errors = zip(*map(middle_and_error, point), strict=True)
+    except OverflowError:
+        return (reals.UNKNOWN,) * len(point)
+    a, error = fmpq_mat([cast(list[fmpq], list(each)) for each in corners]), sum(errors)
+    _, mix = best_mix(a, (_row(middles) * a.transpose()).entries(), ONE)
+    return tuple(each + reals.hull(-error, error) for each in (mix * a).entries())
+
+
 def _row(point: Sequence[Real]) -> fmpq_mat:
     return fmpq_mat([cast(list[fmpq], list(point))])
 

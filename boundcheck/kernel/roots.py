@@ -25,7 +25,17 @@ Place: TypeAlias = tuple[int, ...]
 Slot: TypeAlias = tuple[str, int]
 """An unknown, and the index of one of its numbers."""
 _STEPS_OF_THE_SECANT = 12
-_JUMPING = (Op.LESS, Op.AT_MOST, Op.EQUAL, Op.SAME_POINT, Op.CONTAINS, Op.FLOOR, Op.SIGN, Op.GRADIENT)
+_JUMPING = (
+    Op.LESS,
+    Op.AT_MOST,
+    Op.EQUAL,
+    Op.SAME_POINT,
+    Op.CONTAINS,
+    Op.FLOOR,
+    Op.SIGN,
+    Op.GRADIENT,
+    *e.OBJECT_OPS,
+)
 
 
 class _MayJumpError(Exception):

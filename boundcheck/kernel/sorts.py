@@ -6,10 +6,13 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from itertools import product
 from typing import Literal, TypeAlias, cast
 
 from boundcheck.kernel import text
-from boundcheck.kernel.terms import Region, Term, Terms, term_fault
+from boundcheck.kernel.arithmetic import EXACT
+from boundcheck.kernel.losses import build_domain
+from boundcheck.kernel.terms import Hull, MatrixOperator, Region, TableOperator, Term, Terms, term_fault
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,10 @@ class Root:
 
 Number: TypeAlias = Fraction | Root
 OutputTable: TypeAlias = Mapping[tuple[int, ...] | None, tuple[tuple[Fraction, ...], ...]]
-Value: TypeAlias = "Number | int | str | Terms | Region | OutputTable | tuple[Value, ...]"
+OperatorRecord: TypeAlias = MatrixOperator | TableOperator
+Value: TypeAlias = (
+    "Number | int | str | Terms | Region | Hull | OperatorRecord | OutputTable | tuple[Value, ...]"
+)
 Case: TypeAlias = Mapping[str, Value]
 Fault: TypeAlias = tuple[str, str]
 """The name at fault, and what is wrong with the remedy."""
@@ -71,6 +77,8 @@ class Scalar:
 
     range: Range | None = None
     positive: bool = False
+    implied: bool = False
+    """Whether it stands for the number or formula in a word such as smooth(1), so that nobody gives it."""
 
     def faults(self, name: str, value: Value, case: Case) -> Faults:
         for number in _ends(cast(Number, value)):
@@ -96,8 +104,9 @@ class Point:
     def faults(self, name: str, value: Value, case: Case) -> Faults:
         point = cast(tuple[Number, ...], value)
         yield from _dimension_faults(name, len(point), case[self.dimension])
-        if self.within and not _holds(cast(Region, case[self.within]), point):
-            yield name, f"the domain {self.within} does not hold `{name}`. Enlarge or move {self.within}."
+        if self.within and not _holds(cast(Region | Hull, case[self.within]), point):
+            what = f"the {'domain' if self.within == 'W' else 'set'} {self.within}"
+            yield name, f"{what} does not hold `{name}`. Enlarge or move {self.within}."
 
 
 def _dimension_faults(name: str, length: int, dimension: Value) -> Faults:
@@ -106,7 +115,10 @@ def _dimension_faults(name: str, length: int, dimension: Value) -> Faults:
         yield name, f"`{name}` has {length} coordinates where the dimension is {dimension}. {remedy}"
 
 
-def _holds(ball: Region, point: tuple[Number, ...]) -> bool:
+def _holds(ball: Region | Hull, point: tuple[Number, ...]) -> bool:
+    if isinstance(ball, Hull):
+        polytope = build_domain(ball, EXACT)
+        return all(polytope.project(each) == each for each in map(EXACT.point, product(*map(_ends, point))))
     farthest = (max(abs(end - c) for end in _ends(x)) for x, c in zip(point, ball.center, strict=True))
     return sum(distance**2 for distance in farthest) <= ball.radius**2
 
@@ -128,6 +140,57 @@ class Ball:
 
 
 @dataclass(frozen=True)
+class ClosedSet:
+    """Any closed, convex set that is not empty, bounded or not. A case gives a Hull."""
+
+    dimension: str
+    holds_origin: bool = False
+
+    def faults(self, name: str, value: Value, case: Case) -> Faults:
+        hull = cast(Hull, value)
+        for point in hull.points:
+            yield from _dimension_faults(name, len(point), case[self.dimension])
+        if self.holds_origin and not _holds(hull, (Fraction(0),) * len(hull.points[0])):
+            yield name, f"the domain {name} does not hold `zero`. Enlarge or move {name}."
+
+
+@dataclass(frozen=True)
+class Operator:
+    """An OperatorRecord. `membership` checks the class."""
+
+    dimension: str
+    classes: Mapping[str, str | None] = field(default_factory=dict)
+
+    def faults(self, name: str, value: Value, case: Case) -> Faults:
+        if isinstance(value, TableOperator):
+            rows = (*value.points, *value.values)
+            if len(value.points) != len(value.values):
+                yield (
+                    name,
+                    f"`{name}` has unequal numbers of points and values. Give one value for each point.",
+                )
+            # With two words a table can meet every inequality and yet be part of no member.
+            if len(self.classes) > 1:
+                yield name, f"a table cannot show that `{name}` is in two classes at once. Give a matrix."
+        else:
+            record = cast(MatrixOperator, value)
+            rows = (*record.matrix, record.offset)
+            yield from _dimension_faults(name, len(record.matrix), case[self.dimension])
+            yield from Function(self.dimension).faults(name, record.gradient, case)
+        for row in rows:
+            yield from _dimension_faults(name, len(row), case[self.dimension])
+
+
+@dataclass(frozen=True)
+class Risk:
+    """What is true of the means of some losses, by each of the unknowns `weights`."""
+
+    weights: tuple[str, ...]
+    classes: Mapping[str, str | None]
+    parameters: Mapping[str, str]
+
+
+@dataclass(frozen=True)
 class Function:
     """Terms. `membership` checks the class, since that is dear and may fill in constants."""
 
@@ -135,6 +198,9 @@ class Function:
     classes: Mapping[str, str | None] = field(default_factory=dict)
     """For each word that is true of it, the unknown that is the word's constant."""
     domain: str | None = None
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    """For each word that has a second number, the unknown that it is."""
+    risk: Risk | None = None
 
     def faults(self, name: str, value: Value, case: Case) -> Faults:
         for term in cast(tuple[Term, ...], value):
@@ -258,8 +324,13 @@ class Label:
 
 
 Sort: TypeAlias = (
-    Size | Scalar | Point | Ball | Function | Several | Law | Distribution | Multiset | Outputs | Label
-)
+    Size | Scalar | Point | Ball | ClosedSet | Function | Operator
+    | Several | Law | Distribution | Multiset | Outputs | Label
+)  # fmt: skip
+
+
+def entry_of(sort: Sort) -> Sort:
+    return entry_of(sort.entry) if isinstance(sort, Several) else sort
 
 
 def sort_fault(unknowns: Mapping[str, Sort], case: Case) -> Fault | None:

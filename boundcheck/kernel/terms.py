@@ -1,4 +1,4 @@
-"""Losses and balls as exact records: what a claim file holds."""
+"""Losses, sets and operators as exact records: what a claim file holds."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -28,6 +28,8 @@ class Term:
     concavity: Fraction = Fraction(0)
     limit: Fraction | None = None
     floor: Fraction | None = None
+    exponent: Fraction | None = None
+    """Of the kind `power`."""
 
     @property
     def dimension(self) -> int:
@@ -50,6 +52,31 @@ class Region:
     radius: Fraction
 
 
+@dataclass(frozen=True)
+class Hull:
+    """The convex hull of these points. `lmo` takes the first that is lowest."""
+
+    points: tuple[Point, ...]
+
+
+@dataclass(frozen=True)
+class MatrixOperator:
+    """matrix x + offset + factor * (the subgradients of the loss `gradient` at x)."""
+
+    matrix: tuple[Point, ...]
+    offset: Point
+    gradient: Terms = ()
+    factor: Fraction = Fraction(1)
+
+
+@dataclass(frozen=True)
+class TableOperator:
+    """Some member of the operator's class that has values[i] at points[i]. Elsewhere it is not known."""
+
+    points: tuple[Point, ...]
+    values: tuple[Point, ...]
+
+
 def term_fault(term: Term) -> str | None:
     """The class bounds rely on these conditions, whoever made the term."""
     if min(term.scale, term.ridge) < 0:
@@ -60,6 +87,8 @@ def term_fault(term: Term) -> str | None:
         )
     if term.limit is not None and not (term.limit > 0 and term.concavity):
         return "`limit` bounds the slope that `concavity` adds. Make both positive, or leave `limit` out."
+    if term.exponent is not None and not 1 < term.exponent <= 2:
+        return "`exponent` is out of range. Make it above 1 and at most 2."
     return spline_fault(term.knots, term.slopes) if term.knots else None
 
 

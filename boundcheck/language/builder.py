@@ -16,11 +16,13 @@ _OF_VECTORS = {"+": Op.VECTOR_ADD, "-": Op.VECTOR_SUBTRACT}
 
 
 class Builder:
-    def __init__(self, has_ball: bool, concavity: str | int | None) -> None:
+    def __init__(self, has_domain: bool, concavity: str | int | None) -> None:
         """`concavity` is that of every loss: an unknown's name, 0, or None if the class does not say."""
         self._made: dict[tuple[object, ...], object] = {}
+        self.posed: set[Expr] = set()
+        """The functions whose prox needs no test against `concavity`."""
         self.dimension = self.unknown("d")
-        self.domain = self.unknown("W", Basic.SET) if has_ball else None
+        self.domain = self.unknown("W", Basic.SET) if has_domain else None
         self.concavity = (
             self.unknown(concavity)
             if isinstance(concavity, str)

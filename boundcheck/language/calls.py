@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from boundcheck.errors import suggestion
-from boundcheck.kernel.classes import CONVEX_WORDS
+from boundcheck.kernel.expressions import Op
 from boundcheck.kernel.limits import RANGE_LENGTH
-from boundcheck.language import loops, mechanisms, names, sequences
+from boundcheck.language import loops, mechanisms, names, objects, sequences
 from boundcheck.language.checker import Checker
 from boundcheck.language.functions import FUNCTIONS, LATER_SPELLINGS, Signature
 from boundcheck.language.nodes import (
@@ -34,8 +34,13 @@ def check_call(checker: Checker, tree: ast.Call, scope: Scope) -> Node:
         return _of_vectors(checker, name, tree, scope)
     if name in loops.WALKS:
         raise scope.error(tree, f"`{name}` stands only after `in`", "Write sum(a * b for a, b in zip(x, y)).")
+    if name in objects.FORMS:
+        given = arguments_of(name, tree, scope, list(objects.FORMS[name][1]), ["within"])
+        return objects.check_form(checker, name, given, tree, scope)
     if name in FUNCTIONS:
-        return _function(checker, name, FUNCTIONS[name], tree, scope)
+        return objects.of_a_known_function(checker, name, tree, scope) or _function(
+            checker, name, FUNCTIONS[name], tree, scope
+        )
     if name in mechanisms.FORMS:
         given = arguments_of(name, tree, scope, *mechanisms.FORMS[name])
         return mechanisms.check_call(checker, name, given, tree, scope)
@@ -51,7 +56,7 @@ def check_call(checker: Checker, tree: ast.Call, scope: Scope) -> Node:
         return _range(checker, tree, scope)
     if name == "len":
         return loops.length(checker, checker.sequence(arguments_of(name, tree, scope, ["x"])["x"], scope))
-    known = [*FUNCTIONS, *names.FORMS, *checker.spec.functions]
+    known = [*FUNCTIONS, *objects.FORMS, *names.FORMS, *checker.spec.functions]
     remedy = names.how_to_define(name, checker.spec) or suggestion(name, known)
     raise scope.error(tree, f"`{name}` is not defined", remedy)
 
@@ -77,10 +82,12 @@ def arguments_of(
 
 def _loss_at_point(checker: Checker, tree: ast.Call, scope: Scope) -> Node:
     loss = checker.check(tree.func, scope)
-    if loss.type is not Type.LOSS:
+    if loss.type not in objects.MIXTURES:
         remedy = "An entry is x[t]." if loss.type is Type.SEQUENCE else "Write a product with *: G * (a + b)."
         raise scope.error(tree, f"this is {loss.type.value}, which cannot be called", remedy)
     point = _point_of_a_loss(checker, arguments_of("f", tree, scope, ["x"])["x"], scope)
+    if loss.type is Type.OPERATOR:
+        return objects.operation(checker, Op.OPERATOR_VALUE, Type.POINT, loss, point)
     return checker.graph.node("apply", Type.NUMBER, loss, point)
 
 
@@ -99,8 +106,10 @@ def _function(checker: Checker, name: str, function: Signature, tree: ast.Call, 
             nodes[key] = _point_of_a_loss(checker, argument, scope)
         else:
             nodes[key] = checker.expect(argument, scope, *accepted)
-    if name == "argmin" and not CONVEX_WORDS & set(checker.spec.words):
-        raise scope.error(tree, "`argmin` needs convex losses", 'Add "convex" to `losses`.')
+    if "within" in function.parameters and (whole := objects.minimised(checker, name, nodes, tree, scope)):
+        return whole
+    if name == "radius" and not (checker.spec.has_ball and nodes["W"].value == "W"):
+        raise scope.error(tree, "`radius` needs a ball", 'Use diameter(...), or domain = "ball".')
     first = next(iter(nodes.values())).type
     return checker.graph.node(
         "function",
@@ -134,6 +143,8 @@ def _reduction(checker: Checker, name: str, tree: ast.Call, scope: Scope) -> Nod
         sequence = checker.graph.node("list", Type.SEQUENCE, *entries, element=entries[0].type)
     else:
         sequence = checker.sequence(arguments_of(name, tree, scope, ["sequence"])["sequence"], scope)
+    if name in ("sum", "mean") and sequence.element in objects.MIXTURES:
+        return objects.reduction(checker, name, sequence)
     is_logical = name in ("all", "any")
     if sequence.element not in ((Type.TRUTH,) if is_logical else NUMBERS_AND_POINTS):
         example = "e <= 1 for e in eta" if is_logical else "f(w) for f in Z"

@@ -23,7 +23,8 @@ _REMEDIES = {
     Type.SEQUENCE: "Take an entry x[t], or reduce it, as in sum(e^2 for e in eta).",
     Type.LOSS: "Apply it to a point, as in f(w).",
     Type.MECHANISM: "Measure it, as in dp_epsilon(m, delta).",
-    Type.BALL: "Use radius(W) or max_norm(W).",
+    Type.SET: "Use diameter(W), radius(W) or max_norm(W).",
+    Type.OPERATOR: "Apply it to a point, as in A(w).",
 }
 
 
@@ -36,6 +37,8 @@ class Checker(ABC):
         self.loose_chance: list[tuple[ParsedFormula, ast.expr]] = []
         """Where the current formula reads something random outside any E."""
         self.draw_sites = 0
+        self.has_arithmetic = False
+        """Whether a function has been made that is none of the case's own."""
         self.turns: dict[Node, float] = {}
         """For each loop, the turns that it is known to take, with those of the loops inside it."""
 

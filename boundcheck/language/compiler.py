@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from boundcheck.kernel.expressions import Op
 from boundcheck.language import limits, names, shapes
 from boundcheck.language.algorithms import TABLE, Algorithm
 from boundcheck.language.fields import Spec
@@ -14,6 +15,7 @@ from boundcheck.language.program import CheckedClaim, Condition
 from boundcheck.language.runs import Runs
 from boundcheck.language.scope import Scope
 from boundcheck.language.syntax import ParsedFormula
+from boundcheck.language.words import Constants
 
 _POSITIVE_STEPS = "all(step > 0 for step in eta)"
 _DEPTH_OF_A_USUAL_RUN = 20
@@ -58,6 +60,11 @@ def _compile(spec: Spec) -> tuple[dict[str | None, CheckedClaim], set[str]]:
 
 
 def _check_own_names(spec: Spec) -> None:
+    bare = replace(spec, classes=replace(spec.classes, constants=Constants()))
+    for name in sorted(names.reserved_names(bare) & {*spec.constants}):
+        raise spec.source.error(
+            (), f"the constant `{name}` is a name that this claim's language uses. Rename it."
+        )
     taken = dict.fromkeys(names.reserved_names(spec), "a name that this claim's language or examples use")
     for table, declared in (("vars", spec.variables), ("let", spec.lets), ("functions", spec.functions)):
         for name in declared:
@@ -150,11 +157,12 @@ def _own_conditions(checker: ClaimChecker, runs: Runs) -> Iterator[Condition]:
         formula = ParsedFormula(_POSITIVE_STEPS, "step_size")
         node = checker.condition(formula.tree, Scope(formula, own_names=False))
         yield Condition(f"step_size {spec.step_size.text} > 0", node)
-    if spec.start and spec.has_ball:
+    if spec.start and spec.domain:
         paired = spec.setting == "neighbors"
         for start in dict.fromkeys(run.start for key, run in runs.checked.items() if key[0] == paired):
             # A projected start is inside, though an enclosure of a point on the edge could not show it.
-            if (start.op, start.value) != ("function", "project"):
+            onto = [arg.value for arg in start.args[1:]] if start.value is Op.PROJECT else []
+            if (start.op, start.value) != ("function", "project") and onto != [spec.domain]:
                 outside = checker.graph.node("outside", Type.NUMBER, start)
                 farthest = checker.graph.node("worst", Type.NUMBER, outside, random=False)
                 yield Condition("W holds the start", checker.compare("<=", farthest, checker.number(0)))

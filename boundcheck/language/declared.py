@@ -40,7 +40,14 @@ class Declarable:
 
 
 TYPES = {
-    "point": Declarable(sorts.Point, Type.POINT, lambda name, table, domain: sorts.Point("d", domain)),
+    "point": Declarable(
+        sorts.Point, Type.POINT, lambda name, table, domain: sorts.Point("d", domain), ("in",)
+    ),
+    "function": Declarable(
+        sorts.Function, Type.LOSS, lambda _, __, domain: sorts.Function("d", {}, domain), ("is",)
+    ),
+    "operator": Declarable(sorts.Operator, Type.OPERATOR, lambda *_: sorts.Operator("d"), ("is",)),
+    "set": Declarable(sorts.ClosedSet, Type.SET, lambda *_: sorts.ClosedSet("d"), ("is",)),
     "distribution": Declarable(
         sorts.Distribution, Row(Type.NUMBER), lambda *_: sorts.Distribution(1), has_points=False
     ),
@@ -58,10 +65,6 @@ def lengths_of(sort: Sort) -> list[Length]:
     if isinstance(sort, sorts.Several):
         return [sort.length, *lengths_of(sort.entry)]
     return [sort.length] if isinstance(sort, sorts.Distribution) else []
-
-
-def entry_of(sort: Sort) -> Sort:
-    return entry_of(sort.entry) if isinstance(sort, sorts.Several) else sort
 
 
 def with_entry(sort: Sort, entry: Sort) -> Sort:
@@ -107,6 +110,8 @@ class Declarations:
     constants: Sequence[str]
     domain: str | None
     written: Mapping[str, object]
+    objects: Mapping[str, Sort]
+    """The sorts that words and `in` give."""
     variables: dict[str, Sort] = field(default_factory=dict)
     bounds: dict[str, Range] = field(default_factory=dict)
     spans: dict[str, Span] = field(default_factory=dict)
@@ -142,7 +147,7 @@ class Declarations:
         if declared := type_of(name, value):
             keys = ("type", *declared.keys, "length")
             table = {} if isinstance(value, str) else read_table(value, f"the variable {name}", keys)
-            return declared.make(name, table, self.domain)
+            return self.objects.get(name) or declared.make(name, table, self.domain)
         read_table(value, f"the range of {name}", (*RANGE_KEYS, "length", "type"), ("min", "max"))
         if not has_formula(value):
             return sorts.Scalar(read_range(name, value))

@@ -8,8 +8,8 @@ from boundcheck.errors import InputError, suggestion
 from boundcheck.kernel import sorts
 from boundcheck.kernel.problem import Problem
 from boundcheck.kernel.sorts import Case, OutputTable, Root, Sort, Value
-from boundcheck.kernel.terms import Region, Terms
-from boundcheck.language import limits, names, values
+from boundcheck.kernel.terms import MatrixOperator, Region, Terms
+from boundcheck.language import limits, names, object_values, values
 from boundcheck.language.fields import FIELDS, MOVE_UP, Spec, located
 from boundcheck.language.spelling import plain_name
 from boundcheck.language.unknowns import LOSSES
@@ -56,7 +56,9 @@ def read_case(table: object, spec: Spec, problems: Problems, index: int) -> Case
             remedy = MOVE_UP if key in FIELDS else suggestion(key, keys) if keys else "Remove it."
             raise error(key, f"unknown key `{key}`. {remedy}")
     sizes = [key for key in keys if isinstance(unknowns.get(key), sorts.Size)]
-    require([key for key in keys if key in unknowns and key not in (*spec.constants, *sizes)])
+    require(
+        [key for key in keys if key in unknowns and key not in (*spec.classes.constants.optional, *sizes)]
+    )
     # A parameter of another of the claim's algorithms may be given too.
     unread: dict[str, Sort] = {"eta": sorts.Several(sorts.Scalar(positive=True), "T"), **unknowns}
     case = {key: read(key, unread.get(key, sorts.Scalar(positive=True))) for key in keys if key in plain}
@@ -94,6 +96,8 @@ def _sizes(sort: Sort | None, value: Any) -> Iterator[tuple[str, int]]:
             yield sort.dimension, len(value)
         case sorts.Function():
             yield sort.dimension, value[0].dimension
+        case sorts.ClosedSet() | sorts.Operator():
+            yield sort.dimension, len(value.offset if isinstance(value, MatrixOperator) else value.points[0])
         case sorts.Outputs():
             yield sort.coins, len(next(iter(value.values())))
 
@@ -139,6 +143,10 @@ def _read(sort: Sort, value: object, where: str, algorithms: list[str]) -> Value
             return values.read_loss(value, where)
         case sorts.Ball():
             return values.read_region(value, where)
+        case sorts.ClosedSet():
+            return object_values.read_hull(value, where)
+        case sorts.Operator():
+            return object_values.read_operator(value, where)
         case sorts.Outputs():
             return _outputs(value, where)
         case sorts.Label():
@@ -189,6 +197,10 @@ def _write(sort: Sort, value: Any) -> object:
             return list(value)
         case sorts.Function():
             return values.write_loss(cast(Terms, value))
+        case sorts.ClosedSet():
+            return object_values.write_hull(value)
+        case sorts.Operator():
+            return object_values.write_operator(value)
         case sorts.Ball():
             ball = cast(Region, value)
             return {"center": values.write_point(ball.center), "radius": values.write_number(ball.radius)}

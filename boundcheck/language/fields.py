@@ -11,11 +11,11 @@ from functools import partial
 from typing import Any, Literal, cast, get_args
 
 from boundcheck.errors import InputError, suggestion
-from boundcheck.kernel.classes import CLASSES, CONVEX_WORDS
 from boundcheck.kernel.expressions import Sampling
-from boundcheck.kernel.sorts import Range, Sort
+from boundcheck.kernel.sorts import Function, Range, Scalar, Sort
 from boundcheck.language import limits
 from boundcheck.language.algorithms import BUILT_IN, NEVER_ASSIGNED, TABLE, Algorithm, built_in
+from boundcheck.language.claim_classes import ClaimClasses, ClassReader
 from boundcheck.language.declared import Declarations, length_formulas, lengths_of, type_of
 from boundcheck.language.ranges import SIZE_LIMITS, Span
 from boundcheck.language.source import KeyPath, Source
@@ -25,7 +25,7 @@ from boundcheck.language.values import read_number, read_table, read_whole, read
 
 FORMAT = 1
 FIELDS = (
-    "id", "title", "source", "note", "tags", "stated", "format", "setting", "losses", "domain",
+    "id", "title", "source", "note", "tags", "stated", "format", "setting", "losses", "risk", "domain",
     "algorithm", "step_size", "sampling", "batch", "start", "output", "assume", "claim", "expect",
     "vars", "let", "proof", "example",
 )  # fmt: skip
@@ -43,8 +43,8 @@ class Spec:
     source: Source
     claim: ParsedFormula
     setting: str
-    words: tuple[str, ...]
-    has_ball: bool
+    classes: ClaimClasses
+    region: str
     algorithms: tuple[Algorithm, ...]
     step_size: ParsedFormula | None
     sampling: Sampling
@@ -68,7 +68,24 @@ class Spec:
 
     @property
     def constants(self) -> tuple[str, ...]:
-        return _constants(self.words)
+        return tuple(self.classes.constants.named)
+
+    @property
+    def constant_sorts(self) -> dict[str, Scalar]:
+        """With those that stand for the number or formula in a word."""
+        return self.classes.constants.sorts(self.bounds)
+
+    @property
+    def loss(self) -> Function:
+        return self.classes.loss
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return tuple(self.loss.classes)
+
+    @property
+    def has_ball(self) -> bool:
+        return self.region == "ball"
 
     @property
     def parameters(self) -> tuple[str, ...]:
@@ -82,7 +99,7 @@ class Spec:
 
     @property
     def domain(self) -> str | None:
-        return "W" if self.has_ball else None
+        return self.loss.domain
 
     @property
     def has_dataset(self) -> bool:
@@ -90,10 +107,6 @@ class Spec:
 
     def algorithm(self, name: str | None) -> Algorithm | None:
         return next((algorithm for algorithm in self.algorithms if algorithm.name == name), None)
-
-
-def _constants(words: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(constant for word in words if (constant := CLASSES[word].constant))
 
 
 @contextmanager
@@ -121,11 +134,13 @@ class _Reader:
     def spec(self, functions: Mapping[str, Callable[..., float]]) -> Spec:
         self._check_keys()
         setting = self._word("setting", SETTINGS)
-        words = tuple(dict.fromkeys(self._words("losses", tuple(CLASSES))))
-        has_ball = self._word("domain", ("free", "ball")) == "ball"
+        region = self._word("domain", ("free", "ball", "convex"))
+        domain, variables = None if region == "free" else "W", list(self._named("vars"))
+        reader = ClassReader(self.fields, variables, domain, self._formula, partial(located, self.source))
+        classes = reader.read(setting, [name for _, name, _ in self._named("let")])
         algorithms = self._algorithms(setting)
         sampling = cast(Sampling, self._word("sampling", SAMPLINGS))
-        self._check_combination(setting, words, has_ball, algorithms)
+        self._check_combination(setting, tuple(classes.loss.classes), algorithms)
         with located(self.source, "batch"):
             batch = read_whole(self.fields.get("batch", 1), "batch", 1, limits.BATCH)
         step_size, start, output = (
@@ -134,20 +149,20 @@ class _Reader:
         )
         claim, lets = self._formula(("claim",), self.fields["claim"]), self._lets()
         assume = tuple(self._formula(("assume",), text) for text in _as_list(self.fields.get("assume", [])))
-        has_points = setting != "numbers" or has_ball or bool(start or output) or self._declares_points()
+        has_points = setting != "numbers" or bool(domain or start or output) or self._declares_points()
         for table in () if has_points else algorithms:
             formulas = (claim, *assume, *lets.values(), *table.init, *table.step)
             has_points = any((each.names | {each.target}) & _OF_POINTS for each in formulas)
         sizes = ["d"] * has_points + ["n"] * (setting in SETTINGS[2:])
         sizes += ["T"] * any(algorithm.is_iterative for algorithm in algorithms)
         added = tuple(sorted(self._read_by_lengths(lets) & SIZE_LIMITS.keys() - {*sizes, *lets}))
-        declared = self._variables([*sizes, *added], _constants(words), "W" if has_ball else None)
+        declared = self._variables([*sizes, *added], classes)
         return Spec(
             self.source,
             claim,
             setting,
-            words,
-            has_ball,
+            classes,
+            region,
             algorithms,
             step_size,
             sampling,
@@ -177,8 +192,8 @@ class _Reader:
                 raise self.source.error((key,), f"unknown field `{key}`. {suggestion(str(key), FIELDS)}")
         for table in ("vars", "let", "algorithm"):
             for key in self.fields[table] if isinstance(self.fields.get(table), Mapping) else ():
-                # A claim of an earlier release may have a name of its own called `proof`.
-                if key in FIELDS and key != "proof":
+                # A claim of an earlier release may have a name of its own called `proof` or `risk`.
+                if key in FIELDS and key not in ("proof", "risk"):
                     raise self.source.error(
                         (table, key),
                         f"the field `{key}` is under [{table}]. {MOVE_UP} If the name is yours, change it.",
@@ -240,7 +255,6 @@ class _Reader:
         self,
         setting: str,
         words: tuple[str, ...],
-        has_ball: bool,
         algorithms: tuple[Algorithm, ...],
     ) -> None:
         error = self.source.error
@@ -257,15 +271,6 @@ class _Reader:
                 )
             if key in self.fields and key in ("sampling", "batch") and setting == "numbers":
                 raise error((key,), f"`{key}` has no meaning in the setting numbers. Remove it.")
-        if has_ball:
-            return
-        remedy = 'Add domain = "ball", or drop a word.'
-        if {"strongly_convex", "lipschitz"} <= set(words):
-            raise error(("losses",), f"no loss is both strongly_convex and lipschitz on all of R^d. {remedy}")
-        if "bounded" in words and (convex := sorted(CONVEX_WORDS & set(words))):
-            raise error(
-                ("losses",), f"no loss but a constant is {convex[0]} and bounded on all of R^d. {remedy}"
-            )
 
     def _named(self, table: str) -> Iterator[tuple[str, str, object]]:
         entries = self.fields.get(table, {})
@@ -312,9 +317,11 @@ class _Reader:
             found |= formula.names
         return found
 
-    def _variables(self, sizes: list[str], constants: tuple[str, ...], domain: str | None) -> Declarations:
+    def _variables(self, sizes: list[str], classes: ClaimClasses) -> Declarations:
         written = {name: value for _, name, value in self._named("vars")}
-        declared = Declarations(sizes, constants, domain, written)
+        declared = Declarations(
+            sizes, [*classes.constants.named], classes.loss.domain, written, classes.objects
+        )
         for key, name, value in self._named("vars"):
             with located(self.source, "vars", key):
                 declared.add(name, value, partial(self._formula, ("vars", key)))

@@ -12,7 +12,7 @@ from boundcheck.kernel.expressions import Basic, Expr, Op
 from boundcheck.language.builder import Builder
 from boundcheck.language.nodes import Type
 
-NUMBER, POINT, LOSS, BALL = Type.NUMBER, Type.POINT, Type.LOSS, Type.BALL
+NUMBER, POINT, LOSS, SET = Type.NUMBER, Type.POINT, Type.LOSS, Type.SET
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Signature:
 
     @property
     def needs_points(self) -> bool:
-        return any(type_ in (POINT, LOSS, BALL) for type_ in self.parameters.values())
+        return any(type_ in (POINT, LOSS, SET) for type_ in self.parameters.values())
 
 
 def _coordinatewise(op: Op, latex: str = "") -> Signature:
@@ -54,7 +54,9 @@ def _log2(build: Builder, x: Expr) -> Expr:
 
 
 def _prox(build: Builder, f: Expr, x: Expr, lam: Expr, within: Expr | None = None) -> Expr:
-    return build.make(e.Prox, Basic.POINT, f, x, lam, within, build.concavity)
+    return build.make(
+        e.Prox, Basic.POINT, f, x, lam, within, build.number(0) if f in build.posed else build.concavity
+    )
 
 
 def _env_grad(build: Builder, f: Expr, x: Expr, lam: Expr, within: Expr | None = None) -> Expr:
@@ -74,7 +76,7 @@ def envelope(build: Builder, f: Expr, x: Expr, lam: Expr, within: Expr | None = 
 
 
 def _of_the_prox(returns: Type, meaning: Callable[..., Expr], latex: str) -> Signature:
-    parameters = {"f": LOSS, "x": POINT, "lam": NUMBER, "within": BALL}
+    parameters = {"f": LOSS, "x": POINT, "lam": NUMBER, "within": SET}
     return Signature(parameters, returns, meaning, latex, frozenset({"within"}))
 
 
@@ -94,13 +96,16 @@ FUNCTIONS: dict[str, Signature] = {
     "dot": _operation(Op.DOT, {"x": POINT, "y": POINT}, NUMBER, r"\left\langle <0>, <1>\right\rangle"),
     "project": Signature({"x": POINT}, POINT, lambda build, x: build.project(x), r"\Pi_W\left(<0>\right)"),
     "clip": _operation(Op.CLIP, {"x": POINT, "c": NUMBER}, POINT),
-    "radius": _operation(Op.RADIUS, {"W": BALL}, NUMBER),
-    "max_norm": _operation(Op.MAX_NORM, {"W": BALL}, NUMBER),
+    "radius": _operation(Op.RADIUS, {"W": SET}, NUMBER),
+    "max_norm": _operation(Op.MAX_NORM, {"W": SET}, NUMBER),
     "grad": _operation(Op.GRADIENT, {"f": LOSS, "x": POINT}, POINT, r"\nabla <0>\left(<1>\right)"),
     "argmin": Signature(
-        {"f": LOSS},
+        {"f": LOSS, "within": SET},
         POINT,
-        lambda build, f: build.make(e.Argmin, Basic.POINT, f, build.dimension, build.domain),
+        lambda build, f, within=None: build.make(
+            e.Argmin, Basic.POINT, f, build.dimension, within or build.domain
+        ),
+        optional=frozenset({"within"}),
     ),
     "prox": _of_the_prox(POINT, _prox, r"\mathrm{prox}_{<2>,\, <0>}\left(<1>\right)"),
     "env": _of_the_prox(NUMBER, envelope, r"\mathrm{env}_{<2>,\, <0>}\left(<1>\right)"),

@@ -8,7 +8,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from boundcheck.errors import InputError
 from boundcheck.kernel import reals
-from boundcheck.language import calls, limits, loops
+from boundcheck.language import calls, limits, loops, objects
 from boundcheck.language.checker import Checker
 from boundcheck.language.fields import Spec
 from boundcheck.language.identities import better_form
@@ -72,16 +72,24 @@ class Grammar(Checker):
             case ast.Name():
                 return self._name(tree, scope)
             case ast.BinOp(left, operator, right) if type(operator) in _ARITHMETIC:
-                operands = (self.expect(side, scope, *NUMBERS_AND_POINTS) for side in (left, right))
+                operands = [self.expect(side, scope, *ELEMENTS) for side in (left, right)]
+                if any(each.type in objects.MIXTURES for each in operands):
+                    return objects.arithmetic(
+                        self, _ARITHMETIC[type(operator)], operands[0], operands[1], tree, scope
+                    )
                 return self._arithmetic(_ARITHMETIC[type(operator)], *operands, tree=right, scope=scope)
             case ast.UnaryOp(ast.USub() | ast.UAdd() as sign, operand):
-                node = self.expect(operand, scope, *NUMBERS_AND_POINTS)
+                node = self.expect(operand, scope, *ELEMENTS)
+                if node.type in objects.MIXTURES and isinstance(sign, ast.USub):
+                    return objects.negated(self, node)
                 return node if isinstance(sign, ast.UAdd) else self.arithmetic("-", self.number(0), node)
             case ast.UnaryOp(ast.Not(), operand):
                 return self.graph.node("not", Type.TRUTH, self.condition(operand, scope))
             case ast.BoolOp(operator, operands):
                 op = "and" if isinstance(operator, ast.And) else "or"
                 return self.graph.node(op, Type.TRUTH, *(self.condition(part, scope) for part in operands))
+            case ast.Compare(ops=[ast.In() | ast.NotIn()]):
+                return objects.contains(self, tree, scope)
             case ast.Compare():
                 return self._comparison(tree, scope)
             case ast.IfExp(test, if_true, if_false):

@@ -18,6 +18,7 @@ _NAMES = {
 }  # fmt: skip
 _INDEXED = {"path": "w", "path2": "w'", "drawn": "f", "drawn2": "f'"}
 _RELATIONS = {ast.LtE: r"\le", ast.GtE: r"\ge", ast.Lt: "<", ast.Gt: ">", ast.Eq: "=", ast.NotEq: r"\ne"}
+_RELATIONS |= {ast.In: r"\in", ast.NotIn: r"\notin"}
 _LOOPS = {
     "sum": r"\sum",
     "prod": r"\prod",

@@ -35,7 +35,8 @@ _TYPES = {
     Type.TRUTH: TRUTH,
     Type.POINT: POINT,
     Type.LOSS: FUNCTION,
-    Type.BALL: Basic.SET,
+    Type.OPERATOR: Basic.OPERATOR,
+    Type.SET: Basic.SET,
     Type.TEXT: Basic.WORD,
     Type.MECHANISM: Basic.MECHANISM,
 }
@@ -70,8 +71,8 @@ class Formulation:
 
 
 def formulate(spec: Spec, claim: CheckedClaim) -> Formulation:
-    concavity = 0 if CONVEX_WORDS & set(spec.words) else "rho" if "weakly_convex" in spec.words else None
-    lowering = _Lowering(spec, claim, Builder(spec.has_ball, concavity), in_pair=False)
+    concavity = 0 if CONVEX_WORDS & set(spec.words) else spec.loss.classes.get("weakly_convex")
+    lowering = _Lowering(spec, claim, Builder(bool(spec.domain), concavity), in_pair=False)
     relation = cast(Literal["<=", "<", "=="], claim.relation)
     comparison = Comparison(relation, lowering.lower(claim.lhs), lowering.lower(claim.rhs))
     assumptions = tuple(Assumption(each.text, lowering.lower(each.node)) for each in claim.conditions)
@@ -173,6 +174,11 @@ class _Lowering:
                 function = FUNCTIONS[node.value]
                 given = dict(zip(function.parameters, self._arguments(node), strict=False))
                 return function.meaning(build, **given)
+            case "object":
+                return build.apply(node.value, _type(node), *map(self.lower, node.args))
+            case "posed":
+                build.posed.add(function_ := self.lower(node.args[0]))
+                return function_
             case "privacy":
                 return mechanisms.lowered(build, node, [self.lower(arg, in_order=True) for arg in node.args])
             case "external":
@@ -290,7 +296,7 @@ class _Lowering:
 
     def _name(self, node: Node, in_order: bool = False) -> Expr:
         if node.value in self._spec.variables or node.value in (
-            *self._spec.constants,
+            *self._spec.constant_sorts,
             *self._spec.parameters,
             *self._spec.lengths,
         ):

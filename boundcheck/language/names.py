@@ -28,8 +28,8 @@ def defined_names(spec: Spec, algorithm: Algorithm | None, paired: bool) -> dict
     names |= dict.fromkeys(spec.added_sizes, _NUMBER)
     if spec.has_points:
         names |= {"d": _NUMBER, "zero": _POINT}
-    if spec.has_ball:
-        names["W"] = (Type.BALL, None)
+    if spec.domain:
+        names["W"] = (Type.SET, None)
     if spec.setting == "function":
         names["f"] = _LOSS
     if spec.has_dataset:
@@ -62,7 +62,7 @@ def example_keys(spec: Spec, algorithm: Algorithm | None) -> list[str]:
     }[spec.setting]
     if algorithm:
         keys.append(("T" if spec.step_size else "eta") if algorithm.is_iterative else "outputs")
-    return keys + ["W"] * spec.has_ball + list(spec.parameters)
+    return keys + ["W"] * bool(spec.domain) + list(spec.parameters)
 
 
 def reserved_names(spec: Spec) -> set[str]:
@@ -85,7 +85,7 @@ def reserved_names(spec: Spec) -> set[str]:
 
 def how_to_define(name: str, spec: Spec) -> str | None:
     """The remedy for a name that the language has, but not in this claim."""
-    if name == "L":
+    if name == "L" and spec.setting != "numbers":
         return (
             'Papers use L for two constants. Add L = "G" (Lipschitz) or L = "beta" (smoothness) under [let].'
         )
@@ -94,7 +94,7 @@ def how_to_define(name: str, spec: Spec) -> str | None:
     if name == "log10":
         return "Write log(x) / log(10)."
     for word, entry in CLASSES.items():
-        if entry.constant == name and spec.setting != "numbers":
+        if name in (entry.constant, entry.parameter) and spec.setting != "numbers":
             return f'Add "{word}" to `losses`, or declare {name} under [vars].'
     if name in OF_THE_PAIR and spec.setting != "neighbors":
         if spec.setting == "population":

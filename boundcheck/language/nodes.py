@@ -12,7 +12,8 @@ class Type(Enum):
     TRUTH = "a condition"
     POINT = "a point"
     LOSS = "a loss"
-    BALL = "the domain"
+    OPERATOR = "an operator"
+    SET = "a set"
     TEXT = "a word in quotes"
     MECHANISM = "a mechanism"
     SEQUENCE = "a sequence"
@@ -28,7 +29,7 @@ class Row:
 Element: TypeAlias = Type | Row
 NUMBERS = (Type.NUMBER, Type.TRUTH)
 NUMBERS_AND_POINTS = (*NUMBERS, Type.POINT)
-ELEMENTS = (*NUMBERS_AND_POINTS, Type.LOSS)
+ELEMENTS = (*NUMBERS_AND_POINTS, Type.LOSS, Type.OPERATOR)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,15 @@
 """What a claim is made for, in sentences."""
 
 from boundcheck.kernel import sorts
-from boundcheck.kernel.classes import CLASSES
+from boundcheck.kernel.classes import RISK_CLASSES
 from boundcheck.kernel.expressions import Drawn
-from boundcheck.kernel.sorts import Range, Sort
+from boundcheck.kernel.maps import OPERATOR_CLASSES
+from boundcheck.kernel.sorts import Range, Sort, entry_of
 from boundcheck.language.claim import Claim
-from boundcheck.language.declared import TYPES, entry_of, lengths_of
+from boundcheck.language.declared import TYPES, lengths_of
 from boundcheck.language.ranges import Span
 from boundcheck.language.values import write_number
+from boundcheck.language.words import ClassWord
 
 _SETTINGS = {
     "function": "For one loss f.",
@@ -15,6 +17,8 @@ _SETTINGS = {
     "neighbors": "For datasets S and S2 of n examples that differ in one position.",
     "population": "For a dataset S of n examples drawn independently from a population.",
 }
+_DOMAINS = {"free": "all of R^d", "ball": "a ball W", "convex": "a closed convex set W"}
+_RISKS = {"dataset": "F_S is", "neighbors": "F_S and F_S2 are", "population": "F is"}
 _SAMPLINGS = {
     "iid": "with replacement",
     "shuffle": "from a fresh shuffle each epoch",
@@ -26,14 +30,15 @@ def scope_of(claim: Claim) -> tuple[str, ...]:
     spec = claim.spec
     sentences = []
     if spec.setting != "numbers":
-        meanings = [CLASSES[word].meaning for word in spec.words]
+        meanings = _meanings(spec.classes.of_losses)
         sentences += [
             _SETTINGS[spec.setting],
             f"Every loss is {_joined(meanings)}." if meanings else "The losses are unrestricted.",
-            "The domain is a ball W." if spec.has_ball else "The domain is all of R^d.",
         ]
-    elif spec.has_ball:
-        sentences.append("The domain is a ball W.")
+    if spec.classes.of_risk:
+        sentences.append(f"{_RISKS[spec.setting]} {_joined(_meanings(spec.classes.of_risk))}.")
+    if spec.setting != "numbers" or spec.domain:
+        sentences.append(f"The domain is {_DOMAINS[spec.region]}.")
     if spec.algorithms:
         sentence = f"The algorithm is {' or '.join(algorithm.title for algorithm in spec.algorithms)}"
         if any(Drawn in problem.forms for problem in claim.problems.values()):
@@ -45,7 +50,20 @@ def scope_of(claim: Claim) -> tuple[str, ...]:
     ranges += [_variable(name, sort, spec.spans.get(name)) for name, sort in spec.variables.items()]
     if ranges:
         sentences.append(f"It is claimed for {_joined(ranges)}.")
+    for name, words in spec.classes.of_variables.items():
+        is_operator = isinstance(entry_of(spec.variables[name]), sorts.Operator)
+        subject = f"Each entry of {name}" if lengths_of(spec.variables[name]) else f"Here {name}"
+        sentences += [f"{subject} is {_joined(_meanings(words, is_operator))}."] if words else []
+    sentences += [f"Here {name} is in {region}." for name, region in spec.classes.memberships]
     return tuple(sentences)
+
+
+def _meanings(words: tuple[ClassWord, ...], is_operator: bool = False) -> list[str]:
+    classes = OPERATOR_CLASSES if is_operator else RISK_CLASSES
+    return [
+        word.meaning(classes[word.name].meaning if word.name in classes else "at most D across")
+        for word in words
+    ]
 
 
 def _variable(name: str, sort: Sort, span: Span | None) -> str:

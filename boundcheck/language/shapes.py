@@ -1,7 +1,12 @@
-"""The conditions that declarations make: lengths, and ends of ranges, that are formulas."""
+"""The conditions that declarations make: formulas for lengths, ends and constants, and what sets hold."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import cast
 
 from boundcheck.kernel import sorts
-from boundcheck.language import loops
+from boundcheck.kernel.expressions import Op
+from boundcheck.language import loops, objects
 from boundcheck.language.nodes import NUMBERS, Node, Type
 from boundcheck.language.predefined import ClaimChecker
 from boundcheck.language.program import Condition
@@ -23,7 +28,32 @@ def conditions_of(checker: ClaimChecker) -> tuple[list[Condition], dict[str, tup
     for name, formula in spec.lengths.items():
         is_length = checker.compare("==", checker.unknown(name), length(checker, formula))
         conditions.append(Condition(f"a length is {formula.text}, and at least 1", is_length))
-    return conditions, ends
+    return [*conditions, *_of_words(checker)], ends
+
+
+def _of_words(checker: ClaimChecker) -> Iterator[Condition]:
+    """What a formula in a word says of its constant, a set's diameter, and the sets that a point is in."""
+    spec, classes, scope = checker.spec, checker.spec.classes, Scope(checker.spec.claim)
+    for bound in classes.constants.bounds:
+        own, given = checker.unknown(bound.name), fixed_number(checker, bound.formula)
+        if bound.is_lower_bound:
+            yield Condition(f"{bound.formula.text} > 0", checker.compare("<", checker.number(0), given))
+        yield Condition(bound.name, checker.compare(">=" if bound.is_lower_bound else "<=", own, given))
+    for name, words in classes.of_variables.items():
+        for formula in (word.arguments[0] for word in words if word.name == "diameter"):
+            is_narrow = partial(_is_narrow, checker, fixed_number(checker, formula))
+            yield Condition(
+                f"diameter({name}) <= {formula.text}", _each(checker, checker.unknown(name), is_narrow, scope)
+            )
+    for name, region in classes.memberships:
+        checker.used.add(region)
+        if cast(sorts.Point, sorts.entry_of(spec.variables[name])).within != region:
+            is_inside = partial(objects.inside, checker, checker.unknown(region))
+            yield Condition(f"{name} in {region}", _each(checker, checker.unknown(name), is_inside, scope))
+
+
+def _is_narrow(checker: ClaimChecker, limit: Node, region: Node) -> Node:
+    return checker.compare("<=", objects.operation(checker, Op.DIAMETER, Type.NUMBER, region), limit)
 
 
 def fixed_number(checker: ClaimChecker, formula: ParsedFormula) -> Node:
@@ -48,9 +78,11 @@ def length(checker: ClaimChecker, formula: ParsedFormula) -> Node:
 
 
 def _for_all(checker: ClaimChecker, value: Node, symbol: str, end: Node, scope: Scope) -> Node:
+    return _each(checker, value, lambda entry: checker.compare(symbol, entry, end), scope)
+
+
+def _each(checker: ClaimChecker, value: Node, condition: Callable[[Node], Node], scope: Scope) -> Node:
     if value.type is not Type.SEQUENCE:
-        return checker.compare(symbol, value, end)
-    each = loops.mapped(
-        checker, value, scope, lambda entry, inner: _for_all(checker, entry, symbol, end, inner)
-    )
+        return condition(value)
+    each = loops.mapped(checker, value, scope, lambda entry, inner: _each(checker, entry, condition, inner))
     return checker.graph.node("reduce", Type.TRUTH, each, value="all")

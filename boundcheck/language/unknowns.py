@@ -1,7 +1,6 @@
 """What a setting, a class and an algorithm leave free, as the kernel's unknowns."""
 
 from boundcheck.kernel import sorts
-from boundcheck.kernel.classes import CLASSES
 from boundcheck.kernel.sorts import Sort
 from boundcheck.language.algorithms import Algorithm
 from boundcheck.language.fields import Spec
@@ -38,18 +37,18 @@ def unknowns_of(spec: Spec, algorithm: Algorithm | None, reads: frozenset[str]) 
 
 def _data(spec: Spec) -> dict[str, Sort]:
     found: dict[str, Sort] = {"d": sorts.Size("dimension", spec.bounds.get("d"))}
-    if spec.has_ball:
-        found["W"] = sorts.Ball("d", holds_origin=spec.start is None)
-    found |= {name: sorts.Scalar(spec.bounds.get(name), positive=True) for name in spec.constants}
+    if spec.domain:
+        found["W"] = (sorts.Ball if spec.has_ball else sorts.ClosedSet)("d", holds_origin=spec.start is None)
+    found |= {name: sort for name, sort in spec.variables.items() if isinstance(sort, sorts.ClosedSet)}
+    found |= spec.constant_sorts
     if spec.setting == "numbers":
         return found
-    loss = sorts.Function("d", {word: CLASSES[word].constant for word in spec.words}, spec.domain)
     if not spec.has_dataset:
-        return {**found, "f": loss}
+        return {**found, "f": spec.loss}
     found |= {
         LOSSES: sorts.Size("losses"),
         "n": sorts.Size("examples", spec.bounds.get("n")),
-        "Z": sorts.Several(loss, LOSSES),
+        "Z": sorts.Several(spec.loss, LOSSES),
     }
     if spec.setting == "population":
         return {**found, "probs": sorts.Law(LOSSES)}

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from boundcheck.errors import InputError, suggestion
-from boundcheck.kernel.kinds import KIND_NAMES, MAX_AFFINE, SPLINE
+from boundcheck.kernel.kinds import KIND_NAMES, MAX_AFFINE, POWER, SPLINE
 from boundcheck.kernel.terms import SHAPE_KEYS, Point, Region, Term, Terms, spline_fault, term_fault
 
 MAX_DIGITS = 1000
@@ -138,10 +138,12 @@ def require_dimension(points: Iterable[Point], dimension: int, where: str) -> No
 
 
 def _read_term(value: object, where: str) -> Term:
-    table = read_table(value, where, (*_TERM_KEYS, "knots", "slopes", *SHAPE_KEYS), ["kind"])
-    kind = read_word(table["kind"], f"{where}.kind", KIND_NAMES)
-    own_keys = {SPLINE: ("knots", "slopes"), MAX_AFFINE: SHAPE_KEYS}.get(kind, ())
-    read_table(value, where, (*_TERM_KEYS, *own_keys), ["a", "b"] if kind == MAX_AFFINE else [])
+    table = read_table(value, where, (*_TERM_KEYS, "knots", "slopes", "exponent", *SHAPE_KEYS), ["kind"])
+    kind = read_word(table["kind"], f"{where}.kind", (*KIND_NAMES, POWER))
+    own_keys = {SPLINE: ("knots", "slopes"), MAX_AFFINE: SHAPE_KEYS, POWER: ("exponent",)}.get(kind, ())
+    read_table(
+        value, where, (*_TERM_KEYS, *own_keys), {MAX_AFFINE: ["a", "b"], POWER: ["exponent"]}.get(kind, [])
+    )
     scale, ridge, offset = (
         read_number(table.get(key, default), f"{where}.{key}")
         for key, default in (("scale", 1), ("ridge", 0), ("offset", 0))
@@ -165,7 +167,10 @@ def _read_term(value: object, where: str) -> Term:
     a = (read_point(table.get("a", [1]), f"{where}.a"),)
     b = (read_number(table.get("b", 0), f"{where}.b"),)
     knots, slopes = _read_spline(table, where) if kind == SPLINE else ((), ())
-    return Term(kind, a, b, scale, ridge, offset, knots, slopes)
+    exponent = read_number(table["exponent"], f"{where}.exponent") if kind == POWER else None
+    if fault := term_fault(term := Term(kind, a, b, scale, ridge, offset, knots, slopes, exponent=exponent)):
+        raise InputError(f"{where}: {fault}")
+    return term
 
 
 def _read_spline(table: Mapping[str, Any], where: str) -> tuple[Point, Point]:
@@ -220,7 +225,7 @@ def _write_term(term: Term) -> dict[str, Any]:
             table["a"] = write_point(term.a[0])
         if term.b != default.b:
             table["b"] = write_number(term.b[0])
-    for key in ("scale", "ridge", "offset", *SHAPE_KEYS):
+    for key in ("scale", "ridge", "offset", "exponent", *SHAPE_KEYS):
         if getattr(term, key) != getattr(default, key):
             table[key] = write_number(getattr(term, key))
     if term.kind == SPLINE:

@@ -81,7 +81,7 @@ class Form:
 
     def decoded(self, genes: Any, ops: Arithmetic[Any, Any]) -> Decoding:
         decoding = Decoding(ops, self.filled(genes))
-        for codec in self.space.codecs.values():
+        for codec in sorted(self.space.codecs.values(), key=lambda codec: codec.is_late):
             codec.decode(decoding)
         return decoding
 

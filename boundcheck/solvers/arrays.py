@@ -119,6 +119,7 @@ FLOATS = Arithmetic[Array, Array](
     divide=divide,
     square=np.square,
     sqrt=np.sqrt,
+    power=power,
     exp=np.exp,
     softplus=softplus,
     sigmoid=sigmoid,
@@ -142,4 +143,5 @@ FLOATS = Arithmetic[Array, Array](
     norm=norm,
     top_eigenvalue=_top_eigenvalue,
     evaluate_planes=planes.evaluate,
+    nearest_in_hull=planes.nearest_in_hull,
 )

@@ -7,6 +7,7 @@ here. By sort, a batch holds:
 - `Scalar`: a number. `Point`: an array with its coordinates in front;
 - `Several` scalars, a `Law` and a `Multiset` (of int64): an array with its entries in front;
 - `Function`: a loss on floats; `Several` functions: a list of them; `Ball`: a ball on floats;
+- `ClosedSet`: a polytope on floats; `Operator`: its parts, each with its weight;
 - `Outputs`: a function from counts, with their entries in front, to an array of (coins, coordinates, ...);
 - `Label`: the word.
 """
@@ -22,8 +23,9 @@ from boundcheck.kernel import sorts
 from boundcheck.kernel.losses import build_domain, build_loss
 from boundcheck.kernel.problem import Problem
 from boundcheck.kernel.sorts import Case, OutputTable, Root, Sort, Value
-from boundcheck.kernel.terms import Region, Terms
+from boundcheck.kernel.terms import Hull, Region, Terms
 from boundcheck.solvers.arrays import FLOATS, NUMBER_AXES, Array, number
+from boundcheck.solvers.maps import float_operator
 from boundcheck.solvers.rows import LossRows
 
 
@@ -59,8 +61,10 @@ def _on_floats(sort: Sort, value: Value) -> object:
             return np.array(entries, dtype=np.int64).reshape(-1, *(1,) * NUMBER_AXES)
         case sorts.Function():
             return build_loss(cast(Terms, value), FLOATS)
-        case sorts.Ball():
-            return build_domain(cast(Region, value), FLOATS)
+        case sorts.Operator():
+            return float_operator(sort, cast(sorts.OperatorRecord, value))
+        case sorts.Ball() | sorts.ClosedSet():
+            return build_domain(cast(Region | Hull, value), FLOATS)
         case sorts.Outputs():
             return partial(_looked_up, cast(OutputTable, value))
         case _:

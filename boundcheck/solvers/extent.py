@@ -102,6 +102,10 @@ def extent_of(value: FloatValue) -> Extent:
     )
 
 
+def _has_arithmetic(expr: Expr) -> bool:
+    return any(isinstance(part, e.Apply) and part.op in e.OBJECT_OPS for part in expr.parts())
+
+
 class Extents:
     """The extents of expressions on one case, given those of the variables around them."""
 
@@ -200,6 +204,9 @@ class Extents:
                 return replace(first | last, degree=min(first.degree, last.degree)).within(
                     -last.high, last.high
                 )
+            case op if op in e.OBJECT_OPS or (op in (Op.VALUE, Op.GRADIENT) and _has_arithmetic(expr)):
+                noisy = any(each.noisy for each in operands)
+                return Extent(degree=2 * max(each.degree for each in operands), noisy=noisy)
             case Op.VALUE | Op.GRADIENT:
                 values, is_quadratic = self._losses
                 grown = last * last if expr.op is Op.VALUE else last

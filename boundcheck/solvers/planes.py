@@ -1,5 +1,6 @@
 """The value and gradient of a `max_affine` with its optional keys, on batches of floats."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -96,6 +97,20 @@ def _best_mix(bends: _Array, gains: _Array) -> _Array:
         mix[problems], is_level = (now + step * (target - now)) * used[problems], step[:, 0] == 1
     mix[problems] = np.nan
     return mix
+
+
+def nearest_in_hull(corners: Sequence[_Array], point: _Array) -> _Array:
+    x, *others = np.broadcast_arrays(point, *corners)
+    a = (np.array(others) - others[0]).reshape(len(others), len(x), -1).transpose(2, 0, 1)
+    offset = (x - others[0]).reshape(len(x), -1).T
+    unit = np.abs(a).max((1, 2), keepdims=True) + np.finfo(float).tiny
+    is_known = (np.abs(offset) / unit[:, 0] < 1e100).all(1) | (unit.ravel() < 1e-300)
+    a, scaled, found = a[is_known] / unit[is_known], offset[is_known], np.full(offset.shape, np.nan)
+    mix = _best_mix(a @ a.swapaxes(1, 2), (a @ scaled[..., None] / unit[is_known])[..., 0])
+    found[is_known] = (mix[:, None] @ a * unit[is_known])[:, 0]
+    # Rounding must not move a point that is inside.
+    is_inside = (np.abs(found - offset) <= 1e-11 * unit[:, 0]).all(1).reshape(x.shape[1:])
+    return np.where(is_inside, x, others[0] + found.T.reshape(x.shape))
 
 
 def _of_tangents(batch: _Problems, touch: _Array | None) -> tuple[_Array, _Array]:

@@ -10,13 +10,22 @@ from boundcheck.kernel.kinds import KINDS
 from boundcheck.kernel.losses import build_loss
 from boundcheck.kernel.problem import Problem
 from boundcheck.kernel.sorts import Case, OutputTable, Root, Sort
-from boundcheck.kernel.terms import Point, Term, Terms
+from boundcheck.kernel.terms import Point, TableOperator, Term, Terms
 from boundcheck.kernel.text import brief
 from boundcheck.kernel.values import Exact, Grouped, Indexed
 
 Fact = tuple[str, str]
 _MOST_LISTED, _MOST_LOSSES = 24, 6
-_RANKS = {sorts.Function: 0, sorts.Multiset: 1, sorts.Law: 1, sorts.Label: 3, sorts.Ball: 6, sorts.Outputs: 7}
+_RANKS = {
+    sorts.Function: 0,
+    sorts.Operator: 0,
+    sorts.ClosedSet: 6,
+    sorts.Multiset: 1,
+    sorts.Law: 1,
+    sorts.Label: 3,
+    sorts.Ball: 6,
+    sorts.Outputs: 7,
+}
 
 
 def listed(entries: Sequence[str]) -> str:
@@ -80,6 +89,8 @@ def _affine(a: Point, b: Fraction) -> str:
 
 def _shape(term: Term) -> str:
     planes = [_affine(a, b) for a, b in zip(term.a, term.b, strict=True)]
+    if term.exponent:
+        return f"abs({planes[0]})^({number_text(term.exponent)}) / ({number_text(term.exponent)})"
     return KINDS[term.kind].text(term, planes, number_text)
 
 
@@ -98,6 +109,17 @@ def loss_text(loss: Terms) -> str:
             (Fraction(offset), ""),
         ]
     )
+
+
+def operator_text(record: sorts.OperatorRecord) -> str:
+    if isinstance(record, TableOperator):
+        pairs = zip(map(point_text, record.points), map(point_text, record.values), strict=True)
+        return "any member of the class that is " + listed([f"{value} at {point}" for point, value in pairs])
+    rows = [_affine(row, -shift) for row, shift in zip(record.matrix, record.offset, strict=True)]
+    text = rows[0] if len(rows) == 1 else f"({listed(rows)})"
+    if not (record.gradient and record.factor):
+        return text
+    return _sum([(Fraction(text != "0"), text), (record.factor, f"grad({loss_text(record.gradient)})")])
 
 
 def dataset_text(counts: Sequence[int]) -> str:
@@ -146,7 +168,16 @@ def _facts(name: str, sort: Sort, value: Any, problem: Problem, case: Case) -> I
         case sorts.Label():
             yield name, value
         case sorts.Scalar():
-            yield name, number_text(value)
+            if not sort.implied:
+                yield name, number_text(value)
+        case sorts.ClosedSet():
+            corners = listed([point_text(point) for point in value.points])
+            yield (
+                name,
+                f"the convex hull of {corners}" if len(value.points) > 1 else f"the one point {corners}",
+            )
+        case sorts.Operator():
+            yield f"{name}(w)", operator_text(value)
         case sorts.Point():
             yield name, point_text(value)
         case sorts.Ball():

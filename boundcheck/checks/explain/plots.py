@@ -39,7 +39,7 @@ def _marked_points(formulation: Formulation, evaluator: FloatEvaluator) -> dict[
     problem, values = formulation.problem, evaluator.batch.values
     points = (name for name, sort in problem.unknowns.items() if isinstance(sort, sorts.Point))
     marks = {name: values[name].reshape(-1, 1) for name in points}
-    if e.Trajectory in problem.forms or (formulation.paths and {e.Hit, e.Drawn} & problem.forms):
+    if formulation.paths and {e.Trajectory, e.Hit, e.Drawn} & problem.forms:
         stride = 1 + values["T"] // _MOST_ITERATES
         paths = {
             name: cast("Entries[Array]", evaluator.value(path)) for name, path in formulation.paths.items()
@@ -68,7 +68,7 @@ def loss_plots(formulation: Formulation, batch: Batch, options: FloatOptions) ->
     along = direction @ everything
     margin = max(np.ptp(along) / 3, 1.5 if np.ptp(along) == 0 else 0)
     positions = np.linspace(along.min() - margin, along.max() + margin, _CURVE_POINTS)
-    line, build = direction[:, None] * positions, Builder(has_ball=False, concavity=None)
+    line, build = direction[:, None] * positions, Builder(has_domain=False, concavity=None)
     plotted = build.unknown("the plotted point", POINT)
 
     def heights(expr: Expr, points: Array) -> Array:

@@ -7,6 +7,15 @@ from boundcheck.kernel.prox.answers import (
     free_guesses,
     minimiser,
     proximal_point,
+    stationary_point,
 )
 
-__all__ = ["Guesser", "Question", "WeightedLosses", "free_guesses", "minimiser", "proximal_point"]
+__all__ = [
+    "Guesser",
+    "Question",
+    "WeightedLosses",
+    "free_guesses",
+    "minimiser",
+    "proximal_point",
+    "stationary_point",
+]

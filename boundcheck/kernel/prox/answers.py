@@ -9,9 +9,10 @@ from flint import ctx, fmpq, fmpz
 
 from boundcheck.kernel import reals
 from boundcheck.kernel.arithmetic import EXACT, Vector, exact
-from boundcheck.kernel.losses import Domain, Loss, LossTerm, ShapedTerm
+from boundcheck.kernel.losses import Domain, Loss, LossTerm, Polytope, ShapedTerm
 from boundcheck.kernel.planes import is_curved, shortened, tangents
 from boundcheck.kernel.prox.enclosure import CERTAIN, GUARD_BITS, Doubt, Enclosure, Sphere, enclose_minimiser
+from boundcheck.kernel.prox.facets import facets
 from boundcheck.kernel.prox.least_norm import enclose_least_norm
 from boundcheck.kernel.prox.program import (
     Program,
@@ -20,15 +21,18 @@ from boundcheck.kernel.prox.program import (
     dot,
     loss_program,
     moved,
+    negated,
     rationals,
     size,
     weighted_sum,
 )
+from boundcheck.kernel.prox.stationary import enclose_stationary
 from boundcheck.kernel.reals import ZERO, Interval, Missing, Real
 from boundcheck.kernel.rounding import middle_and_error
 
 WeightedLosses: TypeAlias = Sequence[tuple[Loss[Real, Vector], Real]]
 _NO_MINIMISER = Missing("outside", "the loss has no minimiser")
+_NO_ROOT = Missing("outside", "the operator has no such point")
 _CLOSE_ENOUGH = fmpq(1, 2**30)
 
 
@@ -68,42 +72,78 @@ def minimiser(
     return _answer(mixture, (ZERO,) * dimension, ZERO, domain, guesser)
 
 
-def _answer(
-    mixture: WeightedLosses, x: Vector, strength: Real, domain: Domain[Real, Vector] | None, guesser: Guesser
+def stationary_point(
+    mixture: WeightedLosses, x: Vector, strength: Real, domain: Domain[Real, Vector] | None
 ) -> Vector:
-    dimension, inputs = len(x), [*x, strength, *(weight for _, weight in mixture)]
-    if missing := [each for each in inputs if isinstance(each, Missing)]:
+    """A v at which the mixture's subgradients, strength * (v - x) and the domain's normals hold 0."""
+    return _answer(mixture, x, strength, domain, free_guesses, needs_minimum=False)
+
+
+def _with_convex_parts(mixture: WeightedLosses, dimension: int) -> WeightedLosses | None:
+    """The same sum, in which only quadratics have a negative weight."""
+    found = []
+    for loss, weight in mixture:
+        if loss.terms and loss.parts.has_others:
+            return None
+        program = loss_program(loss, dimension)
+        if reals.is_true(reals.less_equal(0, weight)) or not (program.rows or program.curves):
+            found.append((loss, weight))
+        elif reals.is_true(reals.less(weight, 0)) and (opposite := negated(loss)):
+            found.append((opposite, -weight))
+        else:
+            return None
+    return found
+
+
+def _answer(
+    given: WeightedLosses,
+    x: Vector,
+    strength: Real,
+    domain: Domain[Real, Vector] | None,
+    guesser: Guesser,
+    needs_minimum: bool = True,
+) -> Vector:
+    dimension = len(x)
+    if missing := [each for each in (*x, strength, *(w for _, w in given)) if isinstance(each, Missing)]:
         return (EXACT.total(missing),) * dimension
+    if (mixture := _with_convex_parts(given, dimension)) is None:
+        return (reals.UNKNOWN,) * dimension
+    inputs = [*x, strength, *(weight for _, weight in mixture)]
     try:
         middles, errors = zip(*map(middle_and_error, inputs), strict=True)
     except OverflowError:
         return (reals.UNKNOWN,) * dimension
-    anchor, pull, weights = middles[:dimension], middles[dimension], middles[dimension + 1 :]
-    if min(weights) < 0:
-        return (reals.UNKNOWN,) * dimension
+    anchor, pull = middles[:dimension], middles[dimension]
     losses = tuple(loss for loss, _ in mixture)
     # Hashing a rational is slow, and hashing its two integers is not.
     centered, modulus = _centered(losses, dimension, *((each.p, each.q) for each in middles[dimension:]))
     doubt = _doubt(losses, anchor, pull, errors) if any(errors) else CERTAIN
     modulus -= doubt.curvature
     # Without strong convexity, the least change of an input can move the point any distance.
-    if modulus <= 0 and (pull or any(errors) or not centered.is_convex()):
+    is_a_minimum = centered.quadratic == centered.symmetric and (modulus > 0 or centered.is_convex())
+    if modulus <= 0 and (pull or any(errors) or (needs_minimum and not is_a_minimum)):
         return (reals.UNKNOWN,) * dimension
     program = centered.tilted(-pull, anchor)
     sphere = Sphere(rationals(domain.center), exact(domain.radius)) if domain else None
+    if isinstance(domain, Polytope) and dimension > 1:
+        program, sphere = replace(program, rows=program.rows + facets(domain)), None
     guesses = guesser(Question(mixture, anchor, pull, program, sphere))
     if any(_is_curved(term) for loss in losses for term in loss.terms):
-        return _by_tangents(mixture, x, strength, domain, guesses if modulus else [], modulus)
+        return _by_tangents(
+            mixture, x, strength, domain, guesses if modulus and is_a_minimum else [], modulus
+        )
     for guess in guesses:
         try:
             with ctx.workprec(max(ctx.prec, GUARD_BITS) + GUARD_BITS):
                 if modulus:
                     found: Enclosure | None = enclose_minimiser(program, sphere, guess, modulus, doubt)
-                else:
+                elif is_a_minimum:
                     found = enclose_least_norm(program, sphere, guess)
+                else:
+                    found = enclose_stationary(program, sphere)
         except UncertifiedError:
             continue
-        return _coordinates(found) if found else (_NO_MINIMISER,) * dimension
+        return _coordinates(found) if found else (_NO_MINIMISER if needs_minimum else _NO_ROOT,) * dimension
     return (reals.UNKNOWN,) * dimension
 
 

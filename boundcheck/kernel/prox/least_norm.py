@@ -161,15 +161,19 @@ def _least_norm(program: Program, guess: Rationals) -> Rationals:
         return polish(program, guess).point
     origin = (ZERO,) * program.dimension
     for bits in _FAINT_PULL_BITS:
-        near = polish(program.pulled(fmpq(1, 2**bits), origin), guess)
-        free = [program.rows[index] for index in near.free]
-        leaders = {row.group: row.a for row in free if row.group is not None}
-        normals = [row.a if row.group is None else moved(row.a, -1, leaders[row.group]) for row in free]
-        ties = _minimisers(program, on_same_face(_stiffened(program, normals), near))
-        if ties is not None:
+        point, guess = on_the_faint_face(program, fmpq(1, 2**bits), guess)
+        if (ties := _minimisers(program, point)) is not None:
             return _project(origin, ties)
-        guess = near.point
     raise UncertifiedError
+
+
+def on_the_faint_face(program: Program, pull: fmpq, guess: Rationals) -> tuple[Rationals, Rationals]:
+    """The stationary point on the face where a pull to the origin ends, unchecked, and where it ends."""
+    near = polish(program.pulled(pull, (ZERO,) * program.dimension), guess)
+    free = [program.rows[index] for index in near.free]
+    leaders = {row.group: row.a for row in free if row.group is not None}
+    normals = [row.a if row.group is None else moved(row.a, -1, leaders[row.group]) for row in free]
+    return on_same_face(_stiffened(program, normals), near), near.point
 
 
 def _radius(program: Program, found: Fit) -> fmpq:

@@ -15,7 +15,8 @@ from flint import arb, ctx, fmpq, fmpq_mat
 from boundcheck.kernel import reals
 from boundcheck.kernel.arithmetic import Vector, exact
 from boundcheck.kernel.kinds import Curve, PiecewiseQuadratic
-from boundcheck.kernel.losses import Loss
+from boundcheck.kernel.losses import Loss, ProfileTerm
+from boundcheck.kernel.maps import AffineMap, matrix_of
 from boundcheck.kernel.planes import ExactPlanes, best_mix, tangents
 from boundcheck.kernel.reals import ONE, ZERO, Real
 
@@ -141,7 +142,10 @@ def _as_arb(value: Real) -> arb:
 
 @dataclass(frozen=True)
 class Program:
-    """Minimise v' quadratic v / 2 + linear' v plus the rows and the curves."""
+    """Minimise v' quadratic v / 2 + linear' v plus the rows and the curves.
+
+    An operator's matrix can make `quadratic` unsymmetric. The optimality conditions are then the problem.
+    """
 
     quadratic: fmpq_mat
     linear: Rationals
@@ -215,12 +219,16 @@ class Program:
     def modulus(self) -> fmpq:
         """A positive lower bound on the quadratic's eigenvalues, or 0 if there is none."""
         # A symmetric matrix is positive definite exactly when these coefficients alternate in sign.
-        if not all(each > 0 for each in (-self.quadratic).charpoly().coeffs()):
+        if not all(each > 0 for each in (-self.symmetric).charpoly().coeffs()):
             return ZERO
-        return 1 / max(map(size, self.quadratic.inv().tolist()))
+        return 1 / max(map(size, self.symmetric.inv().tolist()))
+
+    @property
+    def symmetric(self) -> fmpq_mat:
+        return (self.quadratic + self.quadratic.transpose()) / 2
 
     def is_convex(self) -> bool:
-        return all(each >= 0 for each in (-self.quadratic).charpoly().coeffs())
+        return all(each >= 0 for each in (-self.symmetric).charpoly().coeffs())
 
 
 def weighted_sum(programs: Sequence[Program], weights: Sequence[fmpq], dimension: int) -> Program:
@@ -248,6 +256,8 @@ def rationals(numbers: Iterable[Real]) -> Rationals:
 @lru_cache(maxsize=1024)
 def loss_program(loss: Loss[Real, Vector], dimension: int) -> Program:
     """The loss, up to a constant. Of planes with a limit or a floor, it is only a lower bound."""
+    if isinstance(loss, AffineMap):
+        return Program(matrix_of(loss.rows), rationals(loss.shift))
     parts = loss.parts
     terms = [(_piecewise(h, rationals(a), exact(b)), scale) for h, a, b, scale in parts.piecewise]
     terms += [(_curved(h, rationals(a), exact(b)), scale) for h, a, b, scale in parts.curves]
@@ -257,6 +267,20 @@ def loss_program(loss: Loss[Real, Vector], dimension: int) -> Program:
     if dimension == 1 and any(term.quadratic[0, 0] < 0 for term, _ in terms):
         total = _with_bends_merged(total)
     return total.pulled(exact(loss.ridge), (ZERO,) * dimension) if loss.has_ridge else total
+
+
+@lru_cache(maxsize=256)
+def negated(loss: Loss[Real, Vector]) -> Loss[Real, Vector] | None:
+    """Minus the loss, up to a constant, if it is piecewise quadratic and has no kink."""
+    terms = []
+    for term in loss.terms:
+        if not (isinstance(term, ProfileTerm) and isinstance(h := term.profile, PiecewiseQuadratic)):
+            return None
+        if not isinstance(h.curvature_range[1], fmpq):
+            return None
+        flipped = PiecewiseQuadratic(h.ops, h.knots, [-each for each in h.slopes], -h.tail, False)
+        terms.append(replace(term, profile=flipped))
+    return Loss(tuple(terms), -loss.ridge, ZERO)
 
 
 def _with_bends_merged(program: Program) -> Program:

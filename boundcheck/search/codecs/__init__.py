@@ -8,7 +8,8 @@ from boundcheck.kernel.terms import Terms
 from boundcheck.search.codecs.base import Codec, Freedom
 from boundcheck.search.codecs.data import LawCodec, MultisetCodec, NeighbourCodec, OutputsCodec, TotalCodec
 from boundcheck.search.codecs.losses import ConstantCodec, LossesCodec, PinnedLossesCodec
-from boundcheck.search.codecs.numbers import BallCodec, PointCodec, ScalarCodec
+from boundcheck.search.codecs.numbers import BallCodec, ParameterCodec, PointCodec, ScalarCodec
+from boundcheck.search.codecs.operators import OperatorCodec
 from boundcheck.search.codecs.sequences import (
     FixedTotalCodec,
     FormulaLengthCodec,
@@ -16,6 +17,7 @@ from boundcheck.search.codecs.sequences import (
     SeveralCodec,
     Structure,
 )
+from boundcheck.search.codecs.sets import SetCodec
 from boundcheck.search.codecs.sizes import LabelCodec, SizeCodec
 
 
@@ -38,8 +40,21 @@ def _of_a_length(name: str, sort: sorts.Sort, freedom: Freedom, structure: Struc
 
 def _functions(unknowns: Mapping[str, sorts.Sort]) -> Iterator[tuple[str, sorts.Function]]:
     for name, sort in unknowns.items():
-        if isinstance(entry := sort.entry if isinstance(sort, sorts.Several) else sort, sorts.Function):
+        if isinstance(entry := sorts.entry_of(sort), sorts.Function):
             yield name, entry
+
+
+def _parameters(unknowns: Mapping[str, sorts.Sort]) -> Iterator[str | None]:
+    """The numbers from which a function or an operator is built."""
+    for entry in map(sorts.entry_of, unknowns.values()):
+        if isinstance(entry, sorts.Operator):
+            yield from entry.classes.values()
+        elif isinstance(entry, sorts.Function):
+            yield from (name for words in (entry, entry.risk) if words for name in words.parameters.values())
+
+
+def _constants(sort: sorts.Function) -> list[str | None]:
+    return [name for words in (sort, sort.risk) if words for name in words.classes.values()]
 
 
 def _codec(name: str, sort: sorts.Sort, freedom: Freedom, earlier: Mapping[str, Codec]) -> Codec:
@@ -51,8 +66,10 @@ def _codec(name: str, sort: sorts.Sort, freedom: Freedom, earlier: Mapping[str, 
         case sorts.Size():
             has_pair = any(each.neighbour_of and each.length == name for each in multisets.values())
             return SizeCodec(name, sort, freedom, least=1 + has_pair)
+        case sorts.Scalar() if name in _parameters(unknowns):
+            return ParameterCodec(name, sort, freedom)
         case sorts.Scalar():
-            owners = [other for other, each in _functions(unknowns) if name in each.classes.values()]
+            owners = [other for other, each in _functions(unknowns) if name in _constants(each)]
             return (
                 ConstantCodec(name, owners[0] in freedom.pinned)
                 if owners
@@ -65,13 +82,20 @@ def _codec(name: str, sort: sorts.Sort, freedom: Freedom, earlier: Mapping[str, 
         case sorts.Several(entry=sorts.Function() as entry) if pinned:
             return PinnedLossesCodec(name, entry, cast(list[Terms], pinned[0]), picks_one=False)
         case sorts.Several(entry=sorts.Function() as entry):
-            return LossesCodec(name, entry, freedom, cast(SizeCodec, earlier[str(sort.length)]))
+            return LossesCodec(
+                name, entry, freedom, earlier[sort.length] if isinstance(sort.length, str) else sort.length
+            )
         case sorts.Several(entry=sorts.Scalar() as number):
             return ScalarCodec(name, number, freedom, sort.length)
         case sorts.Several():
             return SeveralCodec(name, _codec(name, sort.entry, freedom, earlier), sort.length)
         case sorts.Point():
-            return PointCodec(name, sort)
+            hosts = (each for each in earlier.values() if isinstance(each, SetCodec))
+            return PointCodec(name, sort, [each.name for each in hosts if name in each.guests])
+        case sorts.ClosedSet():
+            return SetCodec(name, sort, freedom)
+        case sorts.Operator():
+            return OperatorCodec(name, sort)
         case sorts.Ball():
             return BallCodec(name, sort)
         case sorts.Law() | sorts.Distribution():

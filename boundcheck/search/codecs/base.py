@@ -72,6 +72,8 @@ class Codec:
     is_movable: ClassVar[bool] = False
     """Whether an assumption may be solved for it."""
     is_whole = False
+    is_late = False
+    """Whether it is decoded after the others, since it reads unknowns that stand behind it."""
 
     def __init__(self, name: str) -> None:
         self.name = name

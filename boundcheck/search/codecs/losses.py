@@ -5,19 +5,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, product
 from typing import Any, cast
 
 import numpy as np
 
 from boundcheck.kernel.arithmetic import Arithmetic, N, P
 from boundcheck.kernel.bounds import TermwiseBounds
-from boundcheck.kernel.classes import CLASSES, CONVEX_WORDS
-from boundcheck.kernel.kinds import KINDS, MAX_AFFINE, SPLINE
-from boundcheck.kernel.losses import Domain, Loss, LossTerm, ShapedTerm, build_loss, make_term
-from boundcheck.kernel.sorts import Case, Function, Root, Scalar, Value
+from boundcheck.kernel.classes import CLASSES, CONVEX_WORDS, RISK_CLASSES, VARIANCE
+from boundcheck.kernel.expressions import Apply, Argmin, Op, Prox
+from boundcheck.kernel.kinds import KINDS, MAX_AFFINE, POWER, SPLINE, Power
+from boundcheck.kernel.losses import Domain, Loss, LossTerm, ProfileTerm, ShapedTerm, build_loss, make_term
+from boundcheck.kernel.problem import Problem
+from boundcheck.kernel.regularity import gradient_spread, mean_loss
+from boundcheck.kernel.sorts import Case, Function, Risk, Root, Scalar, Value
 from boundcheck.kernel.terms import Term, Terms
-from boundcheck.search.codecs import planes
+from boundcheck.search.codecs import planes, risks
 from boundcheck.search.codecs.base import (
     Codec,
     Decoding,
@@ -34,6 +37,7 @@ from boundcheck.search.codecs.base import (
     without,
 )
 from boundcheck.search.codecs.data import choice_among
+from boundcheck.search.codecs.numbers import shortened
 from boundcheck.search.codecs.sizes import SizeCodec
 from boundcheck.search.genes import POSITION, Gene, Quantity, positive
 from boundcheck.search.solving import narrowed
@@ -42,7 +46,10 @@ from boundcheck.solvers.floats import LossRows, gathered
 
 MOST_TERMS = 3
 _PIECES = {SPLINE: (2, 3, 4, 6), MAX_AFFINE: (2, 3, 4)}
-_ROUNDED_KINDS = ("logistic", "sigmoid", "exp")
+_ROUNDED_KINDS = ("logistic", "sigmoid", "exp", POWER)
+_LIPSCHITZ_KINDS = ("linear", "absolute", "huber", "hinge", "cap", "mcp", "logistic", "sigmoid", SPLINE)
+_WITHOUT_KINKS = frozenset({"smooth", "differentiable", "pl", "holder_smooth", "l0_l1_smooth"})
+_WITHOUT_A_RIDGE = {"strongly_convex": "convex", "pl": "differentiable"}
 _UNSET: Any = math.nan
 _LEAST_CONSTANT = Fraction(1, 2**20)
 
@@ -104,26 +111,47 @@ class ConstantCodec(Codec):
 class LossesCodec(Codec):
     """One loss, or with a `length` several. Either way the sketch is a tuple of losses."""
 
-    def __init__(self, name: str, sort: Function, freedom: Freedom, length: SizeCodec | None) -> None:
+    is_late = True
+
+    def __init__(self, name: str, sort: Function, freedom: Freedom, length: Codec | int | None) -> None:
         super().__init__(name)
-        self._sort, self._length, self._words = sort, length, sort.classes.keys()
+        self._sort, self._length, self._risk = sort, length, sort.risk or Risk((), {}, {})
+        self._size = length if isinstance(length, SizeCodec) else None
+        # Each loss takes on the risk's words, but for those that the losses can meet between them.
+        self._words = sort.classes.keys() | (
+            self._risk.classes.keys() - {*CONVEX_WORDS, "nonnegative", VARIANCE}
+        )
         unknowns = freedom.problem.unknowns
         self.constants = {
             constant: (
-                CLASSES[word],
+                RISK_CLASSES[word],
                 *narrowed(freedom.problem, constant, cast(Scalar, unknowns[constant]).range),
             )
-            for word, constant in sort.classes.items()
+            for word, constant in (*sort.classes.items(), *self._risk.classes.items())
             if constant
         }
-        self.decides = [name, *filter(None, [sort.domain])]
+        self.decides = [name, *filter(None, [sort.domain]), *self._risk.weights, *sort.parameters.values()]
         """The unknowns from which the tightest constants follow."""
         self._needs_ridge = "strongly_convex" in self._words
         self._allows_ridge = bool(sort.domain) or not {"lipschitz", "bounded"} & self._words
-        self.kinds = _kinds(tuple(self._words), bool(sort.domain))
+        self._shares_a_term = VARIANCE in self._risk.classes
+        self._alpha = {**self._risk.parameters, **sort.parameters}.get("holder_smooth")
+        self._l1 = {**self._risk.parameters, **sort.parameters}.get("l0_l1_smooth")
+        if (
+            self._alpha
+            and narrowed(freedom.problem, self._alpha, cast(Scalar, unknowns[self._alpha]).range)[0] < 1
+        ):
+            self._allows_ridge = self._needs_ridge
+        stays_convex = not self._allows_ridge and not CONVEX_WORDS.isdisjoint(self._risk.classes)
+        self._words |= {"convex"} if stays_convex else set()
+        self.kinds = _kinds(tuple(sorted(self._words)), bool(sort.domain))
+        if self._alpha and not (_is_minimised(freedom.problem) or {"smooth", "quadratic"} & self._words):
+            self.kinds = (
+                (POWER, *self.kinds) if self._allows_ridge or "lipschitz" not in self._words else self.kinds
+            )
 
     def _count(self, draft: Draft) -> int:
-        return int(draft[self._length.name]) if self._length else 1
+        return int(draft[self._length.name]) if isinstance(self._length, Codec) else self._length or 1
 
     def _losses(self, value: Any) -> tuple[Terms, ...]:
         """From a sketch or a value, in which one loss stands alone."""
@@ -152,6 +180,10 @@ class LossesCodec(Codec):
         losses = []
         for first, *others in (*given, *(usual,) * count)[:count]:
             has_ridge = self._needs_ridge or (bool(first.ridge) and self._allows_ridge)
+            has_ridge |= "pl" in self._words and (first.kind != "square" or bool(others))
+            if self._shares_a_term:
+                others = [each if each.kind in _LIPSCHITZ_KINDS else blank_term("linear") for each in others]
+                others = others or [blank_term("linear")]
             if has_ridge != bool(first.ridge):
                 first = replace(first, ridge=_UNSET if has_ridge else Fraction(0))
             losses.append((first, *others))
@@ -179,75 +211,113 @@ class LossesCodec(Codec):
             return planes.walked_shape(Term(term.kind, tuple(a), tuple(b), scale), term, take)
         # A spline of one knot is flat, and needs a second to become anything else.
         gaps: Any = [right - left for left, right in pairwise(term.knots)] or [1]
-        gaps = take([_GAP if "smooth" in self._words else _GAP_OR_JUMP] * len(gaps), gaps)
+        gaps = take([_GAP if _WITHOUT_KINKS & self._words else _GAP_OR_JUMP] * len(gaps), gaps)
         slopes = take([_FIRST_SLOPE, *[_SLOPE] * (len(gaps) - 1), _LAST_SLOPE], term.slopes)
         # The knots lie around 0, so that `b` moves the middle of the spline.
         knots: Any = tuple(accumulate(gaps, initial=-sum(gaps) / 2))
         return Term(SPLINE, tuple(a), tuple(b), scale, knots=knots, slopes=slopes)
 
     def decode(self, decoding: Decoding) -> None:
-        ops, domain = decoding.ops, decoding.values.get(self._sort.domain or "")
-        losses = [self._member(loss, domain, ops) for loss in self._losses(decoding.sketches[self.name])]
+        ops, values = decoding.ops, decoding.values
+        domain, sketches = values.get(self._sort.domain or ""), self._losses(decoding.sketches[self.name])
+        if self._shares_a_term:
+            sketches = tuple((sketches[0][0], *own[1:]) for own in sketches)
+        limits = self._limits(decoding)
+        losses = [self._within_curvatures(self._member(each, decoding), limits) for each in sketches]
+        shares = [risks.shares_of(values[name], ops) for name in self._risk.weights]
+        if shares:
+            losses = risks.mended(losses, shares, self._risk.classes, domain, self._allows_ridge)
         shown = [TermwiseBounds(loss, domain) for loss in losses]
-        for loss, bounds in zip(losses, shown, strict=True):
-            # A known case may have a kind that is in the class only with the help of other terms.
-            if any(term.kind not in self.kinds or isinstance(term, ShapedTerm) for term in loss.terms):
-                decoding.misses += [-CLASSES[word].admits(bounds, ops) + 2 for word in self._words]
-        tightest = self._tightest(shown, ops)
-        factor = self._factor(tightest, ops)
-        for name, (word, low, high) in self.constants.items():
-            best, slack = (
-                tightest[name] if factor is None else tightest[name] * factor,
-                decoding.sketches[name],
-            )
-            if word.is_lower_bound:
-                value = ops.divide(ops.down(best), ops.maximum(slack, 1))
-            else:
-                value = ops.where(ops.equal(best, 0), slack, ops.up(best) * ops.maximum(slack, 1))
-            value = ops.maximum(value, ops.number(low)) if low else value
-            value = ops.minimum(value, ops.number(high)) if high else value
-            decoding.values[name] = value
+        means = [TermwiseBounds(mean_loss(losses, each), domain) for each in shares]
+        bests: dict[str, list[Any]] = {name: [] for name in self.constants}
+        for words, members in ((self._sort, shown), (self._risk, means)):
+            for (word, constant), bounds in product(words.classes.items(), members):
+                of, parameter = RISK_CLASSES[word], values.get(words.parameters.get(word, ""))
+                if constant and word != VARIANCE:
+                    bests[constant].append(of.best(bounds.loss, bounds, parameter))
+                # A known case may have a kind that is in the class only with the help of other terms.
+                if words is self._risk or any(map(self._is_unusual, bounds.loss.terms)):
+                    decoding.misses.append(-of.admits(bounds, ops, parameter) + 2)
+        if sigma := self._risk.classes.get(VARIANCE):
+            bests[sigma] += [gradient_spread([loss.terms[1:] for loss in losses], each) for each in shares]
+        tightest = {
+            name: (ops.smallest if word.is_lower_bound else ops.largest)(bests[name])
+            for name, (word, _, _) in self.constants.items()
+        }
+        factor = self._factor(tightest, limits, ops)
+        for name, (word, _, _) in self.constants.items():
+            best = tightest[name] if factor is None else tightest[name] * factor
+            if name not in values:
+                values[name] = _loosened(
+                    best, decoding.sketches[name], word.is_lower_bound, *limits[name], ops
+                )
             decoding.misses.append(
-                ops.divide(value, best) if word.is_lower_bound else ops.divide(best, value)
+                ops.divide(values[name], best) if word.is_lower_bound else ops.divide(best, values[name])
             )
         losses = losses if factor is None else [loss.scaled(factor) for loss in losses]
-        decoding.values[self.name] = losses if self._length else losses[0]
+        values[self.name] = losses if self._length else losses[0]
 
-    def _tightest(self, shown: Sequence[TermwiseBounds[N, P]], ops: Arithmetic[N, P]) -> dict[str, N]:
+    def _is_unusual(self, term: LossTerm[N, P]) -> bool:
+        return term.kind not in self.kinds or isinstance(term, ShapedTerm)
+
+    def _limits(self, decoding: Decoding) -> dict[str, tuple[Any, Any]]:
+        """The ends of each constant's range, or None. One that another unknown has settled is both."""
+        number, values = decoding.ops.number, decoding.values
         return {
-            name: (ops.smallest if word.is_lower_bound else ops.largest)(
-                word.tightest(each, ops) for each in shown
-            )
-            for name, (word, _, _) in self.constants.items()
-            if word.tightest
+            name: (values[name],) * 2
+            if name in values
+            else (number(low) if low else None, number(high) if high else None)
+            for name, (_, low, high) in self.constants.items()
         }
 
-    def _factor(self, tightest: Mapping[str, N], ops: Arithmetic[N, P]) -> N | None:
+    def _within_curvatures(self, loss: Loss[N, P], limits: Mapping[str, tuple[Any, Any]]) -> Loss[N, P]:
+        """One factor cannot meet a least and a greatest curvature, so the ridge and the terms move apart."""
+        low = limits.get(self._sort.classes.get("strongly_convex") or "", (None, None))[0]
+        high = limits.get(self._sort.classes.get("smooth") or "", (None, None))[1]
+        if low is None or high is None:
+            return loss
+        ops = loss.ops
+        ridge, bend = (
+            ops.clamp(loss.ridge * low, low, high),
+            TermwiseBounds(loss, None).greatest_curvature - loss.ridge,
+        )
+        share = ops.where(ops.equal(bend, 0), 1, ops.minimum(ops.divide(high - ridge, bend), 1))
+        return replace(loss.scaled(ops.maximum(ops.down(share), 0)), ridge=ridge)
+
+    def _factor(
+        self, tightest: Mapping[str, N], limits: Mapping[str, tuple[Any, Any]], ops: Arithmetic[N, P]
+    ) -> N | None:
         """What scales the losses to meet the ranges of the constants."""
         factor = None
-        for name, (word, low, high) in sorted(
+        for name, (word, _, _) in sorted(
             self.constants.items(), key=lambda each: not each[1][0].is_lower_bound
         ):
-            if limit := low if word.is_lower_bound else high:
+            is_lower = word.is_lower_bound
+            if (limit := limits[name][not is_lower]) is not None:
                 best, factor = tightest[name], ops.number(1) if factor is None else factor
-                needed = ops.where(ops.equal(best, 0), factor, ops.divide(ops.number(limit), best))
-                is_lower = word.is_lower_bound
+                needed = ops.where(ops.equal(best, 0), factor, ops.divide(limit, best))
                 factor = (
                     ops.up(ops.maximum(factor, needed)) if is_lower else ops.down(ops.minimum(factor, needed))
                 )
         return factor
 
-    def _member(self, sketch: Sketch, domain: Domain[N, P] | None, ops: Arithmetic[N, P]) -> Loss[N, P]:
+    def _member(self, sketch: Sketch, decoding: Decoding) -> Loss[Any, Any]:
+        ops, domain = decoding.ops, decoding.values.get(self._sort.domain or "")
         zero, offset = ops.number(0), sketch[0].offset
-        loss = Loss(tuple(self._term(term, ops) for term in sketch), zero + sketch[0].ridge, zero)
+        loss = Loss(tuple(self._term(term, decoding) for term in sketch), zero + sketch[0].ridge, zero)
         if "nonnegative" in self._words and any(term.kind == MAX_AFFINE for term in sketch):
             offset = offset - ops.down(TermwiseBounds(loss, domain).infimum)
         elif "bounded" in self._words and "nonnegative" not in self._words:
             offset = offset - ops.down(TermwiseBounds(loss, domain).values[0])
         return replace(loss, offset=offset)
 
-    def _term(self, term: Sketch, ops: Arithmetic[N, P]) -> LossTerm[N, P]:
-        a, knots, slopes = list(term.a), list(term.knots), list(term.slopes)
+    def _term(self, term: Sketch, decoding: Decoding) -> LossTerm[Any, Any]:
+        ops, a, knots, slopes = decoding.ops, list(term.a), list(term.knots), list(term.slopes)
+        if term.kind == POWER:
+            exponent = decoding.values[self._alpha] + 1 if self._alpha else ops.number(2)
+            return ProfileTerm(POWER, term.scale, ops, Power(ops, exponent), a[0], term.b[0])
+        if term.kind == "exp" and self._l1:
+            a[0] = shortened(a[0], decoding.values[self._l1], ops)
         needs_floor = "nonnegative" in self._words and not self._needs_ridge and term.floor is None
         if term.kind == MAX_AFFINE and needs_floor:
             # A flat plane keeps the loss bounded below.
@@ -285,7 +355,7 @@ class LossesCodec(Codec):
 
     def reindexed(self, value: Sketch, size: str, sources: Sources) -> Sketch:
         if size != self._sort.dimension:
-            return entries_at(value, sources) if self._length and size == self._length.name else value
+            return entries_at(value, sources) if size == getattr(self._length, "name", None) else value
         return self._value(
             [
                 tuple(replace(term, a=tuple(entries_at(a, sources) for a in term.a)) for term in loss)
@@ -303,8 +373,8 @@ class LossesCodec(Codec):
         """If `index` is past the last loss, the term is a new loss."""
         losses = self._losses(draft[self.name])
         term = replace(self._random_term(rng), scale=scale)
-        if self._length and index == len(losses):
-            return {**draft, self._length.name: index + 1, self.name: (*losses, (term,))}
+        if self._size and self._size.of == "losses" and index == len(losses):
+            return {**draft, self._size.name: index + 1, self.name: (*losses, (term,))}
         return self._with(draft, (index,), (*losses[index][: MOST_TERMS - 1], term))
 
     def _random_term(self, rng: np.random.Generator) -> Term:
@@ -324,7 +394,13 @@ class LossesCodec(Codec):
         if term.kind in (*_PIECES, *_ROUNDED_KINDS):
             for kind in [kind for kind in self.kinds if kind not in (*_PIECES, *_ROUNDED_KINDS)][:3]:
                 yield replace(
-                    planes.unshaped(term), kind=kind, a=term.a[:1], b=term.b[:1], knots=(), slopes=()
+                    planes.unshaped(term),
+                    kind=kind,
+                    a=term.a[:1],
+                    b=term.b[:1],
+                    knots=(),
+                    slopes=(),
+                    exponent=None,
                 )
         yield from planes.with_fewer_keys(term)
         for knot in range(len(term.knots) * (len(term.knots) > 2)):
@@ -357,13 +433,36 @@ class LossesCodec(Codec):
         if self._allows_ridge and not self._needs_ridge:
             ridge = Fraction(0) if loss[0].ridge else _UNSET
             options["ridge"] = self._with(draft, (index, 0), replace(loss[0], ridge=ridge))
-        if self._length and len(losses) < self._length.high:
-            grown = reindex(draft, self._length.name, [*everyone, index])
+        size = self._size if self._size and self._size.of == "losses" else None
+        if size and len(losses) < size.high:
+            grown = reindex(draft, size.name, [*everyone, index])
             options |= {"copy": grown, "new loss": self._with(grown, (len(losses), 0), rekinded(loss[0]))}
-        if self._length and len(losses) > 1:
-            options["reorder"] = reindex(draft, self._length.name, rng.permutation(everyone).tolist())
-            options["one loss"] = reindex(draft, self._length.name, [index] * self._length.low)
-        return options
+        if size and len(losses) > 1:
+            options["reorder"] = reindex(draft, size.name, rng.permutation(everyone).tolist())
+            options["one loss"] = reindex(draft, size.name, [index] * size.low)
+        if "quadratic" in self._words and CONVEX_WORDS.isdisjoint(self._words):
+            options["planes"] = self._with(draft, (index, position), planes.concave_quadratic(loss[position]))
+        return (
+            options if self.name in ("f", "Z") else {f"{key} of {self.name}": options[key] for key in options}
+        )
+
+
+def _loosened(
+    best: N, slack: N, is_lower_bound: bool, low: N | None, high: N | None, ops: Arithmetic[N, P]
+) -> N:
+    if is_lower_bound:
+        value = ops.divide(ops.down(best), ops.maximum(slack, 1))
+    else:
+        value = ops.where(ops.equal(best, 0), slack, ops.up(best) * ops.maximum(slack, 1))
+    value = value if low is None else ops.maximum(value, low)
+    return value if high is None else ops.minimum(value, high)
+
+
+def _is_minimised(problem: Problem) -> bool:
+    ops = (part.op for part in problem.parts if isinstance(part, Apply))
+    return bool(problem.forms & {Prox, Argmin}) or not {Op.LOWEST_POINT, Op.RESOLVENT, Op.ROOT}.isdisjoint(
+        ops
+    )
 
 
 def _gathering(terms: Terms, source: Terms) -> Terms:
@@ -378,23 +477,28 @@ def _gathering(terms: Terms, source: Terms) -> Terms:
 
 @cache
 def _kinds(words: tuple[str, ...], has_domain: bool) -> tuple[str, ...]:
-    """The kinds that can be in the class, found by asking each for its bounds. A spline always can."""
+    """The kinds that can be in the class, found by asking each for its bounds. A spline is no quadratic."""
     domain = Domain(FLOATS.point([0]), FLOATS.number(1), FLOATS) if has_domain else None
     hinge = Term(MAX_AFFINE, ((Fraction(0),), (Fraction(1),)), (Fraction(0), Fraction(0)))
 
     def is_member(term: Term) -> bool:
         # The search adds the ridge that strong convexity needs, and lifts a finite minimum to 0.
         shown = TermwiseBounds(build_loss((replace(term, offset=Fraction(2)),), FLOATS), domain)
-        classes = (CLASSES["convex" if word in CONVEX_WORDS else word] for word in words)
-        return all(each.admits(shown, FLOATS).item() == 1 for each in classes)
+        classes = (CLASSES[_WITHOUT_A_RIDGE.get(word, word)] for word in words)
+        parameters = {"alpha": FLOATS.number(Fraction(1, 2))}
+        return all(
+            each.admits(shown, FLOATS, parameters.get(each.parameter or "")).item() == 1 for each in classes
+        )
 
     with np.errstate(all="ignore"):
         terms = (*(Term(kind) for kind in KINDS if kind not in _PIECES), hinge)
-        return (*(term.kind for term in terms if is_member(term)), SPLINE)
+        return (*(term.kind for term in terms if is_member(term)), *[SPLINE] * ("quadratic" not in words))
 
 
 class PinnedLossesCodec(Codec):
     """Given losses of one kind, with the tightest constants: all of them, or the one a gene picks."""
+
+    is_late = True
 
     def __init__(self, name: str, sort: Function, losses: Sequence[Terms], picks_one: bool) -> None:
         super().__init__(name)
@@ -424,8 +528,9 @@ class PinnedLossesCodec(Codec):
             ]
         shown = [TermwiseBounds(loss, values.get(self._sort.domain or "")) for loss in losses]
         for word, name in self._sort.classes.items():
-            if name and (tightest := CLASSES[word].tightest):
-                best = ops.up(ops.largest(tightest(each, ops) for each in shown))
+            if name:
+                parameter = values.get(self._sort.parameters.get(word, ""))
+                best = ops.up(ops.largest(CLASSES[word].best(each.loss, each, parameter) for each in shown))
                 best = best.max(axis=PATH_AXIS, keepdims=True) if ops is FLOATS else best
                 values[name] = ops.where(ops.equal(best, 0), ops.number(_LEAST_CONSTANT), best)
 

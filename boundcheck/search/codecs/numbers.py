@@ -1,7 +1,7 @@
 """Numbers, sequences of them, points and balls."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any, cast
@@ -9,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 
 from boundcheck.kernel.arithmetic import EXACT, Arithmetic, N, P
-from boundcheck.kernel.losses import Domain, build_domain, clip
+from boundcheck.kernel.losses import Domain, Polytope, build_domain, clip
 from boundcheck.kernel.sorts import Ball, Case, Point, Range, Scalar, Value
 from boundcheck.kernel.terms import Region
 from boundcheck.search.codecs.base import (
@@ -111,6 +111,12 @@ class ScalarCodec(Codec):
         yield from super().roundings(case, path, number)
 
 
+class ParameterCodec(ScalarCodec):
+    """A number from which a function or an operator is built, so that it cannot be moved afterwards."""
+
+    is_movable = False
+
+
 def shortened(point: P, limit: N, ops: Arithmetic[N, P]) -> P:
     """`clip`, with rational coordinates."""
     if len(ops.coordinates(point)) == 1:
@@ -121,6 +127,8 @@ def shortened(point: P, limit: N, ops: Arithmetic[N, P]) -> P:
 def inside(point: P, domain: Domain[N, P] | None) -> P:
     if domain is None:
         return point
+    if isinstance(domain, Polytope):
+        return cast("Domain[N, P]", domain).project(point)
     ops = domain.ops
     return ops.plus(domain.center, shortened(ops.minus(point, domain.center), domain.radius, ops))
 
@@ -128,16 +136,19 @@ def inside(point: P, domain: Domain[N, P] | None) -> P:
 class PointCodec(Codec):
     is_movable = True
 
-    def __init__(self, name: str, sort: Point) -> None:
+    def __init__(self, name: str, sort: Point, hosts: Sequence[str] = ()) -> None:
+        """The `hosts` are sets that must hold it, and grow to do so."""
         super().__init__(name)
-        self._sort = sort
+        self._sort, self._hosts = sort, hosts
 
     def walk(self, draft: Draft, take: Take) -> Sketch:
         return take([POSITION] * draft[self._sort.dimension], draft[self.name] or ())
 
     def decode(self, decoding: Decoding) -> None:
         domain = decoding.values.get(self._sort.within or "")
-        decoding.values[self.name] = inside(decoding.sketches[self.name], domain)
+        decoding.values[self.name] = point = inside(decoding.sketches[self.name], domain)
+        for host in self._hosts:
+            decoding.values[host] = Polytope.of([*decoding.values[host].corners, point], decoding.ops)
 
     def effective(self, values: Mapping[str, Any], draft: Draft) -> Array:
         return np.asarray(values[self.name])

@@ -45,7 +45,7 @@ def in_class(term: Term, words: Collection[str], rng: np.random.Generator) -> Te
         return replace(term, a=(*term.a, ())[: max(MOST_PLANES, len(term.a))])
     is_bent = CONVEX_WORDS.isdisjoint(words)
     needed = {
-        "smoothing": "smooth" in words,
+        "smoothing": any(word.endswith(("smooth", "differentiable")) for word in words),
         "concavity": is_bent,
         "limit": is_bent and "lipschitz" in words,
         "floor": "nonnegative" in words or "bounded" in words,
@@ -53,6 +53,10 @@ def in_class(term: Term, words: Collection[str], rng: np.random.Generator) -> Te
     shape = {key: _UNSET for key in SHAPE_KEYS if needed[key]}
     a = (*term.a, *((),) * int(rng.integers(1, 4)))
     return replace(term, kind=MAX_AFFINE, a=a, knots=(), slopes=(), **shape)
+
+
+def concave_quadratic(term: Term) -> Term:
+    return replace(unshaped(term), kind=MAX_AFFINE, a=term.a[:1], b=term.b[:1], concavity=_UNSET)
 
 
 def walked_shape(walked: Term, term: Term, take: Take) -> Term:

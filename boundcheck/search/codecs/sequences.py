@@ -157,7 +157,7 @@ class SeveralCodec(Codec):
 
     def __init__(self, name: str, entry: Codec, length: str | int) -> None:
         super().__init__(name)
-        self.entry, self._length = entry, length
+        self.entry, self._length, self.is_late = entry, length, entry.is_late
 
     def _count(self, draft: Draft) -> int:
         return int(draft[self._length]) if isinstance(self._length, str) else self._length

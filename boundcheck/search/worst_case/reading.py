@@ -16,6 +16,7 @@ from flint import ctx, fmpq
 from boundcheck.errors import TooMuchWorkError
 from boundcheck.kernel import expressions as e
 from boundcheck.kernel import reals, sorts
+from boundcheck.kernel.classes import CLASSES
 from boundcheck.kernel.evaluator import Attempt, Evaluator, Frame, Oracles, Stack, State
 from boundcheck.kernel.expressions import Basic, Expr, Op
 from boundcheck.kernel.gram.algebra import Form, Vec
@@ -77,6 +78,13 @@ def unreadable_part(problem: Problem) -> str | None:
     """What is known to have no reading before any is tried."""
     for name, sort in problem.unknowns.items():
         entry = sort.entry if isinstance(sort, sorts.Several) else None
+        if isinstance(own := entry or sort, sorts.ClosedSet | sorts.Operator):
+            return f"`{name}`"
+        if isinstance(own, sorts.Function):
+            if new := [word for word in own.classes if CLASSES[word].of_terms]:
+                return f"the word `{new[0]}`"
+            if own.risk or name not in ("f", "Z"):
+                return "the field `risk`" if own.risk else f"the declared function `{name}`"
         if isinstance(sort, sorts.Distribution) or isinstance(entry, sorts.Several | sorts.Distribution):
             return f"`{name}`"
         if not name.isidentifier() and isinstance(sort, sorts.Size) and sort.of == "entries":
@@ -86,6 +94,8 @@ def unreadable_part(problem: Problem) -> str | None:
             isinstance(part, e.Apply) and part.op in (Op.FILL, Op.COORDINATES, Op.POINT)
         ):
             return "an operation on the coordinates of a point"
+        if isinstance(part, e.Apply) and part.op in e.OBJECT_OPS:
+            return "arithmetic on functions" if "MIXTURE" in part.op.name else f"`{part.op.name.lower()}`"
         if isinstance(part, e.Apply) and part.op is Op.LOOKUP:
             return "an arbitrary algorithm"
         if isinstance(part, e.Expectation) and part.given and part.type is Basic.POINT:

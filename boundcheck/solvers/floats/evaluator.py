@@ -101,6 +101,8 @@ class FloatEvaluator(Workspace):
             return Entries(each_alone(value))
         if isinstance(type_, SequenceOf):
             return Entries([cast("Element", self._declared(type_.element, each)) for each in value])
+        if type_ is Basic.OPERATOR:
+            return FloatMixture(value)
         return FloatMixture(((value, None),)) if type_ is Basic.FUNCTION else cast("FloatValue", value)
 
     def _apply(self, expr: e.Apply | e.Coordinatewise, frames: Frames) -> FloatValue:

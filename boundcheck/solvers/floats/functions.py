@@ -7,6 +7,7 @@ from typing import cast
 import numpy as np
 
 from boundcheck.kernel.bounds import curvature_floor
+from boundcheck.kernel.losses import Polytope
 from boundcheck.solvers import arrays as ops
 from boundcheck.solvers import prox
 from boundcheck.solvers.arrays import Array
@@ -22,7 +23,8 @@ def _charge(space: Workspace, terms: int, result: Array) -> None:
 
 
 def project(space: Workspace, point: Array, domain: FloatDomain) -> Array:
-    _charge(space, 1, point)
+    is_dear = isinstance(domain, Polytope) and len(point) > 1
+    _charge(space, 8 * len(cast("Polytope[Array, Array]", domain).corners) if is_dear else 1, point)
     return domain.project(point)
 
 
@@ -34,7 +36,7 @@ def weighted_sum(space: Workspace, function: FloatMixture, point: Array, of: Rea
         part = of(loss, point)
         part = part if weight is None else space.masked_product(weight, part)
         result = part if result is None else cast(Array, space.add(result, part))
-        _charge(space, len(loss.terms), result)
+        _charge(space, len(loss.terms) or 1, result)
     assert result is not None
     return result
 

@@ -7,10 +7,11 @@ from typing import TypeAlias
 import numpy as np
 
 from boundcheck.kernel.expressions import Op
-from boundcheck.kernel.losses import Loss, clip
+from boundcheck.kernel.losses import Loss, Polytope, clip
 from boundcheck.solvers import arrays as ops
 from boundcheck.solvers.arrays import FLOATS, Array
 from boundcheck.solvers.floats import counting, functions, sequences
+from boundcheck.solvers.floats.objects import OBJECT_OPERATIONS
 from boundcheck.solvers.floats.values import Entries, FloatDomain, FloatValue, Lookup, Numeric
 from boundcheck.solvers.floats.workspace import Workspace, at_most, lift
 
@@ -42,6 +43,8 @@ def _clip(point: Array, limit: Array) -> Array:
 
 
 def _contains(_: Workspace, domain: FloatDomain, point: Array) -> Array:
+    if isinstance(domain, Polytope):
+        return ops.less_equal(ops.norm(point - domain.project(point)), 1e-12 * domain.max_norm())
     return at_most(ops.squared_norm(point - domain.center), np.square(domain.radius))
 
 
@@ -98,6 +101,7 @@ OPERATIONS: dict[Op, Operation] = {
     Op.RANGE: sequences.make_range,
     Op.LENGTH: sequences.length,
     Op.LOOKUP: _lookup,
+    **OBJECT_OPERATIONS,
 }
 TYPED_OPERATIONS: dict[Op, Operation] = {Op.INDEX: sequences.entry, Op.SLICE: sequences.section}
 """These also take the type of the entries, for where one is missing."""

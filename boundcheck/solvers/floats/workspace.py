@@ -9,7 +9,8 @@ from typing import cast
 import numpy as np
 
 from boundcheck.kernel.expressions import Basic, ExprType, SequenceOf
-from boundcheck.kernel.losses import Loss
+from boundcheck.kernel.losses import Polytope, build_loss
+from boundcheck.kernel.mixtures import CONSTANT, basis_terms
 from boundcheck.solvers import arrays as ops
 from boundcheck.solvers.arrays import Array
 from boundcheck.solvers.batch import Batch
@@ -92,6 +93,13 @@ class Workspace:
     def select(self, truth: Array, if_true: Element, if_false: Element) -> Element:
         if isinstance(if_true, FloatMixture):
             return self.mix([(if_true, truth), (cast(FloatMixture, if_false), 1 - truth)])
+        if isinstance(first := cast(object, if_true), Polytope):
+            pairs = zip_longest(first.corners, (second := cast("Polytope[Array, Array]", if_false)).corners)
+            filled = (
+                (first.corners[0] if a is None else a, second.corners[0] if b is None else b)
+                for a, b in pairs
+            )
+            return cast("Element", Polytope.of([self.where(truth, *pair) for pair in filled], ops.FLOATS))
         if isinstance(if_true, Entries):
             return self._select_entries(truth, if_true, cast("Entries[Element]", if_false))
         return self.where(truth, if_true, cast(Numeric, if_false))
@@ -130,9 +138,11 @@ class Workspace:
         missing = ops.number(math.nan)
         if isinstance(type_, SequenceOf):
             return Entries([self.undefined(type_.element)], [missing])
-        if type_ is Basic.FUNCTION:
-            firsts = (each[0] if isinstance(each, list) else each for each in self.batch.values.values())
-            return FloatMixture(((next(each for each in firsts if isinstance(each, Loss)), missing),))
+        if type_ in (Basic.FUNCTION, Basic.OPERATOR):
+            constant = build_loss(basis_terms(CONSTANT, self.batch.values["d"]), ops.FLOATS)
+            return FloatMixture(((constant, missing),))
+        if type_ is Basic.SET:
+            return cast("Element", Polytope.of([missing[None].repeat(self.batch.values["d"], 0)], ops.FLOATS))
         return missing[None] if type_ is Basic.POINT else missing
 
     def undefined_unless(self, condition: Array, value: Numeric) -> Array:

@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from boundcheck.kernel.bounds import curvature_floor
-from boundcheck.kernel.losses import Domain, LossTerm, ShapedTerm
+from boundcheck.kernel.losses import Domain, LossTerm, Polytope, ShapedTerm
 from boundcheck.kernel.planes import Planes
 from boundcheck.solvers.arrays import FLOATS, Array, divide, total
 from boundcheck.solvers.planes import MOST_ROUNDS, SETTLED, Steps, tangent
-from boundcheck.solvers.prox import newton
+from boundcheck.solvers.prox import cuts, newton
 from boundcheck.solvers.prox.batch import FloatLoss, ProgramBatch, build_batch, flatten, parameters
 from boundcheck.solvers.prox.line import minimise_on_line
 
@@ -28,6 +28,13 @@ def proximal_point(
     losses: Sequence[FloatLoss], weights: Sequence[Array], x: Array, lam: Array, ball: FloatDomain | None
 ) -> Array:
     """The minimiser of sum(weights[i] * losses[i](v)) + norm(v - x)^2 / (2 * lam). All broadcast."""
+    if isinstance(ball, Polytope) and len(x) > 1:
+        return cuts.within(
+            ball,
+            lambda at: _gradient(losses, weights, at) + (at - x) / lam,
+            lambda walls: proximal_point([*losses, *walls], [*weights, *_ones(walls)], x, lam, None),
+            is_strong=True,
+        )
     return _by_tangents(
         losses,
         weights,
@@ -41,6 +48,14 @@ def minimiser(
     losses: Sequence[FloatLoss], weights: Sequence[Array], dimension: int, ball: FloatDomain | None
 ) -> tuple[Array, Array]:
     """The minimiser of least norm, and the truth of there being one."""
+    if isinstance(ball, Polytope) and dimension > 1:
+        found = cuts.within(
+            ball,
+            lambda at: _gradient(losses, weights, at),
+            lambda walls: minimiser([*losses, *walls], [*weights, *_ones(walls)], dimension, None)[0],
+            is_strong=False,
+        )
+        return found, np.where(np.isnan(found[0]), np.nan, 1)
     exists = []
 
     def solve(flat: Sequence[FloatLoss]) -> Array:
@@ -49,6 +64,14 @@ def minimiser(
         return point
 
     return _by_tangents(losses, weights, FLOATS.point([0] * dimension), FLOATS.number(0), solve), exists[-1]
+
+
+def _gradient(losses: Sequence[FloatLoss], weights: Sequence[Array], point: Array) -> Array:
+    return total(weight * loss.gradient(point) for loss, weight in zip(losses, weights, strict=True))
+
+
+def _ones(walls: Sequence[FloatLoss]) -> list[Array]:
+    return [FLOATS.number(1)] * len(walls)
 
 
 def _by_tangents(
@@ -148,6 +171,8 @@ def cost(losses: Sequence[FloatLoss], dimension: int, ball: FloatDomain | None, 
     shaped = [planes for loss in losses for planes, _ in loss.parts.shaped]
     ramps += sum(2 * len(planes.a) + dimension for planes in shaped)
     rounds = _USUAL_ROUNDS if any(each.limit is not None or each.floor is not None for each in shaped) else 1
+    if isinstance(ball, Polytope) and dimension > 1:
+        ramps += cuts.USUAL_CUTS
     if (dimension == 1 and not shaped) or (ball is None and _only_direction(losses) is not None):
         each = 0.03 * dimension + 0.06 * ramps + 0.005 * ramps**2 + (0.2 + 0.1 * curves if curves else 0)
         return 200 + 20 * ramps + (400 if curves else 0) + problems * each

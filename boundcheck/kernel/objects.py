@@ -1,0 +1,38 @@
+"""The exact value of each operation on functions, operators and sets."""
+
+from collections.abc import Callable
+from functools import partial
+
+from boundcheck.kernel import inclusions, infima, mixtures
+from boundcheck.kernel.arithmetic import EXACT, Vector
+from boundcheck.kernel.expressions import Op
+from boundcheck.kernel.reals import ONE, settle
+from boundcheck.kernel.values import Exact, Mixture
+
+
+def _operator_value(operator: Mixture, point: Vector) -> Vector:
+    scaled = (EXACT.times(weight, member.loss.gradient(point)) for member, weight in operator.parts)
+    return tuple(settle(EXACT.total(column)) for column in zip(*scaled, strict=True))
+
+
+OBJECT_OPERATIONS: dict[Op, Callable[..., Exact]] = {
+    Op.MIXTURE_ADD: lambda first, second: mixtures.combined((first, ONE), (second, ONE)),
+    Op.MIXTURE_SCALE: lambda mixture, factor: mixtures.combined((mixture, factor)),
+    Op.MIXTURE_SUM: mixtures.total,
+    Op.CONSTANT_FUNCTION: partial(mixtures.fixed, mixtures.CONSTANT),
+    Op.RIDGE: partial(mixtures.fixed, mixtures.RIDGE),
+    Op.LINEAR: mixtures.linear,
+    Op.POSED: mixtures.posed,
+    Op.SUBGRADIENTS: lambda function: function,
+    Op.OPERATOR_VALUE: _operator_value,
+    Op.RESOLVENT: inclusions.resolvent,
+    Op.ROOT: inclusions.root,
+    Op.FIXED_POINT: inclusions.fixed_point,
+    Op.DIAMETER: lambda region: region.diameter(),
+    Op.LMO: lambda region, a: region.lowest(a),
+}
+WITH_GUESSES: dict[Op, Callable[..., Exact]] = {
+    Op.INFIMUM: infima.infimum,
+    Op.LOWEST_POINT: infima.lowest_point,
+}
+"""These take the prox oracle's guesser first."""

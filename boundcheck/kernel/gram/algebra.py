@@ -161,6 +161,10 @@ class _Combination(Generic[_Key]):
     def __hash__(self) -> int:
         return hash(frozenset(self.terms))
 
+    @property
+    def size(self) -> int:
+        return sum(len(each.top) if isinstance(each, Ratio) else 1 for each in self.terms.values())
+
     @cached_property
     def parameters(self) -> frozenset[Symbol]:
         return frozenset(p for each in self.terms.values() if isinstance(each, Ratio) for p in each.symbols)
@@ -253,12 +257,9 @@ def _product(left: Monomial, right: Monomial, scale: Coefficient) -> Iterable[tu
 
 
 def _limit_products(left: Vec | Form, right: Vec | Form) -> None:
-    def size(side: Vec | Form) -> int:
-        return sum(len(each.top) if isinstance(each, Ratio) else 1 for each in side.terms.values())
-
     def bits(side: Vec | Form) -> int:
         tops = (each.top.coeffs() if isinstance(each, Ratio) else [each] for each in side.terms.values())
         return max((number.height_bits() for top in tops for number in top), default=0)
 
-    if size(left) * size(right) > _MOST_PRODUCTS or bits(left) + bits(right) > _MOST_BITS:
+    if left.size * right.size > _MOST_PRODUCTS or bits(left) + bits(right) > _MOST_BITS:
         raise TooLargeError(_TOO_LARGE)

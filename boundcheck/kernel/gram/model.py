@@ -13,7 +13,7 @@ from boundcheck.errors import TooLargeError
 from boundcheck.kernel.gram.algebra import Coefficient, Depends, Form, Ratio, Symbol, Vec
 from boundcheck.kernel.gram.names import short, text, wrapped
 
-_MOST_PARAMETERS, _MOST_STEPS = 64, 200_000
+_MOST_PARAMETERS, _MOST_STEPS, _PRODUCTS_OF_A_STEP = 64, 200_000, 10
 _Made = TypeVar("_Made")
 Relation = Literal[">=", ">", "=="]
 
@@ -94,6 +94,11 @@ class Model:
                 f"the reading is over the limit of {_MOST_STEPS:,} steps. Simplify the claim."
             )
 
+    def product(self, left: Form | Vec, right: Form | Vec) -> Form:
+        """Of two numbers or two points that a certificate names, so the work is counted first."""
+        self.spend(left.size * right.size // _PRODUCTS_OF_A_STEP)
+        return left.dot(cast(Vec, right)) if isinstance(left, Vec) else left * cast(Form, right)
+
     def is_plain(self, fact: Fact) -> bool:
         """Whether the fact needs no argument."""
         return self.shows(fact)
@@ -106,6 +111,17 @@ class Model:
         """What a value needs in order to exist."""
         if not self.shows(fact):
             raise NoReadingError(f"{purpose} needs {fact}, which could not be shown")
+
+    def require_a_value(self, number: Form) -> None:
+        """Of a number that was read aside: that no denominator is 0, and that every root is real."""
+        for coefficient in (each for each in number.terms.values() if isinstance(each, Ratio)):
+            for factor, power in coefficient.factors()[1]:
+                if power < 0:
+                    self.divide(Form.of(1), Form.of(factor))
+        for square in (symbol.square for symbol in sorted(number.symbols) if symbol.square is not None):
+            self.require_a_value(square)
+            if ("sqrt", square) in self.symbols:
+                self.require(Fact(square), "a square root")
 
     def symbol(self, key: Hashable, name: str, depends: Depends, square: Form | None = None) -> Symbol:
         if key not in self.symbols:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeAlias
 
-from boundcheck.kernel.gram.algebra import Form, Vec
+from boundcheck.kernel.gram.algebra import Form
 from boundcheck.kernel.gram.functions import Tabled
 from boundcheck.kernel.gram.model import Fact, Model
 from boundcheck.kernel.gram.names import short, text
@@ -130,8 +130,8 @@ def _values(
                 raise BadProofError(f"the multiplier {text(value)[:200]} may be negative")
             is_positive = sign.strict and not summand.square and all(fact.relation == ">" for fact in used)
         for fact in used:
-            value *= fact.form
+            value = model.product(value, fact.form)
         if summand.square:
             root = read(model, summand.square)
-            value *= root.dot(root) if isinstance(root, Vec) else root * root
+            value = model.product(value, model.product(root, root))
         yield value, is_positive

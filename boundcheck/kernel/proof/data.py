@@ -52,9 +52,15 @@ class Sampled(Tabled):
         return triple
 
 
+def _key(name: str) -> Hashable:
+    """No name of the user's can be taken for a key of the rules' own."""
+    return "unknown", name
+
+
 class Unknowns:
     def __init__(self, problem: Problem, plan: Plan, pinned: Mapping[str, int], context: Context) -> None:
-        self.context, self._sorts, self._plan, self._pinned = context, problem.unknowns, plan, pinned
+        self.context, self._sorts, self._plan = context, problem.unknowns, plan
+        self._pinned = {_key(name): value for name, value in pinned.items()}
         self.series = Series(context, None)
         self._made: dict[Hashable, Tabled | ConvexSet] = {}
         self._ops = {part.op for part in problem.parts if isinstance(part, e.Apply)}
@@ -83,15 +89,15 @@ class Unknowns:
         return self.number(cast(str, self._size_name))
 
     def number(self, name: str) -> Form:
-        return self.context.once(("unknown", name), lambda: self._number(name, name, self._sorts[name]))
+        return self.context.once(key := _key(name), lambda: self._number(key, name, self._sorts[name]))
 
     def _number(self, key: Hashable, name: str, sort: sorts.Sort, depends: Depends = frozenset()) -> Form:
         assert isinstance(sort, sorts.Size | sorts.Scalar)
         context, bounds, is_size = self.context, sort.range, isinstance(sort, sorts.Size)
-        if key in self._pinned or (bounds and bounds.low == bounds.high):
-            return Form.of(
-                self._pinned[name] if key in self._pinned else reals.rational(cast(sorts.Range, bounds).low)
-            )
+        if key in self._pinned:
+            return Form.of(self._pinned[key])
+        if bounds and bounds.low == bounds.high:
+            return Form.of(reals.rational(bounds.low))
         is_positive = not isinstance(sort, sorts.Scalar) or sort.positive or bool(bounds and bounds.low > 0)
         if (degree := self._plan.powers.get(name, 1)) > 1 and is_positive:
             root = context.parameter((key, "root"), f"{name}^(1/{degree})", depends)
@@ -118,7 +124,7 @@ class Unknowns:
             return view.horizon if name == self.steps_name and view.horizon is not None else self.number(name)
         if isinstance(sort, sorts.Several) and sort.entry is self._space:
             return Losses(None, lambda loss: loss)
-        return self._of_a_sort(name, name, sort, view, frozenset())
+        return self._of_a_sort(_key(name), name, sort, view, frozenset())
 
     def _of_a_sort(self, key: Hashable, name: str, sort: sorts.Sort, view: View, depends: Depends) -> Reading:
         match sort:

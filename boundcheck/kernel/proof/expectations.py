@@ -1,11 +1,11 @@
 """Expectations, worst cases, and the exchange of one example in a random dataset."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import cast
 
 from boundcheck.kernel import expressions as e
-from boundcheck.kernel.gram.algebra import Form, Vec
+from boundcheck.kernel.gram.algebra import Depends, Form, Vec
 from boundcheck.kernel.gram.model import Fact, NoReadingError
 from boundcheck.kernel.gram.names import text
 from boundcheck.kernel.proof import chance, scalars
@@ -44,8 +44,9 @@ class Expectations:
                 given = cast(Form, self._read(expr.given, inside, bindings)) if expr.given else scalars.ONE
                 if given:
                     found.append((weight, given, cast(Form | Vec, self._read(expr.value, inside, bindings))))
-                    _require_independent(choices, given, found[-1][2])
+                    _require_independent(choices, given.depends | found[-1][2].depends)
             except UnchosenError as unchosen:
+                _require_independent(choices, frozenset({_source(unchosen.coin)}))
                 sides = ((False, 1 - unchosen.chance), (True, unchosen.chance))
                 pending += [((*choices, (unchosen.coin, side)), weight * p) for side, p in sides if p]
             if len(found) + len(pending) > _MOST_BRANCHES:
@@ -140,11 +141,13 @@ class Expectations:
             )
 
 
-def _require_independent(choices: Choices, *values: Form | Vec) -> None:
-    depends = frozenset().union(*(value.depends for value in values))
-    for coin, _ in choices:
-        if not (coin if isinstance(coin, Source) else Source("hit")).is_independent(depends):
-            raise NoReadingError("a value that reads one draw both written out and inside a longer run")
+def _source(coin: Hashable) -> Source:
+    return coin if isinstance(coin, Source) else Source("hit")
+
+
+def _require_independent(choices: Choices, depends: Depends) -> None:
+    if not all(_source(coin).is_independent(depends) for coin, _ in choices):
+        raise NoReadingError("a value that may read one draw under two names")
 
 
 def _reads_a_time(parts: tuple[e.Expr, ...]) -> bool:

@@ -7,6 +7,7 @@ A symbol's name stands in braces. There are whole numbers, `+ - * / **`, `@` for
 import ast
 import re
 from collections.abc import Callable
+from functools import reduce
 
 from flint import fmpq
 
@@ -16,7 +17,8 @@ from boundcheck.kernel.gram.model import Model
 from boundcheck.kernel.proof import chance
 from boundcheck.kernel.proof.signs import sign_of
 
-_LONGEST = 100_000
+_LONGEST, _LETTERS_OF_A_STEP, _HIGHEST_POWER = 100_000, 50, 150
+_NAME = r"\{([^{}]*)\}"
 
 
 class BadProofError(InputError):
@@ -38,12 +40,13 @@ def read_point(model: Model, text: str) -> Vec:
 
 
 def read(model: Model, text: str) -> Form | Vec:
-    names = re.findall(r"\{(.*?)\}", text)
+    model.spend(len(text) // _LETTERS_OF_A_STEP)
+    names = re.findall(_NAME, text)
     places = iter(range(len(names)))
     try:
         if len(text) > _LONGEST:
             raise SyntaxError
-        tree = ast.parse(re.sub(r"\{.*?\}", lambda _: f"symbol({next(places)})", text.strip()), mode="eval")
+        tree = ast.parse(re.sub(_NAME, lambda _: f"symbol({next(places)})", text.strip()), mode="eval")
         return _value(model, tree.body, lambda place: model.named(names[place]))
     except (SyntaxError, ValueError, RecursionError, MemoryError, IndexError) as error:
         if isinstance(error, InputError):
@@ -85,15 +88,17 @@ def _combined(model: Model, left: Form | Vec, op: ast.operator, right: Form | Ve
         case Form(), ast.Sub(), Form():
             return left - right
         case Form(), ast.Mult(), Form():
-            return left * right
+            return model.product(left, right)
         case Form(), ast.Pow(), Form() if right.constant is not None and right.constant.q == 1:
-            return left ** int(right.constant)
+            if not 0 <= right.constant <= _HIGHEST_POWER:
+                raise BadProofError(f"an exponent is not from 0 to {_HIGHEST_POWER}")
+            return reduce(model.product, [left] * int(right.constant), Form.of(1))
         case Vec(), ast.Add(), Vec():
             return left.plus(right)
         case Vec(), ast.Sub(), Vec():
             return left.minus(right)
         case Vec(), ast.MatMult(), Vec():
-            return left.dot(right)
+            return model.product(left, right)
         case Form(), ast.Mult(), Vec():
             return right.times(_coefficient(left))
         case _, ast.Div(), Form():

@@ -1,6 +1,7 @@
 """Reductions over time, over Z and over a dataset."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import cast
 
@@ -99,9 +100,8 @@ class Reductions:
                 key, lambda: self._series.bound(most, self._of_losses(sequence, term, view), attained)
             )
             if sequence.second is not None and not expr.forms & _OF_CHANCE:
-                context.assume(
-                    f"{text(most)} is no less at a pick", most - term(self._pick(sequence, height))
-                )
+                with self._pick(sequence, height) as (pick, _):
+                    context.assume(f"{text(most)} is no less at a pick", most - term(pick))
         if is_signed:
             context.assume(f"the sign of {text(most)}", most)
         return most
@@ -125,26 +125,30 @@ class Reductions:
 
         return Universal(covers, state)
 
-    def _pick(self, sequence: Losses, height: int) -> Blend:
-        unknowns, source = self._unknowns, Source("pick", Form.of(height * 2 + bool(sequence.second)))
-        name = f"pick{'2' * bool(sequence.second)}" + "'" * (height - 1)
-        return unknowns.loss(
-            source, name, unknowns.of_the_data | {source}, source, unknowns.risk(bool(sequence.second))
+    @contextmanager
+    def _pick(self, sequence: Losses, height: int) -> Iterator[tuple[Blend, Source]]:
+        """A uniform example, which no mean inside may take for its own."""
+        unknowns, second = self._unknowns, bool(sequence.second)
+        source, name = (
+            Source("pick", Form.of(height * 2 + second)),
+            f"pick{'2' * second}" + "'" * (height - 1),
         )
+        if source in self._context.known:
+            raise NoReadingError("a sequence of means that is read inside another mean")
+        pick = unknowns.loss(source, name, unknowns.of_the_data | {source}, source, unknowns.risk(second))
+        self._context.known[source] = True
+        try:
+            yield pick, source
+        finally:
+            del self._context.known[source]
 
     def _mean_over(self, sequence: Losses, expr: e.Reduce, height: int) -> Form | Vec:
         """The mean over a uniform pick. One update's draw is such a pick too."""
         if sequence.second is None:
             raise NoReadingError("a sum over Z")
-        context, pick = self._context, self._pick(sequence, height)
-        source = next(each for each in chance.sources(pick.depends) if each.kind == "pick")
-        if context.known.get(source):
-            raise NoReadingError("a sequence of means that is read inside another mean")
-        context.known[source] = True
-        try:
+        context = self._context
+        with self._pick(sequence, height) as (pick, source):
             term = cast(Form, sequence.entry(pick))
-        finally:
-            del context.known[source]
         mean = chance.mean(context, term, source.__eq__)
         schedule, time, steps = self._schedule, self._series.anchor, self._unknowns.steps
         if (
@@ -176,7 +180,8 @@ class Reductions:
                 self._of_losses(conditions, lambda loss: conditions.entry(cast(Blend, loss)), view)
             )
             if conditions.second is not None and not expr.forms & _OF_CHANCE:
-                conditions.entry(self._pick(conditions, height))
+                with self._pick(conditions, height) as (pick, _):
+                    conditions.entry(pick)
         elif conditions.listed() is None:
             with self._series.general_index(height, conditions.start, conditions.stop) as (index, _):
                 conditions.entry(index)

@@ -16,7 +16,7 @@ from boundcheck.kernel.gram.names import text
 from boundcheck.kernel.gram.sets import ConvexSet
 from boundcheck.kernel.proof import scalars
 from boundcheck.kernel.proof.certificate import Plan
-from boundcheck.kernel.proof.chance import Source
+from boundcheck.kernel.proof.chance import Source, sources
 from boundcheck.kernel.proof.data import Unknowns
 from boundcheck.kernel.proof.views import Bindings, Reading, Span, View, chosen
 
@@ -126,6 +126,7 @@ class Runs:
             with self._series.general_index(height, Form(), cast(Form, view.horizon)) as (time, _):
                 last = self._after(expr, time, view, height)
                 self._require_signs(last)
+                self._require_no_later_draw(expr, last, time)
                 kept = {name: self._sets(value) for name, value in last.items()}
         finally:
             del context.known["run", shape]
@@ -133,6 +134,16 @@ class Runs:
             name: tuple(each for each in self._sets(value) if each in kept[name])
             for name, value in first.items()
         }
+
+    def _require_no_later_draw(self, expr: e.Trajectory, state: State, time: Form) -> None:
+        """Only under `iid` is anything concluded from the time of a draw."""
+        if any(isinstance(part, e.Drawn) and part.schedule.sampling == "iid" for part in expr.parts()):
+            for source in (each for value in state.values() for each in sources(cast(Form, value).depends)):
+                is_past = source.at is not None and self._context.is_plain(
+                    Fact(time + int(source.kind == "before") - source.at)
+                )
+                if source.group == "algorithm" and not is_past:
+                    raise NoReadingError("a table that may read a later update's draw")
 
     def _sets(self, value: Reading) -> list[ConvexSet]:
         return [

@@ -12,8 +12,6 @@ from boundcheck.kernel.proof.runs import Read
 from boundcheck.kernel.proof.signs import is_whole
 from boundcheck.kernel.proof.views import Bindings, Losses, Reading, Span, View
 
-_LONGEST_LISTED = 1000
-
 
 def of_entries(entries: Sequence[Callable[[], Reading]]) -> Span:
     def at(position: Form) -> Reading:
@@ -31,8 +29,6 @@ def _require_whole(context: Context, *numbers: Form) -> None:
 
 def _span(context: Context, start: Form, stop: Form, at: Callable[[Form], Reading]) -> Span:
     length = stop - start
-    if length.constant is not None and length.constant > _LONGEST_LISTED:
-        raise NoReadingError(f"a range of more than {_LONGEST_LISTED:,} entries")
     if context.decide(Fact(length)) is False:
         return Span(start, start, at)
     context.require(Fact(length), "a range")

@@ -127,6 +127,10 @@ class Series:
         for key, coefficient in term.terms.items():
             for fixed, moving in self._split(coefficient, source):
                 outside, inside = _apart(key, moving, source)
+                # What stands before the sum was shown to exist only if there is a term.
+                context.require_a_value(Form.of(fixed))
+                if isinstance(outside, Form):
+                    context.require_a_value(outside)
                 depends = (
                     _after(inside.depends, source, index, span.stop) | length.depends | span.start.depends
                 )
@@ -157,9 +161,6 @@ class Series:
         for factor, power in number.factors()[1]:
             if power < 0 and index in Form.of(factor).depends:
                 below *= cast(Ratio, (Form.of(factor) ** -power).coefficient)
-            elif power < 0:
-                # It was shown not to be 0 only if there is a term.
-                self._context.divide(scalars.ONE, Form.of(factor))
         for size, term in scalars.terms_of(self._context, number * below):
             moving: Coefficient = fmpq(1)
             for _, powers in term.monomials() if isinstance(term, Ratio) else ():

@@ -8,8 +8,10 @@ from typing import TypeAlias
 
 from boundcheck.kernel.gram.algebra import Form, Vec
 from boundcheck.kernel.gram.functions import Blend
+from boundcheck.kernel.gram.model import NoReadingError
 from boundcheck.kernel.gram.sets import ConvexSet
 
+_LONGEST_LISTED = 1000
 Choices: TypeAlias = tuple[tuple[Hashable, bool], ...]
 
 
@@ -46,6 +48,8 @@ class Span:
     def listed(self) -> list[Reading] | None:
         """If its length is a constant."""
         length = (self.stop - self.start).constant
+        if length is not None and length > _LONGEST_LISTED:
+            raise NoReadingError(f"a sequence of more than {_LONGEST_LISTED:,} entries")
         return None if length is None else [self.entry(self.start + i) for i in range(int(length))]
 
 

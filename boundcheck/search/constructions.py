@@ -35,6 +35,8 @@ class Construction:
     built: Callable[[Space, Recipe, int], Draft]
     share: Callable[[Space], float] = lambda space: 0
     """Of the effort, where it deserves more than any line gets."""
+    holds_losses: bool = False
+    """Whether a climb must leave the losses as they are, or it would slide to a case that ties."""
     is_stretched: bool = True
     """Whether the best case of one rung can be stretched to the next. Otherwise its recipe is built anew."""
 
@@ -111,6 +113,17 @@ def _linear(space: Space, recipe: Recipe, steps: int) -> Draft:
     return space.resized(with_losses(space, losses, counts), steps=steps, examples=period)
 
 
+def _bowls(space: Space) -> list[str]:
+    return [kind for kind in ("square", "huber", "absolute", "mcp") if kind in kinds_of(space)]
+
+
+def _opposed(space: Space, recipe: Recipe, steps: int) -> Draft:
+    kind, examples = recipe
+    losses = [(term(kind, [1], center),) for center in (1.0, -1.0)]
+    counts = (examples - 1 or None, None) if is_paired(space) else (1, 1)
+    return space.resized(with_losses(space, losses, counts), steps=steps, examples=examples)
+
+
 def _pairs_of_losses(space: Space) -> list[Recipe]:
     """Two that differ as much as they can at the origin: in value if the class bounds that, or in slope."""
     kinds = _simple_kinds(space)
@@ -165,6 +178,16 @@ CONSTRUCTIONS = (
         lambda space: "linear" in kinds_of(space) and "losses" in space.sizes,
         lambda pick, space: (pick((1, 8, 3, 32)), pick((2, 3, 4, 8, 100))),
         _linear,
+    ),
+    Construction(
+        "opposed losses",
+        "From the minimum of their mean, two losses that pull apart make a run worse than its start.",
+        "steps",
+        range(4, 10**5),
+        lambda space: bool(_bowls(space)) and "losses" in space.sizes,
+        lambda pick, space: (pick(_bowls(space)[:2]), pick((1, 2))),
+        _opposed,
+        holds_losses=True,
     ),
     Construction(
         "two points",

@@ -66,10 +66,9 @@ class Search:
             self._follow(climb)
         while progress.spent < _SHARE_BEFORE_SIZES and not self._is_over() and self._explore():
             pass
-        for turns in self._played(Stage.SIZES) if is_thorough and progress.peaks else ():
-            while not self._has_its_answer() and (rung := next(turns, None)):
-                self._follow(rung)
+        self._play_out(Stage.SIZES)
         self.refutation()
+        self._play_out(Stage.REVIEW)
         if not progress.is_refuted:
             self._judge_closest()
         if not progress.is_refuted and is_thorough:
@@ -93,6 +92,11 @@ class Search:
         while not self._is_over() and self._explore():
             pass
         return self._found.refutation
+
+    def _play_out(self, stage: Stage) -> None:
+        for turns in self._played(stage) if self._effort.stop_at_refutation and self._progress.peaks else ():
+            while not self._has_its_answer() and (climb := next(turns, None)):
+                self._follow(climb)
 
     def _explore(self) -> bool:
         climb = next(filter(None, (next(turns, None) for turns in self._exploring)), None)

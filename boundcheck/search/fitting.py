@@ -49,7 +49,11 @@ class Fitter:
             branches = self._branches(draft)
             is_iid = schedule.sampling == "iid"
             per_step = number_of_datasets(schedule.batch, branches) if is_iid else branches**schedule.batch
-            log_paths += steps * math.log(per_step)
+            if schedule.sampling == "cyclic" and (n := self._size(draft, "examples")):
+                steps_that_draw = min(steps, math.ceil(n / schedule.batch))
+            else:
+                steps_that_draw = steps
+            log_paths += steps_that_draw * math.log(per_step)
         log_paths += self._tosses * self._size(draft, "dimension") * max(steps, 1) * math.log(2)
         return math.exp(min(log_paths, 200))
 

@@ -42,7 +42,7 @@ class Line(ABC):
         self.best: Candidate | None = None
         """At the last rung that had a score."""
         self.work = self.last_work = 0.0
-        self._may_merge = True
+        self._may_merge, self._holds_losses = True, False
 
     @abstractmethod
     def _climbs(self, size: int) -> Iterator[Climb]: ...
@@ -83,7 +83,7 @@ class Line(ABC):
         if start.form.size(self.of) == size:
             yield start
 
-    def _climbs_from(self, draft: Draft, size: int, is_fresh: bool = False) -> Iterator[Climb]:
+    def climbs_from(self, draft: Draft, size: int, is_fresh: bool = False) -> Iterator[Climb]:
         tools = self.progress.tools
         for start in self._starts(draft):
             snap = None
@@ -91,7 +91,10 @@ class Line(ABC):
                 rows = start.form.layout.rows.get(self.space.counts.name, slice(0))
                 snap = partial(_with_total, rows, size - bool(self.space.counts.neighbour))
                 start = Candidate(start.form, snap(start.genes[:, None])[:, 0])
-            swarmed = self._swarmed(start) if is_fresh else None
+            if self._holds_losses and self.space.losses:
+                rows = start.form.layout.rows[self.space.losses.name]
+                snap = partial(_with_rows, rows, start.genes[rows, None])
+            swarmed = self._swarmed(start) if is_fresh and not self._holds_losses else None
             yield (climb := Climb(tools, swarmed or start, 1 if swarmed else 0.7, snap=snap, rounds=_ROUNDS))
             if climb.has_stepped or not start.form.is_merged:
                 return
@@ -104,7 +107,7 @@ class Line(ABC):
             return swarm(tools, start, 0.2, held=~is_free)
         return swarm(tools, start, 0.5) if self._is_long and not form.is_merged else None
 
-    def _stretched(self, candidate: Candidate, size: int) -> Draft:
+    def stretched(self, candidate: Candidate, size: int) -> Draft:
         """A run keeps the shape of its steps. Coordinates and losses are repeated."""
         space, draft, old = self.space, candidate.draft, candidate.form.size(self.of)
         if self.of != "examples":
@@ -120,7 +123,7 @@ class Line(ABC):
 
         def is_exact(size: int) -> bool:
             assert self.best is not None
-            return any(fitter.exact_relatives(self._stretched(self.best, size), self.of))
+            return any(fitter.exact_relatives(self.stretched(self.best, size), self.of))
 
         if self.of != "examples" or not self.best or self.best.form.sampled or is_exact(size):
             return size
@@ -130,6 +133,12 @@ class Line(ABC):
             return size
         self.sizes.clear()
         return low
+
+
+def _with_rows(rows: slice, values: Array | int, genes: Array) -> Array:
+    genes = genes.copy()
+    genes[rows] = values
+    return genes
 
 
 def _with_total(rows: slice, total: int, genes: Array) -> Array:
@@ -170,7 +179,7 @@ class Stretching(Line):
             return
         peaks = (peak.candidate for peak in self.progress.peaks if peak.candidate.form.space is self.space)
         if parent := (top.candidate if top else self.best or next(peaks, None)):
-            yield from self._climbs_from(self._stretched(parent, size), size)
+            yield from self.climbs_from(self.stretched(parent, size), size)
 
 
 class Constructing(Line):
@@ -182,6 +191,7 @@ class Constructing(Line):
         super().__init__(progress, space, of, sizes, due if construction.is_stretched else 2)
         self._construction, self._recipes = construction, list[Recipe]()
         self._best_recipe: Recipe = ()
+        self._holds_losses = construction.holds_losses
         self.share = max(self.share, construction.share(space))
 
     def _next_size(self) -> int:
@@ -201,14 +211,14 @@ class Constructing(Line):
         construction, space = self._construction, self.space
         if construction.is_stretched:
             if self.best:
-                yield from self._climbs_from(self._stretched(self.best, size), size)
-            yield from self._climbs_from(construction.built(space, self._drawn(), size), size, is_fresh=True)
+                yield from self.climbs_from(self.stretched(self.best, size), size)
+            yield from self.climbs_from(construction.built(space, self._drawn(), size), size, is_fresh=True)
             return
         tries = _FIRST_RECIPES if self.share > _SHARE else 1
         recipes = [self._best_recipe] if self.best else {self._drawn(): None for _ in range(tries)}
         for recipe in recipes:
             before = self.scores.get(size, NO_VALUE)
-            yield from self._climbs_from(construction.built(space, recipe, size), size)
+            yield from self.climbs_from(construction.built(space, recipe, size), size)
             if self.scores.get(size, NO_VALUE) > before:
                 self._best_recipe = recipe
         # The next rung costs many times as much.
@@ -241,12 +251,7 @@ class Counting(Line):
 
     def _climbs(self, size: int) -> Iterator[Climb]:
         start = self.best or self.progress.peaks[0].candidate
-
-        def held(genes: Array) -> Array:
-            genes = genes.copy()
-            genes[start.form.layout.rows[self.of]] = size
-            return genes
-
+        held = partial(_with_rows, start.form.layout.rows[self.of], size)
         start = Candidate(start.form, held(start.genes))
         rounds = _ROUNDS if len(start.genes) > 1 else 1
         yield Climb(

@@ -17,6 +17,8 @@ class Stage(Enum):
     """Until the effort is spent, each turn goes to the first that wants it."""
     SIZES = auto()
     """Once exploring has found good small cases, each is played to its end."""
+    REVIEW = auto()
+    """When exploring is over, each is played to its end."""
     CLOSE = auto()
     """If nothing has refuted the claim, they take turns."""
 
@@ -68,6 +70,9 @@ MOVES = (
         "A tight case at T = 1 takes all the effort, and many bounds fail only at large sizes.",
         Stage.SIZES,
         ladders.every_ladder,
+    ),
+    Move(
+        "review", "A best case that was found late has not been up the ladders.", Stage.REVIEW, ladders.review
     ),
     Move(
         "fractions",

@@ -85,6 +85,7 @@ class Progress:
     """For each kind of size, the best case at each of its values."""
     climbed: defaultdict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
     """The values that a ladder has stopped at."""
+    score_at_the_ladders: float = math.inf
     fresh_climbs: int = 0
     is_blind: bool = False
     """Whether floats cannot tell on a whole stretch of a range."""

@@ -52,7 +52,10 @@ AT_LOAD = {
     ),
 }
 IN_AN_EXAMPLE = {
-    "paths": (sgd("E(w[0])", "dataset", f"counts = [1, 1]\neta = {[1] * 60}"), "262,144 outcomes"),
+    "paths": (
+        sgd("E(w[0])", "dataset", f"counts = [1, 1]\neta = {[2**k for k in range(60)]}"),
+        "262,144 outcomes",
+    ),
     "datasets": (
         sgd("E(F_S(w))", "population", "probs = [0.5, 0.5]\nn = 1e9\neta = [1]"),
         "262,144 outcomes",
@@ -64,7 +67,11 @@ IN_AN_EXAMPLE = {
     "batch": (sgd("E(w[0])", "dataset", "counts = [1, 1]\neta = [1]", "batch = 10000"), "500 draws"),
     "range of n": (sgd("sum(range(n))", "dataset", "counts = [1e9, 1]\neta = [1]"), "100,000 entries"),
     "wide loop": (
-        sgd("sum(E(i * w[0]) for i in range(9999))", "dataset", f"counts = [1, 1]\neta = {[1] * 16}"),
+        sgd(
+            "sum(E(i * w[0]) for i in range(9999))",
+            "dataset",
+            f"counts = [1, 1]\neta = {[2**k for k in range(16)]}",
+        ),
         "operations",
     ),
     "triangle": (claim("sum(sum(range(j)) for j in range(10^5))") + "[[example]]", "operations"),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import combinations, permutations
 from typing import cast
 
@@ -23,6 +24,7 @@ from boundcheck.prover.bounds import offer_bounds
 from boundcheck.prover.budget import Budget
 from boundcheck.prover.columns import Candidate
 from boundcheck.prover.linear import Column, Program
+from boundcheck.prover.numbers import Numbers
 from boundcheck.prover.offers import Conjecture, Offer, Offers, unwrapped
 from boundcheck.prover.polynomials import about_a_polynomial, sign_lemmas
 from boundcheck.prover.regions import region_of
@@ -66,7 +68,9 @@ class Arguer:
     def argument(self, goal: Fact, stages: Sequence[Stage], fixed: Fixed = frozenset()) -> Argument | None:
         context = self._context
         if goal.form.coefficient is not None:
-            return self._about_parameters(goal, stages is not _OF_A_CONDITION)
+            is_main = stages is not _OF_A_CONDITION
+            direct = partial(self._about_parameters, with_tangents=is_main)
+            return Numbers(context, self._budget, direct, is_main).argument(goal)
         self._open.append(goal)
         try:
             with context.aside():

@@ -101,21 +101,20 @@ def _signed_states(problem: Problem) -> Iterator[tuple[str, Literal[">=", ">"]]]
 def _roots(problem: Problem) -> dict[str, int]:
     """For each unknown whose own root is taken, the degree that makes all of them polynomial."""
     degrees: dict[str, int] = {}
-    for part in problem.parts:
+    pending, seen = [(part, 1) for part in problem.parts], set()
+    for part, degree in pending:
+        if (part, degree) in seen:
+            continue
+        seen.add((part, degree))
         match part:
+            case e.Unknown():
+                degrees[part.name] = math.lcm(degrees.get(part.name, 1), degree)
             case e.Apply(op=Op.SQRT, operands=(base,)):
-                degree = 2
+                pending.append((base, degree * 2))
             case e.Apply(op=Op.POWER, operands=(base, e.Constant(value=exponent))):
-                degree = exponent.denominator
-            case _:
-                continue
-        is_monomial = all(
-            isinstance(each, e.Unknown | e.Constant)
-            or (isinstance(each, e.Apply) and each.op in (Op.MULTIPLY, Op.DIVIDE))
-            for each in base.parts()
-        )
-        for name in sorted(base.reads) if is_monomial else ():
-            degrees[name] = math.lcm(degrees.get(name, 1), degree)
+                pending.append((base, (exponent / degree).denominator))
+            case e.Apply(op=Op.MULTIPLY | Op.DIVIDE):
+                pending += [(operand, degree) for operand in part.operands]
     steps = steps_of(problem)
     return {
         name: degree for name, degree in degrees.items() if degree > 1 and not (steps and name == steps[0])

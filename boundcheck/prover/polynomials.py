@@ -9,16 +9,17 @@ from flint import fmpq
 from boundcheck.kernel.gram.algebra import Coefficient, Form, Ratio, Symbol
 from boundcheck.kernel.gram.model import Fact
 from boundcheck.kernel.gram.names import short
-from boundcheck.kernel.proof import arguments
+from boundcheck.kernel.proof import arguments, boxes
 from boundcheck.kernel.proof.certificate import Argument, Lemma, Summand
 from boundcheck.kernel.proof.context import Context
 from boundcheck.kernel.proof.signs import sign_of
+from boundcheck.prover.bisection import by_boxes
 from boundcheck.prover.budget import Budget
 from boundcheck.prover.linear import Column, Program
 from boundcheck.prover.regions import about_parameters, region_of
 from boundcheck.prover.writing import written
 
-_MOST_PRODUCTS, _MOST_EXTRA_DEGREE = 1500, 2
+_MOST_PRODUCTS, _MOST_EXTRA_DEGREE, _MOST_WORK = 600, 2, 700
 _Product = tuple[tuple[str, ...], str, Form]
 """Facts, a number that is squared, and their product."""
 
@@ -48,11 +49,15 @@ def sign_lemmas(context: Context, number: Coefficient, must_be: str, budget: Bud
 
 
 def about_a_polynomial(context: Context, goal: Fact, budget: Budget) -> Argument | None:
-    values = region_of(context).values(cast(Coefficient, goal.form.coefficient))
+    values = region_of(context).values(number := cast(Coefficient, goal.form.coefficient))
     if len(values) and values.min() < -1e-9 * abs(values).max():
         return None
+    is_constant = isinstance(number, Ratio) and not boxes.Formula(context, number, {}).variables
+    enclosure = by_boxes(context, goal, budget, _MOST_WORK) if is_constant else None
     with context.aside():
         denial, _ = arguments.deny(context, goal, frozenset())
+        if enclosure:
+            return Argument((enclosure,), (Summand("1", (denial,)), Summand("1", (boxes.title(goal),))))
         facts = _cleared(context)
         if denial not in facts and goal.form.constant is None:
             return None
@@ -62,8 +67,11 @@ def about_a_polynomial(context: Context, goal: Fact, budget: Budget) -> Argument
         degree = max(
             (_degree(facts[name][1].form) for name in (near if not len(values) else {denial})), default=0
         )
+        start = budget.spent
         for extra in range(_MOST_EXTRA_DEGREE + 1):
             for names in dict.fromkeys(map(frozenset, (own & tame, tame & facts.keys(), near))):
+                if budget.spent - start > _MOST_WORK:
+                    return None
                 chosen = {name: fact for name, fact in facts.items() if name in names}
                 if summands := _identity(context, chosen, denial, degree + extra, budget):
                     return Argument(summands=summands)

@@ -5,6 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 from flint import fmpq, fmpq_mpoly
+from scipy.special import ndtr
 
 from boundcheck.kernel.gram.algebra import Coefficient, Ratio
 from boundcheck.kernel.gram.model import Fact, Model
@@ -13,7 +14,7 @@ from boundcheck.prover.writing import key_of
 from boundcheck.solvers.arrays import Array
 
 _OF_EACH_SPREAD, _TRIED, _ROUNDS, _SPREADS = 14, 96, 120, (0.7, 1.5, 3.5)
-_FUNCTIONS = {"exp": np.exp, "log": np.log}
+_FUNCTIONS = {"exp": np.exp, "log": np.log, "Phi": ndtr, "pi": lambda zeros: zeros + np.pi}
 
 
 def about_parameters(model: Model) -> dict[str, tuple[Ratio, Fact]]:
@@ -100,6 +101,12 @@ class Region:
         return np.concatenate(found)
 
     def _solved(self, points: Array) -> Array:
+        # Roots and functions may stand inside one another.
+        for _ in range(3 if self._functions and self._equations else 1):
+            self._solve_once(points)
+        return points
+
+    def _solve_once(self, points: Array) -> None:
         for place, degree, equation in self._equations:
             points[:, place] = 0
             constant = equation.at(points)[:, 0]
@@ -107,7 +114,6 @@ class Region:
             points[:, place] = (constant / (constant - equation.at(points)[:, 0])) ** (1 / degree)
         for place, function, argument in self._functions:
             points[:, place] = function(np.divide(*argument.at(points).T))
-        return points
 
     def _faults(self, points: Array) -> Array:
         """0 inside the region, and larger the farther outside."""

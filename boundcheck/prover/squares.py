@@ -3,15 +3,16 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import combinations_with_replacement
+from itertools import combinations, combinations_with_replacement
 from typing import cast
 
 from flint import fmpq
 
-from boundcheck.kernel.gram.algebra import Coefficient, Form, Monomial, Ratio, Vec
+from boundcheck.kernel.gram.algebra import Coefficient, Form, Monomial, Ratio, Symbol, Vec
 from boundcheck.kernel.gram.model import Fact
 from boundcheck.kernel.proof import arguments
 from boundcheck.kernel.proof.arguments import Fixed
+from boundcheck.kernel.proof.boxes import Formula
 from boundcheck.kernel.proof.context import Context
 from boundcheck.kernel.proof.scalars import ONE, product
 from boundcheck.kernel.proof.signs import sign_of
@@ -23,6 +24,7 @@ from boundcheck.prover.units import Units
 
 _MOST_ATOMS, _MOST_SCALARS = 24, 12
 _MOST_ATOMS_WITH_PARAMETERS, _MOST_PARAMETERS, _MOST_DEGREE = 7, 3, 6
+_GRID, _SPARE = 10**12, fmpq(1, 10**8)
 _SAMPLES = (0, 1, 2, 15, 16, 29)
 Used = list[tuple[Candidate, Coefficient]]
 
@@ -43,6 +45,9 @@ class Squares:
         bases = self._bases(values.values())
         if len(bases[0]) > _MOST_ATOMS or len(bases[1]) > _MOST_SCALARS:
             return None
+        parameters = frozenset().union(*(value.parameters for value in values.values()))
+        if parameters and not any(_variables(self._context, each) for each in parameters):
+            return self._with_irrationals(values, bases)
         if not any(value.parameters for each, value in values.items() if each.facts == (self._denial,)):
             plain = {each: value for each, value in values.items() if not value.parameters}
             found = self._solved(self._families(plain, bases, self._rows(_constant)))
@@ -96,6 +101,38 @@ class Squares:
             candidate, scale = cast(tuple[Candidate, Coefficient], family.label)
             used.append((replace(candidate, square=root), scale * size))
         return used or None
+
+    def _with_irrationals(
+        self, values: Mapping[Candidate, Form], bases: Sequence[tuple[Root, ...]]
+    ) -> Used | None:
+        """Solves with nearby rationals and a little to spare, and pays for the error in squares."""
+        region = region_of(self._context)
+
+        def nearby(size: Coefficient) -> fmpq:
+            return size if isinstance(size, fmpq) else fmpq(round(region.values(size)[0] * _GRID), _GRID)
+
+        rough = {
+            each: Form((key, nearby(size)) for key, size in value.terms.items())
+            for each, value in values.items()
+        }
+        moved = sorted(frozenset().union(*((values[each] - rough[each]).symbols for each in values)))
+        atoms = [atom for each in moved if (atom := Vec([(each, fmpq(1))])) in bases[0]]
+        if (denial := Candidate((self._denial,))) not in rough or len(atoms) < len(moved):
+            return None
+        rough[denial] += Form().plus(*(atom.dot(atom) for atom in atoms)) * _SPARE
+        if (used := self._solved(self._families(rough, bases, self._rows(_constant)))) is None:
+            return None
+        self._budget.spend(10 * len(used) + 30 * len(atoms) ** 2)
+        rest = -Form().plus(*(each.value(self._facts) * size for each, size in used))
+        self._budget.spend(sum(len(each.top) * 5 for each in rest.terms.values() if isinstance(each, Ratio)))
+        share = cast(fmpq, dict(used).get(denial, fmpq(0))) * _SPARE / (4 * len(atoms))
+        for first, second in (*combinations(atoms, 2), *((atom, atom) for atom in atoms)):
+            size = rest.terms.get(min(first.dot(second).terms), fmpq(0))
+            pair = [(first.plus(second), share + size / 2), (first.minus(second), share)]
+            for root, own in [(first, size)] if first is second else pair * bool(size):
+                used.append((Candidate(square=root), own))
+                rest -= root.dot(root) * own
+        return None if rest else used
 
     def _with_parameters(
         self, values: Mapping[Candidate, Form], bases: Sequence[tuple[Root, ...]]
@@ -167,6 +204,10 @@ class Squares:
                 return None
             kept |= {cast(tuple[Candidate], label)[0] for label in labels}
         return kept or None
+
+
+def _variables(context: Context, parameter: Symbol) -> frozenset[Symbol]:
+    return Formula(context, context.variable(parameter), {}).variables
 
 
 def _constant(number: Coefficient) -> list[tuple[Hashable, fmpq]]:

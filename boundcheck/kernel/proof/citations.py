@@ -6,7 +6,7 @@ from boundcheck.kernel.gram.algebra import Form, Vec
 from boundcheck.kernel.gram.functions import Tabled
 from boundcheck.kernel.gram.model import Model
 from boundcheck.kernel.gram.names import short, text
-from boundcheck.kernel.proof import scalars
+from boundcheck.kernel.proof import boxes, gaussians, scalars
 from boundcheck.kernel.proof.certificate import Citation
 from boundcheck.kernel.proof.notation import BadProofError, read_number, read_point
 
@@ -69,7 +69,11 @@ def _function(model: Model, name: str) -> Tabled:
     return found
 
 
-RULES: dict[str, tuple[Callable[..., None], tuple[Callable[[Model, str], object], ...]]] = {
+def _verbatim(model: Model, words: str) -> str:
+    return words
+
+
+RULES: dict[str, tuple[Callable[..., object], tuple[Callable[[Model, str], object], ...]]] = {
     "point": (_point, (_function, read_point)),
     "norm": (_norm, (read_point,)),
     "cauchy-schwarz": (_cauchy_schwarz, (read_point, read_point)),
@@ -78,6 +82,11 @@ RULES: dict[str, tuple[Callable[..., None], tuple[Callable[[Model, str], object]
     "lipschitz": (_lipschitz, (_function, read_point, read_point)),
     "exp-tangent": (_exp_tangent, (read_number, read_number)),
     "log-tangent": (_log_tangent, (read_number, read_number)),
+    "increasing": (scalars.increasing, (read_number, read_number)),
+    "boxes": (boxes.on_a_box, (read_number, _verbatim, _verbatim, _verbatim)),
+    "privacy-order": (gaussians.order, (read_number, read_number)),
+    "gaussian-tail": (gaussians.tail, (read_number,)),
+    "gaussian-profile": (gaussians.profile, (read_number, read_number)),
 }
 
 

@@ -14,7 +14,7 @@ from boundcheck.kernel.gram.model import Fact, NoReadingError
 from boundcheck.kernel.gram.operations import READINGS
 from boundcheck.kernel.gram.sets import ConvexSet
 from boundcheck.kernel.problem import Problem
-from boundcheck.kernel.proof import existence, scalars, sequences
+from boundcheck.kernel.proof import existence, gaussians, scalars, sequences
 from boundcheck.kernel.proof.certificate import Plan
 from boundcheck.kernel.proof.data import Unknowns
 from boundcheck.kernel.proof.expectations import Expectations
@@ -29,6 +29,8 @@ _OF_NUMBERS: dict[Op, Callable[..., Form]] = {
     Op.EXP: scalars.exp,
     Op.LOG: scalars.log,
     Op.LOG1P: lambda model, number: scalars.log(model, number + 1),
+    Op.PHI: scalars.normal_cdf,
+    Op.PI: scalars.pi,
     Op.FLOOR: scalars.floor,
     Op.LESS: lambda model, left, right: model.indicator(Fact(right - left, ">")),
     Op.AT_MOST: lambda model, left, right: model.indicator(Fact(right - left)),
@@ -135,6 +137,10 @@ class Reader:
                 return view.random_time
             case e.Expectation():
                 return self._expectations.expectation(expr, view, bindings, self._height(expr))
+            case e.Measure():
+                return gaussians.measure(
+                    self._context, expr, partial(self.number, view=view, bindings=bindings)
+                )
             case e.Worst():
                 return self._expectations.worst(expr, view, bindings)
             case e.OverPairs():
@@ -235,6 +241,5 @@ _NAMES: dict[object, str] = {
     e.Counts: "`counts`",
     e.Uniform: "`random_t` outside `E`",
     e.Release: "a privacy mechanism",
-    e.Measure: "a privacy measure",
     e.External: "a Python function",
 }

@@ -128,6 +128,14 @@ class Runs:
                 self._require_signs(last)
                 self._require_no_later_draw(expr, last, time)
                 kept = {name: self._sets(value) for name, value in last.items()}
+        except NoReadingError:
+            # A few updates can be taken one by one, as a list of steps needs.
+            steps, kept = cast(Form, view.horizon), {name: [] for name in first}
+            if steps.constant is None or not self._is_written_out(steps - 1):
+                raise
+            with context.aside():
+                for update in range(int(steps.constant)):
+                    self._require_signs(self._after(expr, Form.of(update), view, height))
         finally:
             del context.known["run", shape]
         context.known["run", shape] = {

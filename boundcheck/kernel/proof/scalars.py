@@ -1,18 +1,64 @@
-"""Roots, powers, exp, log and floor, as symbols with the facts that define them."""
+"""Roots, powers, exp, log, Phi, pi and floor, as symbols with the facts that define them."""
 
 from collections.abc import Iterator
 from functools import reduce
 from operator import mul
-from typing import cast
+from typing import Literal, TypeAlias, cast
 
 from flint import fmpq
 
-from boundcheck.kernel.gram.algebra import Coefficient, Form, Ratio
+from boundcheck.kernel.gram.algebra import Coefficient, Form, Ratio, Symbol
 from boundcheck.kernel.gram.model import Fact, Model
 from boundcheck.kernel.gram.names import text, wrapped
+from boundcheck.kernel.proof.notation import BadProofError
 from boundcheck.kernel.proof.signs import is_whole, sign_of
 
 ONE = Form.of(1)
+Function: TypeAlias = Literal["exp", "log", "Phi", "pi"] | int
+"""A whole number is the degree of a root. `pi` ignores its argument. The others are strictly increasing."""
+
+
+def applied(model: Model, function: Function, argument: Form) -> Form:
+    """A symbol for the value, with no facts. The caller has shown that there is one."""
+    inner = text(argument)
+    if isinstance(function, int):
+        name = f"sqrt({inner})" if function == 2 else f"{wrapped(inner)}^(1/{function})"
+        value = model.number(("root", function), name, argument)
+    else:
+        value = model.number((function,), "pi" if function == "pi" else f"{function}({inner})", argument)
+    (symbol,) = value.parameters | value.symbols
+    model.known["applied", symbol] = function, argument.coefficient
+    return value
+
+
+def meaning(model: Model, parameter: Symbol) -> tuple[Function, Coefficient] | None:
+    return cast(tuple[Function, Coefficient] | None, model.known.get(("applied", parameter)))
+
+
+def slope(model: Model, purpose: str, *numbers: Form) -> Form:
+    """Some number that is not negative, for one fact about these parameters."""
+    value = model.number(
+        ("the slope of", purpose), f"slope({purpose}, {', '.join(map(text, numbers))})", *numbers
+    )
+    model.assume(f"{text(value)} >= 0", value)
+    model.note("slopes", *value.parameters)
+    return value
+
+
+def increasing(model: Model, first: Form, second: Form) -> str:
+    """Two values of one function differ by a multiple of what their arguments do."""
+    found = [
+        meaning(model, parameter)
+        for value in (first, second)
+        for parameter in value.parameters
+        if value == Form.of(model.variable(parameter))
+    ]
+    if len(found) != 2 or not (found[0] and found[1]) or found[0][0] != found[1][0]:
+        raise BadProofError(f"{text(first)[:80]} and {text(second)[:80]} are not two values of one function")
+    rate = slope(model, "increasing", first, second)
+    model.assume(f"{text(rate)} > 0", rate, ">")
+    name = f"{text(first)} against {text(second)}"
+    return model.assume(name, first - second - rate * (found[0][1] - found[1][1]), "==")
 
 
 def product(factors: Iterator[Form] | list[Form]) -> Form:
@@ -60,8 +106,7 @@ def _positive_factors(model: Model, base: Form) -> list[tuple[Form, int]]:
 
 
 def _plain_root(model: Model, base: Form, degree: int) -> Form:
-    name = f"sqrt({text(base)})" if degree == 2 else f"{wrapped(text(base))}^(1/{degree})"
-    value = model.number(("root", degree), name, base)
+    name = text(value := applied(model, degree, base))
     model.assume(f"the sign of {name}", value, ">" if model.is_plain(Fact(base, ">")) else ">=")
     model.assume(f"the meaning of {name}", value**degree - base, "==")
     return value
@@ -105,7 +150,7 @@ def exp(model: Model, number: Form) -> Form:
         for size, rest in terms_of(model, coefficient):
             is_inverse = size < 0 and not monomial
             term = Form([(monomial, rest * (-size if is_inverse else size))])
-            value = model.number(("exp",), f"exp({text(term)})", term)
+            value = applied(model, "exp", term)
             model.assume(f"{text(value)} > 0", value, ">")
             factors.append(model.divide(ONE, value) if is_inverse else value)
     value = product(factors)
@@ -125,12 +170,30 @@ def terms_of(model: Model, number: Coefficient) -> Iterator[tuple[fmpq, Coeffici
 
 def log(model: Model, number: Form) -> Form:
     model.require(Fact(number, ">"), "a logarithm")
-    value = Form() if number == ONE else model.number(("log",), f"log({text(number)})", number)
+    value = Form() if number == ONE else applied(model, "log", number)
     model.once(("log", number), lambda: model.note("logarithms", (number, value)))
     if value and model.is_plain(Fact(number - 1)):
         model.assume(
             f"the sign of {text(value)}", value, ">" if model.is_plain(Fact(number - 1, ">")) else ">="
         )
+    return value
+
+
+def normal_cdf(model: Model, number: Form) -> Form:
+    if not number:
+        return ONE / 2
+    value = applied(model, "Phi", number)
+    model.assume(f"{text(value)} > 0", value, ">")
+    model.assume(f"{text(value)} < 1", 1 - value, ">")
+    model.known["Phi", number] = value
+    if mirrored := cast(Form | None, model.known.get(("Phi", -number))):
+        model.assume(f"the symmetry of {text(value)}", value + mirrored - 1, "==")
+    return value
+
+
+def pi(model: Model) -> Form:
+    value = applied(model, "pi", Form())
+    model.assume("pi > 3", value - 3, ">")
     return value
 
 

@@ -7,7 +7,8 @@ from typing import cast
 from flint import fmpq
 
 from boundcheck.kernel.gram.algebra import Coefficient, Form, Symbol, Vec
-from boundcheck.kernel.gram.functions import Tabled
+from boundcheck.kernel.gram.functions import Blend, Tabled
+from boundcheck.kernel.gram.operators import TabledOperator
 from boundcheck.kernel.gram.sets import ConvexSet
 from boundcheck.kernel.proof.context import Context
 from boundcheck.prover.offers import Offers, unwrapped
@@ -21,7 +22,7 @@ def offer_bounds(offers: Offers, live: set[Symbol], with_products: bool) -> None
     """`live` are the symbols that the goal may need. The norms that a bound brings in get bounds too."""
     context = offers.context
     before = set(context.noted("norms", tuple))
-    for function in context.noted("functions", Tabled):
+    for function in _functions(context):
         _of_values(offers, function, live)
         if with_products:
             _below_a_step(offers, function, live)
@@ -39,16 +40,20 @@ def offer_bounds(offers: Offers, live: set[Symbol], with_products: bool) -> None
         for point in pending:
             done.add(point)
             _of_projections(offers, point)
-            for function in context.noted("functions", Tabled):
+            for function in _functions(context):
                 _of_gradient_steps(offers, function, point)
     atoms = {atom for point in done for atom in point.terms}
-    for function in context.noted("functions", Tabled):
+    for function in _functions(context):
         for row in function.table if "lipschitz" in function.constants else ():
             is_needed = row.gradient.symbols & (atoms | live) or (
                 with_products and row.x.symbols & atoms and _is_unpaired(function, atoms)
             )
             if function.is_on_domain(row.x) and is_needed:
                 offers.conjecture("lipschitz", function.constants["lipschitz"] - offers.norm(row.gradient))
+
+
+def _functions(context: Context) -> list[Tabled]:
+    return [each for each in context.noted("functions", Tabled) if not isinstance(each, TabledOperator)]
 
 
 def _is_unpaired(function: Tabled, atoms: set[Symbol]) -> bool:
@@ -79,7 +84,7 @@ def _of_values(offers: Offers, function: Tabled, live: set[Symbol]) -> None:
 def _below_a_step(offers: Offers, function: Tabled, live: set[Symbol]) -> None:
     """A smooth loss that is not negative a step further on cannot be steep where it is small."""
     smoothness = function.constants.get("smooth", Form()).coefficient
-    if smoothness and {"nonnegative", "bounded"} & function.constants.keys():
+    if smoothness and {"nonnegative", "bounded", "pl"} & function.constants.keys():
         for row in [row for row in function.table if (row.gradient.symbols | row.value.symbols) <= live][:2]:
             offers.gradient(function, row.x.minus(row.gradient.times(1 / smoothness)))
 
@@ -90,7 +95,7 @@ def _of_maxima(offers: Offers, live: set[Symbol]) -> None:
     for most, options in context.noted("maxima", tuple):
         if most.symbols <= live and most.depends:
             inner = set(unwrapped(context, options))
-            for function in context.noted("functions", Tabled):
+            for function in _functions(context):
                 rows = list({row.x: row for row in function.table if row.value.symbols <= inner}.values())
                 if len(rows) == 2 and (gap := rows[0].value - rows[1].value) and gap in options:
                     sizes = {
@@ -122,21 +127,11 @@ def _of_projections(offers: Offers, whole: Vec) -> None:
                 )
 
 
-def _curvature(function: Tabled) -> tuple[Form | None, Form | None]:
-    constants = function.constants
-    floors = (
-        constants.get("strongly_convex"),
-        Form() if "convex" in constants else None,
-        *(-constants[word] for word in ("weakly_convex", "smooth") if word in constants),
-    )
-    return next((floor for floor in floors if floor is not None), None), constants.get("smooth")
-
-
 def _proximal_points(context: Context, atoms: set[Symbol]) -> Iterator[tuple[Vec, tuple[object, ...]]]:
     for atom in sorted(atoms):
         match key_of(context, atom):
-            case ("atom", ("prox", *rest)):
-                yield Vec([(atom, fmpq(1))]), tuple(rest)
+            case ("atom", ("prox", Blend() as function, *rest)) if function.parts:
+                yield Vec([(atom, fmpq(1))]), (function.parts, *rest)
 
 
 def _of_proximal_points(offers: Offers, atoms: set[Symbol]) -> None:
@@ -150,17 +145,17 @@ def _of_proximal_points(offers: Offers, atoms: set[Symbol]) -> None:
             moved = offers.norm(start.minus(its[1]))
             if parts != its[0]:
                 moved += function.constants.get("lipschitz", Form()) * step * share * 2
-            modulus = 1 + step * cast(Form, _curvature(function)[0])
+            modulus = 1 + step * (function.curvature[0] or Form())
             offers.conjecture("the prox is stable", moved - modulus * offers.norm(at.minus(other)))
 
 
 def _of_gradient_steps(offers: Offers, function: Tabled, whole: Vec) -> None:
     """For a part keep * (x - y) - step * (grad(f, x) - grad(f, y)) of the whole."""
-    low, high = _curvature(function)
+    low, high = function.curvature
     if low is None or high is None:
         return
     context = offers.context
-    everyone = [row for each in context.noted("functions", Tabled) for row in each.table]
+    everyone = [row for each in _functions(context) for row in each.table]
     others = [*(row.x for row in function.table), *(row.x for row in everyone if _is_in(row.gradient, whole))]
     for row in [row for row in function.table if _is_in(row.gradient, whole)]:
         for other in dict.fromkeys(others):

@@ -8,6 +8,7 @@ from boundcheck.kernel.classes import Triple, curvature_slacks
 from boundcheck.kernel.gram.algebra import Form, Ratio, Symbol, Vec
 from boundcheck.kernel.gram.functions import Tabled
 from boundcheck.kernel.gram.model import Fact
+from boundcheck.kernel.gram.operators import TabledOperator
 from boundcheck.kernel.gram.sets import ConvexSet
 from boundcheck.kernel.proof import arguments
 from boundcheck.kernel.proof.arguments import Fixed
@@ -40,6 +41,8 @@ def single_facts(context: Context, names: Iterable[str], offered: Container[str]
 
 
 def _weaker(function: Tabled) -> Iterator[str]:
+    if isinstance(function, TabledOperator):
+        return iter(())
     row = Triple(Vec(), Vec(), Form())
     words = [words for words, _ in curvature_slacks(function.constants, row, row, Vec.minus, Vec.dot)]
     floors = ("strongly_convex", "convex", "weakly_convex", "smooth")

@@ -16,6 +16,7 @@ class ConvexSet:
     reach: Form | None = None
     """No point of it has a larger norm."""
     depends: Depends = frozenset()
+    is_ball: bool = False
 
     @property
     def points(self) -> tuple[Vec, ...]:
@@ -25,6 +26,21 @@ class ConvexSet:
     def normals(self) -> tuple[tuple[Vec, Vec], ...]:
         """A point, and a vector that makes no acute angle there with any way into the set."""
         return self.model.noted((self, "normals"), tuple)
+
+    @property
+    def diameters(self) -> tuple[Form, ...]:
+        """Upper bounds. With one, the set is compact."""
+        return (
+            *self.model.noted((self, "diameters"), Form),
+            *([] if self.diameter is None else [self.diameter]),
+        )
+
+    def lowest(self, slope: Vec) -> Vec:
+        """The caller has shown that dot(slope, x) has a minimum here."""
+        name = f"lmo({self.name}, {self.model.name(slope)})"
+        point = self.model.atom(("lmo", self, slope), name, slope.depends | self.depends)
+        self.support(point, Vec().minus(slope))
+        return point
 
     def include(self, point: Vec) -> None:
         if not self.points:
@@ -57,7 +73,7 @@ class ConvexSet:
         if self.reach is not None:
             for point in self.points:
                 yield f"{name(point)} is in {self.name}", Fact(self.reach**2 - point.dot(point))
-        if self.diameter is not None:
+        for place, diameter in enumerate(self.diameters):
             for first, second in combinations(self.points, 2):
-                room = self.diameter**2 - (way := first.minus(second)).dot(way)
-                yield f"{name(first)} and {name(second)} are in {self.name}", Fact(room)
+                room = diameter**2 - (way := first.minus(second)).dot(way)
+                yield f"{name(first)} and {name(second)} are in {self.name}" + "'" * place, Fact(room)

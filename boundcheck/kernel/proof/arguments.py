@@ -6,7 +6,7 @@ from functools import partial
 from typing import TypeAlias
 
 from boundcheck.kernel.gram.algebra import Form
-from boundcheck.kernel.gram.functions import Tabled
+from boundcheck.kernel.gram.functions import Infimum, Tabled
 from boundcheck.kernel.gram.model import Fact, Model
 from boundcheck.kernel.gram.names import short, text
 from boundcheck.kernel.gram.sets import ConvexSet
@@ -42,6 +42,8 @@ def all_facts(model: Model) -> Mapping[str, Fact]:
         found |= model.once(("inequalities", function, state), partial(dict, function.inequalities()))
     for convex_set in model.noted("sets", ConvexSet):
         found |= convex_set.inequalities()
+    for least in model.noted("infima", Infimum):
+        found |= least.inequalities()
     return {name: fact for name, fact in found.items() if not fact.truth} | model.facts
 
 

@@ -6,6 +6,7 @@ from boundcheck.kernel.gram.algebra import Form, Vec
 from boundcheck.kernel.gram.functions import Tabled
 from boundcheck.kernel.gram.model import Model
 from boundcheck.kernel.gram.names import short, text
+from boundcheck.kernel.gram.operators import TabledOperator
 from boundcheck.kernel.proof import boxes, gaussians, scalars
 from boundcheck.kernel.proof.certificate import Citation
 from boundcheck.kernel.proof.notation import BadProofError, read_number, read_point
@@ -39,7 +40,12 @@ def _direction(model: Model, point: Vec, other: Vec) -> None:
 
 
 def _lipschitz(model: Model, function: Tabled, first: Vec, second: Vec) -> None:
-    if "lipschitz" not in function.constants or not all(map(function.is_on_domain, (first, second))):
+    is_operator = isinstance(function, TabledOperator)
+    if (
+        is_operator
+        or "lipschitz" not in function.constants
+        or not all(map(function.is_on_domain, (first, second)))
+    ):
         raise BadProofError(f"{function.name} is not known to be Lipschitz at those points")
     name = f"{function.name} is lipschitz, between ({model.name(first)}, {model.name(second)})"
     rise = function.value(first) - function.value(second)

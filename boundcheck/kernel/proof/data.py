@@ -5,7 +5,7 @@ Two datasets that differ in one position have the risks (1 - 1/n) * rest + remov
 """
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 from flint import fmpq
@@ -17,6 +17,7 @@ from boundcheck.kernel.gram.algebra import Coefficient, Depends, Form, Vec
 from boundcheck.kernel.gram.functions import Blend, Tabled
 from boundcheck.kernel.gram.model import Fact, NoReadingError
 from boundcheck.kernel.gram.names import text
+from boundcheck.kernel.gram.operators import TabledOperator
 from boundcheck.kernel.gram.sets import ConvexSet
 from boundcheck.kernel.problem import Problem
 from boundcheck.kernel.proof import chance, scalars
@@ -77,7 +78,7 @@ class Unknowns:
         for name, sort in self._sorts.items():
             if isinstance(sort, sorts.Scalar) or name in (self.steps_name, self._size_name):
                 self.number(name)
-            elif isinstance(sort, sorts.Ball):
+            elif isinstance(sort, sorts.Ball | sorts.ClosedSet):
                 self.convex_set(name)
 
     @property
@@ -135,8 +136,11 @@ class Unknowns:
                 if sort.within:
                     self.convex_set(sort.within).include(point)
                 return point
-            case sorts.Ball():
+            case sorts.Ball() | sorts.ClosedSet() if name in self._sorts:
                 return self.convex_set(name)
+            case sorts.Operator():
+                new = TabledOperator(self.context, name, self._constants(sort), None, depends)
+                return cast(Tabled, self._made.setdefault(("operator", key), new)).whole
             case sorts.Function():
                 return self._function(key, name, sort, depends).whole
             case sorts.Several(entry=entry, length=length):
@@ -151,17 +155,22 @@ class Unknowns:
 
     def convex_set(self, name: str) -> ConvexSet:
         context, sort = self.context, self._sorts[name]
-        if not isinstance(sort, sorts.Ball):
+        if not isinstance(sort, sorts.Ball | sorts.ClosedSet):
             raise NoReadingError(f"the set `{name}`")
         sizes = {}
         for op, word in ((e.Op.RADIUS, "radius"), (e.Op.MAX_NORM, "max_norm")):
-            if op in self._ops:
+            if op in self._ops and isinstance(sort, sorts.Ball):
                 sizes[op] = context.parameter((op, name), f"{word}({name})")
                 context.assume(f"{word}({name}) > 0", sizes[op], ">")
         diameter = sizes[e.Op.RADIUS] * 2 if e.Op.RADIUS in sizes else None
         ball = cast(
             ConvexSet,
-            self._made.setdefault(name, ConvexSet(context, name, diameter, sizes.get(e.Op.MAX_NORM))),
+            self._made.setdefault(
+                name,
+                ConvexSet(
+                    context, name, diameter, sizes.get(e.Op.MAX_NORM), is_ball=isinstance(sort, sorts.Ball)
+                ),
+            ),
         )
         if sort.holds_origin:
             ball.include(Vec())
@@ -173,13 +182,14 @@ class Unknowns:
         (ball := cast(ConvexSet, self._made.setdefault(("ball", radius), new))).include(Vec())
         return ball
 
+    def _constants(self, sort: sorts.Function | sorts.Operator) -> dict[str, Form]:
+        return {word: self.number(own) if own else scalars.ONE for word, own in sort.classes.items()}
+
     def _function(
         self, key: Hashable, name: str, sort: sorts.Function, depends: Depends,
         source: Source = DATA, average: Blend | None = None,
     ) -> Tabled:  # fmt: skip
-        if unknown := set(sort.classes) - _KEPT_BY_MEANS:
-            raise NoReadingError(f"the class `{min(unknown)}`")
-        constants = {word: self.number(own) if own else scalars.ONE for word, own in sort.classes.items()}
+        constants = self._constants(sort)
         domain = self.convex_set(sort.domain) if sort.domain else None
         if "smooth" in constants and "strongly_convex" in constants:
             self.context.assume(
@@ -192,7 +202,11 @@ class Unknowns:
         self, key: Hashable, name: str, depends: Depends, source: Source = DATA, average: Blend | None = None
     ) -> Blend:
         """A loss of Z, or a mean of some. The source draws it from a dataset whose risk is `average`."""
-        return self._function(key, name, cast(sorts.Function, self._space), depends, source, average).whole
+        sort = cast(sorts.Function, self._space)
+        sort = replace(
+            sort, classes={word: own for word, own in sort.classes.items() if word in _KEPT_BY_MEANS}
+        )
+        return self._function(key, name, sort, depends, source, average).whole
 
     def output(self, table: str, second: bool) -> Vec:
         """Of any map from a dataset and a shared coin to a point."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache, partial, reduce
 from typing import cast
 
 from boundcheck.kernel import expressions as e
@@ -14,7 +14,7 @@ from boundcheck.kernel.gram.model import Fact, NoReadingError
 from boundcheck.kernel.gram.operations import READINGS
 from boundcheck.kernel.gram.sets import ConvexSet
 from boundcheck.kernel.problem import Problem
-from boundcheck.kernel.proof import existence, gaussians, scalars, sequences
+from boundcheck.kernel.proof import chance, existence, gaussians, scalars, sequences
 from boundcheck.kernel.proof.certificate import Plan
 from boundcheck.kernel.proof.data import Unknowns
 from boundcheck.kernel.proof.expectations import Expectations
@@ -45,6 +45,7 @@ class Reader:
     def __init__(self, problem: Problem, plan: Plan, unknowns: Unknowns, labels: Mapping[Expr, str]) -> None:
         self._context, self._unknowns, self._labels = unknowns.context, unknowns, labels
         self._surely_read = existence.surely_read(problem, unknowns.steps_name)
+        self._read_at_every_update = existence.read_at_every_update(problem, self._surely_read)
         self._runs = Runs(unknowns, plan, self.read)
         self._expectations = Expectations(unknowns, self.read)
         self._reductions = Reductions(problem, unknowns, self._runs, self.read)
@@ -110,19 +111,13 @@ class Reader:
                 return self._reductions.reduce(expr, view, bindings, self._height(expr))
             case e.Prox():
                 self._note_for_exchange(expr, view)
+                function, point, step = cast(tuple[Blend, Vec, Form], tuple(map(read, expr.args[:3])))
                 within, stated = (each and read(each) for each in (expr.within, expr.concavity))
-                function, point, step = map(read, (expr.function, expr.point, expr.step))
-                return cast(Callable[..., Vec], existence.proximal_point)(
-                    function, point, step, within, stated
-                )
+                existence.require_posed(self._context, function, step, cast(Form | None, stated))
+                return function.prox(self._context, point, step, cast(ConvexSet | None, within))
             case e.Argmin():
-                within = expr.within and read(expr.within)
-                is_read = (
-                    expr in self._surely_read and not expr.levels and unknowns.steps_name not in expr.reads
-                )
-                return existence.minimiser(
-                    cast(Blend, read(expr.function)), cast(ConvexSet | None, within), is_read
-                )
+                function, within = cast(Blend, read(expr.function)), expr.within and read(expr.within)
+                return self._solution(expr, function, cast(ConvexSet | None, within), bindings)
             case e.Trajectory():
                 return self._runs.trajectory(expr, view, self._height(expr))
             case e.Drawn():
@@ -167,6 +162,23 @@ class Reader:
         match expr.op, operands:
             case Op.CLIP, [Vec() as vector, Form() as limit]:
                 return unknowns.ball_about_zero(limit).project(vector)
+            case Op.MIXTURE_SUM, [Span() as span, _] if (terms := span.listed()) is not None:
+                return reduce(Blend.plus, cast(list[Blend], terms), Blend((), ""))
+            case Op.POSED, [Blend() as function, *step]:
+                existence.require_posed(context, function, cast(Form, step[0]) if step else None)
+                return function
+            case Op.RESOLVENT, [Blend() as operator, Vec() as vector, Form() as length]:
+                existence.require_posed(context, operator, length)
+                return operator.prox(context, vector, length, None)
+            case Op.INFIMUM | Op.LOWEST_POINT | Op.ROOT | Op.FIXED_POINT, [Blend() as function, _, *within]:
+                return self._solution(
+                    expr, function, cast(ConvexSet, within[0]) if within else None, bindings
+                )
+            case Op.LMO, [ConvexSet() as region, Vec() as vector]:
+                existence.require_a_solution(
+                    context, None, region, self._is_surely_read(expr, vector, bindings)
+                )
+                return region.lowest(vector)
             case Op.RADIUS, [ConvexSet(diameter=Form() as diameter)]:
                 return diameter / 2
             case Op.MAX_NORM, [ConvexSet(reach=Form() as reach)]:
@@ -182,6 +194,25 @@ class Reader:
             case Op.SLICE, [Span() as span, Form() as start, Form() as stop]:
                 return sequences.section(context, span, start, stop)
         raise NoReadingError(_NAMES.get(expr.op, f"`{expr.op.name.lower()}` of such a value"))
+
+    def _is_surely_read(self, expr: Expr, argument: Blend | Vec, bindings: Bindings) -> bool:
+        if expr.levels == {1} and {(1, "t"), (1, "path")} <= bindings.values.keys():
+            is_needed = expr in self._read_at_every_update and not self._unknowns.is_pair
+            return is_needed and chance.groups(argument.depends) <= {"index"}
+        is_fixed = not (expr.levels or argument.depends or self._unknowns.steps_name in expr.reads)
+        return is_fixed and expr in self._surely_read
+
+    def _solution(self, expr: Expr, function: Blend, within: ConvexSet | None, bindings: Bindings) -> Reading:
+        context, op = self._context, expr.op if isinstance(expr, e.Apply) else None
+        if not self._is_surely_read(expr, function, bindings):
+            if op in (Op.ROOT, Op.FIXED_POINT):
+                raise NoReadingError("a root or a fixed point that the claim may not read")
+            existence.require_a_solution(context, function, within, is_read=False)
+        if op is Op.INFIMUM:
+            return function.infimum(context, within)
+        if op is Op.FIXED_POINT:
+            return function.fixed_point(context)
+        return function.minimiser(context, within, "root" if op is Op.ROOT else "argmin")
 
     def _note_for_exchange(self, point: Expr, view: View) -> None:
         if (
@@ -206,6 +237,9 @@ class Reader:
             case e.Reduce(how="all", sequence=e.Loop() as loop):
                 each = sequences.looped(loop, self.read, partial(self.assume, name), view, bindings)
                 self._reductions.for_every(each, expr, view, self._height(expr))
+            case e.Apply(op=Op.AT_MOST, operands=(e.Apply(op=Op.DIAMETER, operands=(measured,)), bound)):
+                context.note((self.read(measured, view, bindings), "diameters"), number(bound))
+                context.assume(name, number(bound))
             case _ if inside := _membership(expr):
                 within, point = (self.read(operand, view, bindings) for operand in inside.operands)
                 cast(ConvexSet, within).include(cast(Vec, point))

@@ -134,8 +134,9 @@ class Runs:
             if steps.constant is None or not self._is_written_out(steps - 1):
                 raise
             with context.aside():
-                for update in range(int(steps.constant)):
-                    self._require_signs(self._after(expr, Form.of(update), view, height))
+                for update in map(Form.of, range(int(steps.constant))):
+                    self._require_signs(last := self._after(expr, update, view, height))
+                    self._require_no_later_draw(expr, last, update)
         finally:
             del context.known["run", shape]
         context.known["run", shape] = {

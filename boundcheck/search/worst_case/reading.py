@@ -356,14 +356,14 @@ class Reading(Evaluator):
     def _stationary_point(self, expr: e.Prox | e.Argmin, stack: Stack) -> Vec:
         function = self._symbolic(self.value(expr.function, stack))
         if isinstance(expr, e.Argmin):
-            point = cast(Vec, function.minimiser(None))
+            point = cast(Vec, function.minimiser(self._model, None))
             self._context.minimisers.add(point)
         else:
             step = _form(self.value(expr.step, stack))
             self._model.require(Fact(step, ">"))
             if expr.concavity:
                 self._model.require(Fact(1 - step * _form(self.value(expr.concavity, stack)), ">"))
-            point = function.prox(self.value(expr.point, stack), step, None)
+            point = function.prox(self._model, self.value(expr.point, stack), step, None)
         if expr.within:
             # Only points inside the ball are tried. The climb may take them to its edge.
             self._model.require(Fact(cast(Ball, self.value(expr.within, stack)).room(point)))

@@ -17,7 +17,7 @@ def merged_runs(roots: Iterable[Expr]) -> tuple[e.Run, ...]:
     seen: set[tuple[Expr, bool]] = set()
     while pending:
         expr, in_run = item = pending.pop()
-        is_apart = isinstance(expr, e.Expectation | e.Worst | e.Law | e.OverPairs) and not in_run
+        is_apart = isinstance(expr, e.Expectation | e.Worst | e.Law | e.Joint | e.OverPairs) and not in_run
         if item in seen or is_apart:
             continue
         seen.add(item)
@@ -45,6 +45,8 @@ def _remembers(expr: Expr, in_run: bool) -> bool:
         return expr.in_order and expr.random
     if isinstance(expr, e.Variable):
         return in_run and (expr.level, expr.name) == (1, "path")
+    if isinstance(expr, e.Choice | e.Copies):
+        return isinstance(expr.site, str)
     return isinstance(expr, e.Trajectory | e.Drawn | e.Hit | e.Uniform)
 
 

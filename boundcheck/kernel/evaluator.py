@@ -10,14 +10,14 @@ from typing import TypeAlias, assert_never, cast
 from flint import fmpq
 
 from boundcheck.errors import TooMuchWorkError
-from boundcheck.kernel import chains, external, limits, privacy, prox, reals, releases
+from boundcheck.kernel import chains, draws, external, information, limits, privacy, prox, reals, releases
 from boundcheck.kernel import expressions as e
 from boundcheck.kernel.arithmetic import Vector
 from boundcheck.kernel.bounds import curvature_floor
 from boundcheck.kernel.expressions import Expr, Op
 from boundcheck.kernel.objects import WITH_GUESSES
 from boundcheck.kernel.operations import OPERATIONS, entries_of, reduction, require
-from boundcheck.kernel.outcomes import Branch, Outcomes
+from boundcheck.kernel.outcomes import Branch, Found, Outcomes
 from boundcheck.kernel.reals import INFINITY, ONE, ZERO, Missing, Real
 from boundcheck.kernel.samples import DETAILS, Pair, Sample, TooLittleDetailError, all_pairs, given_pair
 from boundcheck.kernel.values import (
@@ -27,6 +27,7 @@ from boundcheck.kernel.values import (
     Group,
     Grouped,
     Indexed,
+    JointLaw,
     Mixture,
     average,
     choose,
@@ -159,6 +160,12 @@ class Evaluator:
             case e.Uniform():
                 sides = self._size(expr.size)
                 return self._toss(expr.label, lambda: [fmpq(1, sides)] * sides)
+            case e.Choice() | e.Copies():
+                return first_missing(self.value(arg, stack) for arg in expr.args) or self._drawn(expr, stack)
+            case e.Picked():
+                return self._picked(expr, stack)
+            case e.Joint():
+                return self._joint(expr, stack)
             case e.Normal():
                 return _ONLY_SAMPLED
             case e.Expectation() | e.Worst() | e.Law():
@@ -363,7 +370,7 @@ class Evaluator:
         return fmpq(side)
 
     def _bernoulli(self, expr: e.Bernoulli, stack: Stack) -> Exact:
-        rate, key = self.number(expr.rate, stack), (expr.site, *(stack[t.level].turn for t in expr.turns))
+        rate, key = self.number(expr.rate, stack), _key(expr, stack)
         is_rate = reals.less_equal(0, rate) * reals.less_equal(rate, 1)
         if isinstance(is_rate, reals.Interval):
             return reals.UNKNOWN
@@ -374,6 +381,42 @@ class Evaluator:
             "a rate of bernoulli outside [0, 1]",
         )
 
+    def _drawn(self, expr: e.Choice | e.Copies, stack: Stack) -> Exact:
+        chances = self.value(expr.chances, stack)
+        if isinstance(expr, e.Choice):
+            return draws.choice(self.outcomes, _key(expr, stack), expr.second, chances)
+        values = cast(ExactEntries, self.value(expr.values, stack))
+        copies = draws.Copies(self.outcomes, _key(expr, stack), self._size(expr.size), chances)
+        if expr.in_order:
+            return Indexed(copies.size, lambda position: values.at(copies.side_at(position)))
+        return Grouped([Group(values.at(side), count) for side, count in enumerate(copies.counts()) if count])
+
+    def _picked(self, expr: e.Picked, stack: Stack) -> Exact:
+        sample, losses = self._sample(expr.data), self._entries(expr.data.losses)
+        kind = sample.kind_drawn(_key(expr, stack))
+        return (
+            fmpq(int(kind == len(losses)))
+            if expr.type is e.Basic.TRUTH
+            else losses[sample.loss_of(kind, expr.second)]
+        )
+
+    def _joint(self, expr: e.Joint, stack: Stack) -> JointLaw:
+        def outcome() -> tuple[Exact, ...]:
+            self._attempt.allow_an_outcome()
+            return tuple(information.symbol(self.value(each, stack)) for each in expr.values)
+
+        return JointLaw([each for each in self._on_each(expr, outcome) if not reals.is_false(each[1])])
+
+    def _on_each(self, expr: Expr, outcome: Callable[[], Found]) -> list[tuple[Found, Real]]:
+        if not any(arg.random for arg in expr.args):
+            return [(outcome(), ONE)]
+        around, self._states = self._states, {}
+        runs = chains.merged_runs(expr.args)
+        starts = self._last_states(runs) if runs else [None]
+        found = [(x, end.weight) for start in starts for x, end in self.outcomes.each(outcome, start)]
+        self._states = around
+        return found
+
     def _over_outcomes(self, expr: e.Expectation | e.Worst | e.Law, stack: Stack) -> Exact:
         attempt = self._attempt
 
@@ -383,18 +426,10 @@ class Evaluator:
             value = ZERO if reals.is_false(given) else self.value(expr.value, stack)
             return given, releases.symbol(value) if isinstance(expr, e.Law) else value
 
-        if not any(arg.random for arg in expr.args):
-            outcomes: list[tuple[tuple[Real, Exact], Real]] = [(outcome(), ONE)]
-        elif attempt.sampler and not isinstance(expr, e.Law):
+        if attempt.sampler and not isinstance(expr, e.Law) and any(arg.random for arg in expr.args):
             attempt.sampled = True
             return attempt.sampler(expr, [each.variables for each in stack[1:]], self._pair, attempt.level)
-        else:
-            around, self._states = self._states, {}
-            runs = chains.merged_runs(expr.args)
-            starts = self._last_states(runs) if runs else [None]
-            outcomes = [(x, end.weight) for start in starts for x, end in self.outcomes.each(outcome, start)]
-            self._states = around
-        weighted = [(value, weight * given) for (given, value), weight in outcomes]
+        weighted = [(value, weight * given) for (given, value), weight in self._on_each(expr, outcome)]
         if isinstance(expr, e.Law):
             return releases.law(weighted)
         total = self.combined(weighted, isinstance(expr, e.Worst))
@@ -439,6 +474,10 @@ class Evaluator:
         bracket = privacy.bracket(expr.name, mechanism, argument, attempt.level, attempt.oracles.privacy)
         attempt.brackets.append(bracket)
         return bracket.value
+
+
+def _key(draw: e.Bernoulli | e.Choice | e.Copies | e.Picked, stack: Stack) -> Hashable:
+    return draw.site, *(stack[turn.level].turn for turn in draw.turns)
 
 
 def _mean(weighted: list[tuple[Exact, Real]]) -> Exact:

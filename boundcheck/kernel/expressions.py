@@ -113,6 +113,15 @@ class Op(Enum):
     SLICE = auto()  # (sequence, start, stop)
     LOOKUP = auto()  # (table, counts): one point for each value of a coin
 
+    # On laws.
+    DISTRIBUTION = auto()  # (weights): divided by their sum, which must not be shown to differ from 1
+    BINOMIAL = auto()  # (tosses, rate): the chances of 0, 1, ... successes
+    DIVERGENCE = auto()  # (distribution, distribution): Kullback and Leibler's
+    ADMITS = auto()  # (laws, low, high, perhaps a mean)
+    INFORMATION = auto()  # (joint law of x, y and z): between x and y, given z
+    MEANS = auto()  # (joint law of y and x): the mean of x for each value of y
+    MEAN_AT = auto()  # (those means, y)
+
 
 OBJECT_OPS = frozenset(op for op in Op if Op.MIXTURE_ADD.value <= op.value <= Op.LMO.value)
 
@@ -157,11 +166,11 @@ class _Node:
     def random(self) -> bool:
         """Whether it can differ between the outcomes of one case."""
         match self:
-            case Independent() | Bernoulli() | Normal() | Uniform():
+            case Independent() | Bernoulli() | Normal() | Uniform() | Choice() | Copies() | Picked():
                 return True
             case Drawn() | Hit():
                 return self.schedule.sampling != "cyclic" or self.schedule.data.random
-            case Expectation() | Worst() | Law() | OverPairs() | Differing():
+            case Expectation() | Worst() | Law() | Joint() | OverPairs() | Differing():
                 return False
             case Variable() | Trajectory():
                 return self.varies
@@ -436,9 +445,46 @@ class Bernoulli(_Node):
 class Normal(_Node):
     """A standard Gaussian point, shared as a `Bernoulli` is. It can only be sampled."""
 
-    site: int
+    site: int | str
     turns: tuple[Turn, ...]
     dimension: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Choice(_Node):
+    """The index at which a distribution's running sum passes a uniform number.
+
+    That number is shared as a `Bernoulli` is. With one site, turns and `second`, the chances are the same.
+    """
+
+    site: int | str
+    """A name where the draw may be read at several times."""
+    turns: tuple[Turn, ...]
+    chances: Expr
+    second: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Copies(_Node):
+    """`size` independent entries of `values`, by a distribution that is not random."""
+
+    site: str
+    turns: tuple[Turn, ...]
+    values: Expr
+    chances: Expr
+    size: Expr
+    in_order: bool
+    """As for `Examples`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Picked(_Node):
+    """The loss at a uniform position, shared as a `Bernoulli` is. As a truth: if a pair differs there."""
+
+    data: Data
+    second: bool
+    site: int
+    turns: tuple[Turn, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -474,6 +520,13 @@ class Law(_Node):
 
 
 @dataclass(frozen=True, eq=False)
+class Joint(_Node):
+    """The joint law of values with finitely many outcomes, over all the randomness."""
+
+    values: tuple[Expr, ...]
+
+
+@dataclass(frozen=True, eq=False)
 class Release(_Node):
     """A privacy mechanism, by its name in formulas, with its arguments."""
 
@@ -504,6 +557,6 @@ Expr: TypeAlias = (
     Constant | Word | Unknown | Variable | Turn
     | Apply | Coordinatewise | If | Logic | Listed | Loop | Reduce | Prox | Argmin
     | Trajectory | Given | Independent | ThePair | OverPairs | Counts | Examples | Differing | Drawn | Hit
-    | Bernoulli | Normal | Uniform | Expectation | Worst | Law
+    | Bernoulli | Normal | Uniform | Choice | Copies | Picked | Expectation | Worst | Law | Joint
     | Release | Measure | External
 )  # fmt: skip

@@ -158,6 +158,9 @@ def _exact(
             return tuple(number(cast(Value, entry), axis) for axis, entry in entries)
         case sorts.Law() | sorts.Distribution() | sorts.Multiset():
             return listed([number(cast(Value, entry), position) for position, entry in entries])
+        case sorts.Laws():
+            laws = cast(tuple[sorts.FiniteLaw, ...], value)
+            return listed([listed([listed([*map(reals.rational, part)]) for part in law]) for law in laws])
         case sorts.Several():
             return listed([_exact(name, sort.entry, cast(Value, entry), roots, i) for i, entry in entries])
         case sorts.Function():

@@ -7,7 +7,7 @@ from typing import cast
 
 from flint import fmpq
 
-from boundcheck.kernel import closed_forms, counting, limits, reals
+from boundcheck.kernel import closed_forms, counting, draws, information, limits, reals
 from boundcheck.kernel.arithmetic import EXACT, Vector
 from boundcheck.kernel.expressions import Op
 from boundcheck.kernel.inclusions import contains
@@ -182,6 +182,13 @@ OPERATIONS: dict[Op, Callable[..., Exact]] = {
     Op.INDEX: _index,
     Op.SLICE: _slice,
     Op.LOOKUP: _lookup,
+    Op.DISTRIBUTION: draws.distribution,
+    Op.BINOMIAL: draws.binomial,
+    Op.DIVERGENCE: information.divergence,
+    Op.ADMITS: draws.admits,
+    Op.INFORMATION: information.information,
+    Op.MEANS: information.means,
+    Op.MEAN_AT: information.mean_at,
     **OBJECT_OPERATIONS,
 }
 

@@ -8,17 +8,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar, cast
 
 from boundcheck.kernel import limits
 from boundcheck.kernel.reals import ONE, Real, settle
-from boundcheck.kernel.urns import KindCounts, Urn
+from boundcheck.kernel.urns import Urn
 from boundcheck.kernel.values import Exact
 
 Urns: TypeAlias = Mapping[Hashable, Urn]
-Options: TypeAlias = Callable[[Urns], Iterable[tuple[KindCounts, Real, Urns]]]
-"""From what is known of the datasets to each result of a draw, its chance, and what is known after it."""
 Found = TypeVar("Found")
+Options: TypeAlias = Callable[[Urns], Iterable[tuple[Found, Real, Urns]]]
+"""From what is known of the datasets to each result of a draw, its chance, and what is known after it."""
 
 
 @dataclass(eq=False, slots=True)
@@ -27,7 +27,7 @@ class Branch:
     weight: Real
     urns: Urns
     draw: Hashable = None
-    result: KindCounts = ()
+    result: object = None
     next_sibling: Branch | None = None
     first_child: Branch | None = None
     states: dict[Hashable, Mapping[str, Exact]] = field(default_factory=dict)
@@ -55,7 +55,7 @@ class Outcomes:
         branch, self.deepest = self.path[self.deepest], max(before, self.deepest)
         return value, branch
 
-    def draw(self, key: Hashable, options: Options) -> KindCounts:
+    def draw(self, key: Hashable, options: Options[Found]) -> Found:
         """The same key gives the same result on one outcome."""
         if key not in self._made:
             self._descend()
@@ -69,7 +69,11 @@ class Outcomes:
             self._descend()
         branch = self._made[key]
         self.deepest = max(self.deepest, branch.depth)
-        return branch.result
+        return cast(Found, branch.result)
+
+    def result_of(self, key: Hashable) -> object:
+        """For the options of a later draw. None if this one was not made before it."""
+        return self._made[key].result if key in self._made else None
 
     def each(self, compute: Callable[[], Found], start: Branch | None = None) -> list[tuple[Found, Branch]]:
         """The value on every outcome, with the branch that it stands for.

@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import cast
 
 from boundcheck.kernel import reals
-from boundcheck.kernel.operations import entries_of
 from boundcheck.kernel.privacy import MECHANISMS, Law
 from boundcheck.kernel.reals import Missing, Real
-from boundcheck.kernel.values import Exact, Grouped, Indexed, first_missing
+from boundcheck.kernel.values import Exact, Grouped, Indexed, certain_entries, first_missing
 
 
 def mechanism(name: str, arguments: Mapping[str, Exact]) -> Exact:
@@ -44,8 +43,5 @@ def _is_sequence(value: Exact) -> bool:
 
 
 def _flat(sequence: Exact) -> tuple[Exact, ...] | Missing:
-    groups = [each for each in cast(Grouped, sequence).groups if not reals.is_false(each.present)]
-    if not all(reals.is_true(each.present) for each in groups):
-        return first_missing(each.present for each in groups) or reals.UNKNOWN
-    entries = tuple(entries_of(Grouped(groups)))
-    return first_missing(entries) or entries
+    entries = certain_entries(cast(Grouped, sequence))
+    return entries if isinstance(entries, Missing) else tuple(entries)

@@ -33,6 +33,7 @@ _JUMPING = (
     Op.CONTAINS,
     Op.FLOOR,
     Op.SIGN,
+    Op.ADMITS,
     Op.GRADIENT,
     *e.OBJECT_OPS,
 )
@@ -50,7 +51,7 @@ class _Continuous(Evaluator):
         jumps = isinstance(expr, e.Apply | e.Coordinatewise) and expr.op in _JUMPING
         numbers = value if isinstance(value, tuple) else (value,)
         is_constant = not any(isinstance(number, Interval) for number in numbers)
-        if isinstance(expr, e.External | e.Measure) or (
+        if isinstance(expr, e.External | e.Measure | e.Joint) or (
             (jumps or isinstance(expr, e.Argmin)) and not is_constant
         ):
             raise _MayJumpError

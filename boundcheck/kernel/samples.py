@@ -118,7 +118,11 @@ class Sample:
         tallies = [self._pick(step, epoch, picks) for epoch, picks in epochs.items()]
         return tuple(map(sum, zip(*tallies, strict=True)))
 
-    def _pick(self, step: int, pile: Hashable, picks: int) -> KindCounts:
+    def kind_drawn(self, key: Hashable) -> int:
+        """At a uniform position, whatever else is drawn."""
+        return self._pick(key, REPLACED, 1).index(1)
+
+    def _pick(self, step: Hashable, pile: Hashable, picks: int) -> KindCounts:
         known = self.probs or self.tally()
         if sum(map(bool, known)) == 1:
             return tuple(picks * bool(each) for each in known)

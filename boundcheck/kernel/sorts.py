@@ -260,6 +260,32 @@ def _chance_faults(name: str, chances: tuple[Fraction, ...]) -> Faults:
         yield name, f'`{name}` must be at least 0 and add up to exactly 1. Use fractions such as "1/3".'
 
 
+FiniteLaw: TypeAlias = tuple[tuple[Fraction, ...], tuple[Fraction, ...], tuple[int, ...]]
+"""Its values, their chances, and for each the number of the law that follows it in an adapted sequence."""
+
+
+@dataclass(frozen=True)
+class Laws:
+    """A tuple of FiniteLaws: `length` of them, or any number if the sequence is adapted."""
+
+    range: Range | None
+    length: str | int
+    adapted: bool
+
+    def faults(self, name: str, value: Value, case: Case) -> Faults:
+        laws = cast(tuple[FiniteLaw, ...], value)
+        if not self.adapted:
+            yield from _length_faults(name, len(laws), self.length, case)
+        for values, chances, ahead in laws:
+            if not len(values) == len(chances) == len(ahead):
+                yield name, f"the lists in a law of `{name}` differ in length. Give one entry for each value."
+            if self.adapted and not 0 <= min(ahead) <= max(ahead) < len(laws):
+                yield name, f"`next` names a law that `{name}` does not have. Count them from 0."
+            yield from _chance_faults(name, chances)
+            for number in values:
+                yield from Scalar(self.range).faults(name, number, case)
+
+
 @dataclass(frozen=True)
 class Multiset:
     """A tuple of ints that are not negative and add up to `total`."""
@@ -325,7 +351,7 @@ class Label:
 
 Sort: TypeAlias = (
     Size | Scalar | Point | Ball | ClosedSet | Function | Operator
-    | Several | Law | Distribution | Multiset | Outputs | Label
+    | Several | Law | Distribution | Laws | Multiset | Outputs | Label
 )  # fmt: skip
 
 

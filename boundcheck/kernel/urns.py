@@ -6,7 +6,7 @@ picks back. Picks are exchangeable, so they can be made in whatever order a form
 """
 
 import math
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TypeAlias
@@ -36,7 +36,7 @@ def splits(total: int, allowed: tuple[bool, ...]) -> list[KindCounts]:
     return [tuple(given.get(kind, 0) for kind in range(len(allowed))) for given in complete]
 
 
-def multinomial(size: int, probs: tuple[fmpq, ...]) -> Iterator[tuple[KindCounts, Real]]:
+def multinomial(size: int, probs: Sequence[Real]) -> Iterator[tuple[KindCounts, Real]]:
     """The counts of `size` independent draws, with their chances."""
     tallies = splits(size, tuple(map(bool, probs)))
     if len(tallies) == 1:

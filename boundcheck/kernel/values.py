@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import add
@@ -112,13 +112,46 @@ def listed(entries: Sequence[Exact]) -> Indexed:
     return Indexed(len(entries), entries.__getitem__)
 
 
+@dataclass(frozen=True)
+class JointLaw:
+    outcomes: Sequence[tuple[tuple[Exact, ...], Real]]
+    """The symbols of the values on each outcome that may be possible, and its chance."""
+
+
+@dataclass(frozen=True)
+class Means:
+    by_value: Mapping[Hashable, tuple[tuple[Real, ...], Exact]]
+    """For each symbol of what is known, its numbers and the mean there."""
+
+
 ExactEntries: TypeAlias = Grouped | Indexed
-Exact: TypeAlias = Real | Vector | Mixture | ExactDomain | ExactEntries | OutputTable | Mechanism | Law | str
+Exact: TypeAlias = (
+    Real
+    | Vector
+    | Mixture
+    | ExactDomain
+    | ExactEntries
+    | OutputTable
+    | JointLaw
+    | Means
+    | Mechanism
+    | Law
+    | str
+)
 
 
 def first_missing(values: Iterable[Exact]) -> Missing | None:
     found = [value for value in values if isinstance(value, Missing)]
     return reduce(add, found) if found else None
+
+
+def certain_entries(sequence: ExactEntries) -> list[Exact] | Missing:
+    groups = [each for each in sequence.groups if not reals.is_false(each.present)]
+    if not all(reals.is_true(each.present) for each in groups):
+        return first_missing(each.present for each in groups) or reals.UNKNOWN
+    limits.require_few_outcomes(sum(each.copies for each in groups))
+    entries = [each.value for each in groups for _ in range(each.copies)]
+    return first_missing(entries) or entries
 
 
 def whole(number: Real, otherwise: Missing) -> int | Missing:

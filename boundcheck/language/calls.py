@@ -7,7 +7,7 @@ from dataclasses import replace
 from boundcheck.errors import suggestion
 from boundcheck.kernel.expressions import Op
 from boundcheck.kernel.limits import RANGE_LENGTH
-from boundcheck.language import loops, mechanisms, names, objects, sequences
+from boundcheck.language import information, laws, loops, mechanisms, names, objects, sequences
 from boundcheck.language.checker import Checker
 from boundcheck.language.functions import FUNCTIONS, LATER_SPELLINGS, Signature
 from boundcheck.language.nodes import (
@@ -19,8 +19,16 @@ from boundcheck.language.nodes import (
     Node,
     Type,
 )
+from boundcheck.language.random_variables import LAWS
 from boundcheck.language.scope import Scope
 from boundcheck.language.syntax import name_of
+
+_OVER_OUTCOMES = {
+    **dict.fromkeys(("E", "Pr", "Var"), ("x", "given", "knowing")),
+    "worst": ("x", "given"),
+    "entropy": ("x", "knowing"),
+    "info": ("x", "y", "knowing"),
+}
 
 
 def check_call(checker: Checker, tree: ast.Call, scope: Scope) -> Node:
@@ -46,11 +54,13 @@ def check_call(checker: Checker, tree: ast.Call, scope: Scope) -> Node:
         return mechanisms.check_call(checker, name, given, tree, scope)
     if name in names.REDUCTIONS:
         return _reduction(checker, name, tree, scope)
-    if name in names.CHANCE_FORMS:
+    if name in ("kl", "tv"):
+        return information.distance(checker, name, arguments_of(name, tree, scope, ["p", "q"]), scope)
+    if name in _OVER_OUTCOMES:
         return _chance(checker, name, tree, scope)
     if name in names.PAIR_FORMS and checker.spec.setting == "population":
         return _over_pairs(checker, name, tree, scope)
-    if name in names.DRAW_FORMS:
+    if name in LAWS:
         return _draw(checker, name, tree, scope)
     if name == "range":
         return _range(checker, tree, scope)
@@ -179,12 +189,25 @@ def _chance(checker: Checker, name: str, tree: ast.Call, scope: Scope) -> Node:
     if name == "Pr" and len(tree.args) > 1:
         joint = ast.copy_location(ast.BoolOp(ast.And(), tree.args), tree.args[0])
         tree = ast.copy_location(ast.Call(tree.func, [joint], tree.keywords), tree)
-    given = arguments_of(name, tree, scope, ["x", "given"], ["given"])
+    if len(tree.args) > 2 - (name == "entropy"):
+        raise scope.error(
+            tree.args[-1], f"`{name}` has too many arguments", "Name it: given=... or knowing=..."
+        )
+    written = arguments_of(name, tree, scope, _OVER_OUTCOMES[name], ["given", "knowing"])
     loose = len(checker.loose_chance)
-    types = {"E": NUMBERS_AND_POINTS, "Pr": (Type.TRUTH,), "worst": NUMBERS}[name]
-    nodes = [checker.expect(given["x"], scope, *types)]
-    if "given" in given:
-        nodes.append(checker.condition(given["given"], scope))
+    types = {"E": NUMBERS_AND_POINTS, "Var": NUMBERS_AND_POINTS, "Pr": (Type.TRUTH,), "worst": NUMBERS}.get(
+        name
+    )
+
+    def checked(key: str, argument: ast.expr) -> Node:
+        if key == "given":
+            return checker.condition(argument, scope)
+        if key == "x" and types:
+            return checker.expect(argument, scope, *types)
+        return information.observable(checker, argument, scope)
+
+    found = {key: checked(key, argument) for key, argument in written.items()}
+    nodes = list(found.values())
     del checker.loose_chance[loose:]
     _require_no_outcome_variable(name, nodes, tree, scope)
     # The output comes after every draw. In a population, though, E would see more than the run's data.
@@ -195,8 +218,14 @@ def _chance(checker: Checker, name: str, tree: ast.Call, scope: Scope) -> Node:
             f"one run of the algorithm cannot take `{name}` of a random value",
             "Use mean(... for f in S).",
         )
-    type_ = Type.POINT if nodes[0].type is Type.POINT else Type.NUMBER
-    return checker.graph.node("worst" if name == "worst" else "E", type_, *nodes, random=False)
+    if name == "worst":
+        return checker.graph.node("worst", Type.NUMBER, *nodes, random=False)
+    if types is None:
+        return information.information(checker, found)
+    form = information.variance if name == "Var" else information.mean
+    if (result := form(checker, found["x"], found.get("given"), found.get("knowing"))).random:
+        checker.loose_chance.append((scope.formula, tree))
+    return result
 
 
 def _require_no_outcome_variable(name: str, nodes: list[Node], tree: ast.Call, scope: Scope) -> None:
@@ -250,23 +279,11 @@ def _require_no_pair_variable(name: str, node: Node, tree: ast.Call, scope: Scop
 def _draw(checker: Checker, name: str, tree: ast.Call, scope: Scope) -> Node:
     if not scope.in_algorithm:
         raise scope.error(
-            tree, f"`{name}` draws only inside the algorithm", "Move it into the [algorithm] table."
+            tree,
+            f"`{name}` draws only inside the algorithm",
+            "Move it into the [algorithm] table, or give it a name under [random].",
         )
-    given = arguments_of(name, tree, scope, ["q"] if name == "bernoulli" else [])
-    rates = [checker.expect(argument, scope, *NUMBERS) for argument in given.values()]
-    if any(map(scope.depends_on_run, rates)):
-        raise scope.error(
-            given["q"],
-            "the rate of `bernoulli` depends on the run, but both runs share the draw",
-            "Use only t, variables and constants in it.",
-        )
+    given = laws.arguments(checker, arguments_of(name, tree, scope, LAWS[name]), scope)
     checker.draw_sites += 1
     checker.loose_chance.append((scope.formula, tree))
-    return checker.graph.node(
-        name,
-        Type.POINT,
-        *rates,
-        value=(checker.draw_sites, scope.depth),
-        random=True,
-        level=scope.depth or None,
-    )
+    return laws.draw(checker, name, given, checker.draw_sites, scope)

@@ -92,7 +92,7 @@ class Claim:
         merged = {k: v for k, v in self.fields.items() if k not in ("example", "proof")} | fields
         source = Source(self.spec.source.name)
         unused = unused_names(read_spec(merged, source, self.spec.functions))
-        for table in {"vars", "let"} & set(merged):
+        for table in {"vars", "random", "let"} & set(merged):
             merged[table] = {
                 key: value for key, value in merged[table].items() if let_heading(key)[0] not in unused
             }

@@ -24,7 +24,11 @@ _DEPTH_OF_A_USUAL_RUN = 20
 def compile_claim(spec: Spec) -> dict[str | None, CheckedClaim]:
     """One program for each algorithm that the claim lists."""
     programs, used = _compile(spec)
-    for table, what, declared in (("vars", "variable", spec.variables), ("let", "let", spec.lets)):
+    for table, what, declared in (
+        ("vars", "variable", spec.variables),
+        ("random", "random variable", spec.random),
+        ("let", "let", spec.lets),
+    ):
         for name in declared:
             if name not in used:
                 raise spec.source.error(
@@ -48,7 +52,7 @@ def compile_with_hints(
 
 
 def unused_names(spec: Spec) -> set[str]:
-    return {*spec.variables, *spec.lets} - _compile(spec)[1]
+    return {*spec.variables, *spec.random, *spec.lets} - _compile(spec)[1]
 
 
 def _compile(spec: Spec) -> tuple[dict[str | None, CheckedClaim], set[str]]:
@@ -66,7 +70,12 @@ def _check_own_names(spec: Spec) -> None:
             (), f"the constant `{name}` is a name that this claim's language uses. Rename it."
         )
     taken = dict.fromkeys(names.reserved_names(spec), "a name that this claim's language or examples use")
-    for table, declared in (("vars", spec.variables), ("let", spec.lets), ("functions", spec.functions)):
+    for table, declared in (
+        ("vars", spec.variables),
+        ("random", spec.random),
+        ("let", spec.lets),
+        ("functions", spec.functions),
+    ):
         for name in declared:
             if name in taken:
                 raise spec.source.error(
@@ -106,6 +115,7 @@ def _program(checker: ClaimChecker, algorithm: Algorithm | None) -> CheckedClaim
         runs.checked if runs else {},
         checker.plain_lets,
         ends=ends,
+        random=checker.random_numbers,
     )
     if program.height > limits.FORMULA_DEPTH + _DEPTH_OF_A_USUAL_RUN:
         raise checker.spec.claim.too_deep()

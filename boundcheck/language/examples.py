@@ -4,13 +4,18 @@ from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import Any, assert_never, cast
 
+from flint import fmpq
+
 from boundcheck.errors import InputError, suggestion
-from boundcheck.kernel import sorts
+from boundcheck.kernel import expressions as e
+from boundcheck.kernel import reals, sorts
 from boundcheck.kernel.problem import Problem
 from boundcheck.kernel.sorts import Case, OutputTable, Root, Sort, Value
 from boundcheck.kernel.terms import MatrixOperator, Region, Terms
 from boundcheck.language import limits, names, object_values, values
 from boundcheck.language.fields import FIELDS, MOVE_UP, Spec, located
+from boundcheck.language.hulls import value_of
+from boundcheck.language.random_variables import read_laws, write_laws
 from boundcheck.language.spelling import plain_name
 from boundcheck.language.unknowns import LOSSES
 
@@ -71,6 +76,7 @@ def read_case(table: object, spec: Spec, problems: Problems, index: int) -> Case
     if "eta" in case and "eta" not in unknowns and (fault := sorts.sort_fault(unread, case)):
         raise error(*fault)
     case = {name: value for name, value in case.items() if name != "eta" or name in unknowns}
+    case |= _lengths(problems[algorithm], spec, case)
     if fault := _limit_fault(case, unknowns) or sorts.sort_fault(unknowns, case):
         name, message = fault
         raise error(name if name in case else "", message)
@@ -81,7 +87,7 @@ def _keys(spec: Spec, algorithm: str | None, unknowns: Mapping[str, Sort]) -> li
     keys = names.example_keys(spec, spec.algorithm(algorithm))
     keys = ["T" if key == "eta" and key not in unknowns else key for key in keys]
     keys += ["d"] * (spec.has_points and spec.setting == "numbers")
-    return [*keys, *spec.added_sizes, *spec.constants, *spec.variables]
+    return [*keys, *spec.added_sizes, *spec.constants, *spec.variables, *spec.unknown_laws]
 
 
 def _sizes(sort: Sort | None, value: Any) -> Iterator[tuple[str, int]]:
@@ -98,8 +104,22 @@ def _sizes(sort: Sort | None, value: Any) -> Iterator[tuple[str, int]]:
             yield sort.dimension, value[0].dimension
         case sorts.ClosedSet() | sorts.Operator():
             yield sort.dimension, len(value.offset if isinstance(value, MatrixOperator) else value.points[0])
+        case sorts.Laws(length=str(length), adapted=False):
+            yield length, len(value)
         case sorts.Outputs():
             yield sort.coins, len(next(iter(value.values())))
+
+
+def _lengths(problem: Problem, spec: Spec, case: Case) -> dict[str, Value]:
+    """Those that formulas give. One that is no length is left to its assumption."""
+    numbers = {name: reals.rational(each) for name, each in case.items() if isinstance(each, int | Fraction)}
+    found: dict[str, Value] = {}
+    for assumption in problem.assumptions:
+        match assumption.condition:
+            case e.Apply(op=e.Op.EQUAL, operands=(e.Unknown(name=name), formula)) if name in spec.lengths:
+                length = value_of(numbers, formula)
+                found[name] = max(1, int(length)) if isinstance(length, fmpq) else 1
+    return found
 
 
 def _limit_fault(case: Case, unknowns: Mapping[str, Sort]) -> sorts.Fault | None:
@@ -137,6 +157,8 @@ def _read(sort: Sort, value: object, where: str, algorithms: list[str]) -> Value
             return tuple(_read(entry, each, f"{where}[{index}]", algorithms) for index, each in entries)
         case sorts.Law() | sorts.Distribution():
             return values.read_point(value, where)
+        case sorts.Laws():
+            return read_laws(value, where, sort)
         case sorts.Multiset():
             return _counts(value, where)
         case sorts.Function():
@@ -193,6 +215,8 @@ def _write(sort: Sort, value: Any) -> object:
             return [_write(sort.entry, entry) for entry in value]
         case sorts.Point() | sorts.Law() | sorts.Distribution():
             return [_write(sorts.Scalar(), entry) for entry in value]
+        case sorts.Laws():
+            return write_laws(value, sort)
         case sorts.Multiset():
             return list(value)
         case sorts.Function():

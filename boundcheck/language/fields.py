@@ -17,6 +17,7 @@ from boundcheck.language import limits
 from boundcheck.language.algorithms import BUILT_IN, NEVER_ASSIGNED, TABLE, Algorithm, built_in
 from boundcheck.language.claim_classes import ClaimClasses, ClassReader
 from boundcheck.language.declared import Declarations, length_formulas, lengths_of, type_of
+from boundcheck.language.random_variables import RandomVariable, UnknownLaw, read_random, written_law
 from boundcheck.language.ranges import SIZE_LIMITS, Span
 from boundcheck.language.source import KeyPath, Source
 from boundcheck.language.spelling import plain_name
@@ -27,7 +28,7 @@ FORMAT = 1
 FIELDS = (
     "id", "title", "source", "note", "tags", "stated", "format", "setting", "losses", "risk", "domain",
     "algorithm", "step_size", "sampling", "batch", "start", "output", "assume", "claim", "expect",
-    "vars", "let", "proof", "example",
+    "vars", "random", "let", "proof", "example",
 )  # fmt: skip
 SETTINGS = ("numbers", "function", "dataset", "neighbors", "population")
 Expected = Literal["holds", "refuted", "proved"]
@@ -65,6 +66,7 @@ class Spec:
     """The ranges with a formula for an end."""
     lengths: Mapping[str, ParsedFormula]
     """The formulas for lengths, by the unknowns that stand for them."""
+    random: Mapping[str, RandomVariable]
 
     @property
     def constants(self) -> tuple[str, ...]:
@@ -93,9 +95,15 @@ class Spec:
 
     @property
     def lengths_named(self) -> set[str]:
-        return {
-            each for sort in self.variables.values() for each in lengths_of(sort) if isinstance(each, str)
-        }
+        lengths = (
+            *map(lengths_of, self.variables.values()),
+            *(each.lengths for each in self.random.values()),
+        )
+        return {each for several in lengths for each in several if isinstance(each, str)}
+
+    @property
+    def unknown_laws(self) -> dict[str, UnknownLaw]:
+        return {name: each for name, each in self.random.items() if isinstance(each, UnknownLaw)}
 
     @property
     def domain(self) -> str | None:
@@ -179,6 +187,7 @@ class _Reader:
             added,
             declared.spans,
             declared.lengths,
+            self._random(declared),
         )
 
     def _check_keys(self) -> None:
@@ -190,10 +199,10 @@ class _Reader:
         for key in self.fields:
             if key not in FIELDS:
                 raise self.source.error((key,), f"unknown field `{key}`. {suggestion(str(key), FIELDS)}")
-        for table in ("vars", "let", "algorithm"):
+        for table in ("vars", "random", "let", "algorithm"):
             for key in self.fields[table] if isinstance(self.fields.get(table), Mapping) else ():
-                # A claim of an earlier release may have a name of its own called `proof` or `risk`.
-                if key in FIELDS and key not in ("proof", "risk"):
+                # A claim of an earlier release may have a name of its own called `proof`, `risk` or `random`.
+                if key in FIELDS and key not in ("proof", "risk", "random"):
                     raise self.source.error(
                         (table, key),
                         f"the field `{key}` is under [{table}]. {MOVE_UP} If the name is yours, change it.",
@@ -209,7 +218,9 @@ class _Reader:
                 raise self.source.error((key,), f"`{key}` is {shown(value)}. Write text in quotes.")
 
     def _check_lengths(self) -> None:
-        lists: dict[KeyPath, object] = {(key,): self.fields.get(key) for key in ("assume", "vars", "let")}
+        lists: dict[KeyPath, object] = {
+            (key,): self.fields.get(key) for key in ("assume", "vars", "random", "let")
+        }
         if isinstance(table := self.fields.get("algorithm"), Mapping):
             lists |= {("algorithm", key): lines for key, lines in table.items()}
         for path, entries in lists.items():
@@ -299,7 +310,19 @@ class _Reader:
             lets[name].parameters = tuple(let_heading(str(key))[1:])
         return lets
 
+    def _random(self, declared: Declarations) -> dict[str, RandomVariable]:
+        found = {}
+        for key, name, value in self._named("random"):
+            with located(self.source, "random", key):
+                found[name] = read_random(name, value, partial(self._formula, ("random", key)), declared)
+        return found
+
     def _declares_points(self) -> bool:
+        for key, name, value in self._named("random"):
+            with located(self.source, "random", key):
+                law = written_law(name, value, partial(self._formula, ("random", key)))
+            if law and law.names & {"bernoulli", "normal"}:
+                return True
         for key, name, value in self._named("vars"):
             with located(self.source, "vars", key):
                 if (declared := type_of(name, value)) and declared.has_points:
@@ -308,9 +331,10 @@ class _Reader:
 
     def _read_by_lengths(self, lets: Mapping[str, ParsedFormula]) -> set[str]:
         formulas: list[ParsedFormula] = []
-        for key, name, value in self._named("vars"):
-            with located(self.source, "vars", key):
-                formulas += length_formulas(name, value, partial(self._formula, ("vars", key)))
+        for table in ("vars", "random"):
+            for key, name, value in self._named(table):
+                with located(self.source, table, key):
+                    formulas += length_formulas(name, value, partial(self._formula, (table, key)))
         found: set[str] = set()
         for formula in formulas:
             formulas += [lets[name] for name in formula.names - found if name in lets]

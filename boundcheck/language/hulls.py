@@ -10,7 +10,7 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import cast
 
-from flint import ctx
+from flint import ctx, fmpq
 
 from boundcheck.errors import TooLargeError
 from boundcheck.kernel import expressions as e
@@ -35,21 +35,22 @@ def with_hulls(spec: Spec, unknowns: Mapping[str, Sort], ends: Mapping[str, tupl
             name: each for name, each in unknowns.items() if isinstance(each, sorts.Size | sorts.Scalar)
         }
         known = {name: _enclosure(sort) for name, sort in numbers.items()}
-        found: dict[str, Real] = {}
+        found, exact = dict[str, reals.Interval](), dict[str, list[Fraction | None]]()
         # One end may read a variable whose own ends are formulas.
         for name in [*ends] * _PASSES:
-            low, high = (_on(known, end) for end in ends[name])
-            found[name] = reals.hull(low, high)
-            if not isinstance(low, reals.Missing) and not isinstance(high, reals.Missing):
-                first, last = reals.ends(low)[0], reals.ends(high)[1]
-                found[name] = reals.Interval(first, max(first, last))
+            low, high = (value_of(known, end) for end in ends[name])
+            first, last = reals.ends(low)[0], reals.ends(high)[1]
+            found[name] = reals.Interval(first, max(first, last))
+            exact[name] = [reals.fraction(end) if isinstance(end, fmpq) else None for end in (low, high)]
             if name in known:
                 known[name] = found[name]
         for name, values in found.items():
-            span = spec.spans[name]
-            hull = _range(values, span)
+            span = spec.spans.get(name) or spec.unknown_laws[name].span
+            hull = _range(values, exact[name], span)
             if name in variables:
                 variables[name] = with_entry(variables[name], sorts.Scalar(hull))
+            elif hull and name in spec.random:
+                bounds[name] = hull
             elif hull and 0 < hull.high < (SIZE_LIMITS[name] if span.integer else math.inf):
                 bounds[name] = replace(hull, low=max(hull.low, Fraction(span.integer)))
     return replace(spec, variables=variables, bounds=bounds)
@@ -61,7 +62,7 @@ def _enclosure(sort: sorts.Size | sorts.Scalar) -> Real:
     return reals.hull(1 if isinstance(sort, sorts.Size) else 0 if sort.positive else -INFINITY, INFINITY)
 
 
-def _on(known: Mapping[str, Real], end: Expr) -> Real:
+def value_of(known: Mapping[str, Real], end: Expr) -> fmpq | reals.Interval:
     value: Real = reals.UNKNOWN
     if end.forms <= _ARITHMETIC and end.reads <= known.keys():
         try:
@@ -69,12 +70,11 @@ def _on(known: Mapping[str, Real], end: Expr) -> Real:
             value = Evaluator(known, Attempt(cast(Oracles, None))).number(end)
         except TooLargeError:
             value = reals.UNKNOWN
-    return reals.hull(-INFINITY, INFINITY) if isinstance(value, reals.Missing) else value
+    return reals.Interval((-INFINITY).low, INFINITY.high) if isinstance(value, reals.Missing) else value
 
 
-def _range(values: Real, span: Span) -> Range | None:
+def _range(values: reals.Interval, exact: list[Fraction | None], span: Span) -> Range | None:
     """A whole number that nothing else bounds is held to the limit on sizes."""
-    assert not isinstance(values, reals.Missing)
     low, high = (
         reals.fraction(end) if abs(float(end)) < limits.VARIABLE_SIZE else None for end in reals.ends(values)
     )
@@ -84,7 +84,8 @@ def _range(values: Real, span: Span) -> Range | None:
         return Range(Fraction(first), Fraction(last), True, span.log and first > 0, loose=True)
     if low is None or high is None:
         return None
-    return Range(_below(low), -_below(-high), False, span.log and low > 0, loose=True)
+    low, high = exact[0] or _below(low), exact[1] or -_below(-high)
+    return Range(low, max(low, high), False, span.log and low > 0, loose=True)
 
 
 def _below(end: Fraction) -> Fraction:

@@ -27,7 +27,11 @@ _LOOPS = {
     "all": r"\forall",
     "any": r"\exists",
 }
-_CHANCE = {"E": r"\mathbb{E}", "Pr": r"\Pr"}
+_INFORMATION = {
+    "entropy": ("H", ""), "info": ("I", "; "),
+    "kl": (r"\mathrm{KL}", r" \,\|\, "), "tv": (r"\mathrm{TV}", ", "),
+}  # fmt: skip
+_CHANCE = {"E": r"\mathbb{E}", "Pr": r"\Pr", "Var": r"\operatorname{Var}"}
 
 
 def name_latex(name: str) -> str:
@@ -91,7 +95,7 @@ class _Writer:
             case ast.IfExp(test, if_true, if_false):
                 first, second = self.write(if_true, _SUM), self.write(if_false, _SUM)
                 return rf"{first} \text{{ if }} {self.write(test)} \text{{, else }} {second}", _LOGIC
-            case ast.Subscript(ast.Name(name), index) if name in _CHANCE:
+            case ast.Subscript(ast.Name("E" | "Pr" as name), index):
                 return self._chance(name, index.elts if isinstance(index, ast.Tuple) else [index], [])
             case ast.Subscript(sequence, index):
                 stem = _INDEXED.get(getattr(sequence, "id", "")) or self.write(sequence, _ATOM)
@@ -164,6 +168,15 @@ class _Writer:
             return rf"{_LOOPS[name]}_{{j}} {{{self.write(tree.args[0])}}}_{{j}}", _PRODUCT
         if name in _CHANCE:
             return self._chance(name, tree.args, list(named.values()))
+        if name in _INFORMATION and len(tree.args) + len(named) - ("knowing" in named) == 1 + (
+            name != "entropy"
+        ):
+            head, between = _INFORMATION[name]
+            known = rf" \mid {named.pop('knowing')}" if "knowing" in named else ""
+            return (
+                rf"{head}\left({between.join([*map(self.write, tree.args), *named.values()])}{known}\right)",
+                _ATOM,
+            )
         if name == "norm" and len(tree.args) + len(named) == 2 and tree.args:
             order = named.get("p") or self.write(tree.args[-1])
             return rf"\left\|{self.write(tree.args[0])}\right\|_{{{order}}}", _ATOM

@@ -15,6 +15,8 @@ DIMENSION = 100
 EXAMPLE_DIMENSION = 1_000
 """Higher than for the search, since a case may come from rows of data."""
 SEQUENCE_LENGTH = 10_000
+ATOMS = 200
+"""The values of a law in an example."""
 NESTING = 4
 """The lengths of one variable."""
 BATCH = 10_000

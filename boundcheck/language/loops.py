@@ -26,8 +26,8 @@ def check_generator(
     if scope.depth >= limits.FORMULA_DEPTH // 2:
         raise scope.formula.too_deep()
     if _walk_of(checker, clause.iter, scope):
-        size, item_at = _walk(checker, clause.iter, scope)
-        over, by_chance = counting(checker, size), _is_by_chance(item_at(checker.number(0)))
+        count, item_at = _walk(checker, clause.iter, scope)
+        over, by_chance = counting(checker, count), _is_by_chance(item_at(checker.number(0)))
     else:
         over, item_at, by_chance = checker.sequence(clause.iter, scope), lambda each: each, False
     is_plain = isinstance(clause.target, ast.Name) and not _walk_of(checker, clause.iter, scope)
@@ -103,9 +103,9 @@ def _walk(checker: Checker, tree: ast.expr, scope: Scope) -> tuple[Node, Callabl
     if name == "zip":
         sizes, items = zip(*(_walk(checker, each, scope) for each in tree.args), strict=True)
         return extreme(checker, "min", sizes), lambda index: tuple(item(index) for item in items)
-    size, item = _walk(checker, tree.args[0], scope)
+    count, item = _walk(checker, tree.args[0], scope)
     first = [checker.expect(each, scope, *NUMBERS) for each in starts]
-    return size, lambda index: (checker.arithmetic("+", first[0], index) if first else index, item(index))
+    return count, lambda index: (checker.arithmetic("+", first[0], index) if first else index, item(index))
 
 
 def _is_by_chance(item: Item) -> bool:
@@ -222,19 +222,21 @@ def position(checker: Checker, tree: ast.expr, scope: Scope) -> Node:
     return node
 
 
+def size(checker: Checker, name: str) -> Node:
+    return checker.graph.node("name", Type.NUMBER, value=name, reads=frozenset({name}))
+
+
 def length(checker: Checker, sequence: Node) -> Node:
     """Where the sizes give the length, finding it runs nothing and lists no datasets."""
-
-    def size(name: str) -> Node:
-        return checker.graph.node("name", Type.NUMBER, value=name, reads=frozenset({name}))
-
+    if sequence.op in ("copies", "adapted"):
+        return sequence.args[-1]
     if is_dataset(sequence):
-        return size("n")
+        return size(checker, "n")
     if sequence.op == "coordinates":
-        return size("d")
+        return size(checker, "d")
     is_path = sequence.op == "name" and sequence.element is Type.POINT and RUN in sequence.reads
     if sequence.op == "state" or is_path:
-        return checker.arithmetic("+", size("T"), checker.number(1))
+        return checker.arithmetic("+", size(checker, "T"), checker.number(1))
     if sequence.op == "for" and len(sequence.args) == 2 and not sequence.value[3]:
         return length(checker, sequence.args[0])
     return checker.graph.node("len", Type.NUMBER, sequence, random=has_random_length(sequence))
@@ -248,6 +250,8 @@ def has_random_length(sequence: Node) -> bool:
             return has_random_length(args[0])
         case "variable":
             return RAGGED in sequence.reads
+        case "operation":
+            return has_random_length(args[0]) if args[0].type is Type.SEQUENCE else args[0].random
         case "range":
             return sequence.random
         case "if":
@@ -262,7 +266,9 @@ def has_random_length(sequence: Node) -> bool:
 
 def _is_declared(sequence: Node) -> bool:
     """Then its rows have one length."""
-    return sequence.op == "name" or (sequence.op in ("index", "slice") and _is_declared(sequence.args[0]))
+    return sequence.op in ("name", "laws") or (
+        sequence.op in ("index", "slice") and _is_declared(sequence.args[0])
+    )
 
 
 def _has_ragged_rows(sequence: Node) -> bool:

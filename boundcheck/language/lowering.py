@@ -1,6 +1,6 @@
 """From a checked claim to the kernel's `Problem`: every shorthand of the language is written out here."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, cast
@@ -12,13 +12,14 @@ from boundcheck.kernel import reals
 from boundcheck.kernel.classes import CONVEX_WORDS
 from boundcheck.kernel.expressions import Basic, Expr, Op, SequenceOf
 from boundcheck.kernel.problem import Assumption, Comparison, Problem
-from boundcheck.language import mechanisms, names
+from boundcheck.language import mechanisms, names, processes
 from boundcheck.language.builder import FUNCTION, NUMBER, POINT, TRUTH, Builder
 from boundcheck.language.fields import Spec
 from boundcheck.language.functions import FUNCTIONS
 from boundcheck.language.hulls import with_hulls
 from boundcheck.language.nodes import (
     NUMBERS_AND_POINTS,
+    PICKS,
     PRIVACY,
     Element,
     Node,
@@ -68,6 +69,8 @@ class Formulation:
     risk: tuple[str, Expr] | None
     invariants: tuple[Expr, ...]
     points: tuple[Expr, ...]
+    random: Mapping[str, Expr]
+    """The names under [random] that are made of numbers."""
 
 
 def formulate(spec: Spec, claim: CheckedClaim) -> Formulation:
@@ -107,6 +110,7 @@ def formulate(spec: Spec, claim: CheckedClaim) -> Formulation:
         lowering.name("counts") if spec.setting == "population" else None,
         None if spec.setting == "numbers" else (risk, lowering.name(risk)),
         *hints,
+        {name: lowering.lower(each, in_order=True) for name, each in claim.random.items()},
     )
 
 
@@ -154,6 +158,12 @@ class _Lowering:
                 return self._widened(self._arguments(node)[0], type_)
             case "euclidean":
                 return build.apply(Op.SQRT, NUMBER, *self._arguments(node))
+            case "operation":
+                return build.apply(node.value, type_, *self._arguments(node))
+            case "together":
+                return build.make(e.Listed, SequenceOf(Basic.TABLE), self._arguments(node))
+            case "joint":
+                return build.make(e.Joint, Basic.TABLE, self._arguments(node))
             case "point":
                 return build.apply(Op.POINT, POINT, *self._arguments(node))
             case "+" | "-" | "*" | "/" | "^" | "%" | "//":
@@ -220,12 +230,18 @@ class _Lowering:
             case "worst_pair" | "mean_pair":
                 how: Literal["worst", "mean"] = "worst" if node.op == "worst_pair" else "mean"
                 return build.make(e.OverPairs, type_, how, self._population, self._pairs.lower(node.args[0]))
-        site, depth = node.value
-        turns = tuple(build.make(e.Turn, NUMBER, level) for level in range(1, depth + 1))
+        (site, _, second), turns = node.value, self._turns(node)
+        if node.op == "choice":
+            return build.make(e.Choice, NUMBER, site, turns, self._arguments(node)[0], second)
+        if node.op == "picked":
+            return build.make(e.Picked, FUNCTION, self._data, second, site, turns)
         if node.op == "normal":
             return build.make(e.Normal, POINT, site, turns, build.dimension)
         assert node.op == "bernoulli"
         return build.make(e.Bernoulli, POINT, site, turns, self.lower(node.args[0]), build.dimension)
+
+    def _turns(self, draw: Node) -> tuple[e.Turn, ...]:
+        return tuple(self._build.make(e.Turn, NUMBER, level) for level in range(1, draw.value[1] + 1))
 
     def _sequence(self, node: Node, in_order: bool) -> Expr:
         build, type_ = self._build, _type(node)
@@ -245,6 +261,17 @@ class _Lowering:
                 return build.make(e.If, type_, *self._arguments(node))
             case "index":
                 return self._index(*node.args)
+            case "operation":
+                return build.apply(node.value, type_, *self._arguments(node))
+            case "laws":
+                return build.unknown(node.value, type_)
+            case "copies":
+                values, chances, size = self._arguments(node)
+                return build.make(
+                    e.Copies, type_, node.value[0], self._turns(node), values, chances, size, in_order
+                )
+            case "adapted":
+                return processes.adapted(build, node.value[0], *self._arguments(node))
             case "coordinates":
                 return build.apply(Op.COORDINATES, type_, *self._arguments(node))
             case "range":
@@ -282,11 +309,11 @@ class _Lowering:
         sequence = self.lower(node.args[0])
         if (
             how not in ("all", "any")
-            or e.Examples not in sequence.forms
+            or not sequence.forms & {e.Examples, e.Copies}
             or sequence is self.lower(node.args[0], True)
         ):
             return build.reduce(how, _type(node), sequence)
-        if self._spec.setting != "population":
+        if self._spec.setting != "population" and e.Copies not in sequence.forms:
             return build.reduce(how, TRUTH, self.lower(node.args[0], in_order=True))
         # These stop at the first entry that settles them. In a random order any entry may come first.
         met = build.reduce("sum", NUMBER, sequence)
@@ -348,7 +375,8 @@ class _Lowering:
         schedule = build.make(e.Schedule, self._data, spec.sampling, spec.batch, steps) if draws else None
         match name:
             case "hit":
-                return build.make(e.Hit, TRUTH, schedule) if schedule else build.number(0, TRUTH)
+                hit = build.make(e.Hit, TRUTH, schedule) if schedule else build.number(0, TRUTH)
+                return processes.either(build, hit, *self._picked_hits()) if self._notes_hits else hit
             case "drawn" if schedule:
                 return build.make(e.Drawn, _FUNCTIONS, schedule, second)
             case "drawn":
@@ -359,6 +387,24 @@ class _Lowering:
         path = build.make(e.Trajectory, _POINTS, self._run(second), "w", run.state["w"].random)
         return path if name == "path" else build.index(path, steps)
 
+    @cached_property
+    def _notes_hits(self) -> bool:
+        runs = self._claim.runs.values()
+        picks = any(PICKS in part.reads for run in runs for part in (run, run.output) if part)
+        return (
+            self.paired
+            and picks
+            and any((part.op, part.value) == ("name", "hit") for part in self._claim.parts)
+        )
+
+    def _picked_hits(self) -> Iterator[Expr]:
+        build = self._build
+        for second in (False, True):
+            noted = build.make(e.Trajectory, SequenceOf(TRUTH), self._run(second), processes.HIT, True)
+            yield build.index(noted, build.unknown("T"))
+            if output := self._claim.runs[True, second].output:
+                yield processes.hits(build, self.lower(output))
+
     def _run(self, second: bool) -> e.Run:
         if second not in self._runs:
             build, run = self._build, self._claim.runs[self.paired, second]
@@ -367,6 +413,9 @@ class _Lowering:
                 tuple((name, self.lower(line, in_order)) for name, line in lines)
                 for lines in ((("w", run.start),) * ("w" in run.state) + run.init, run.step)
             )
+            if self._notes_hits:
+                init = ((processes.HIT, build.number(0, TRUTH)), *processes.noting_hits(build, init))
+                step = processes.noting_hits(build, step)
             if build.domain and "w" in run.state:
                 step += (("w", build.project(build.make(e.Variable, POINT, 1, "w", run.state["w"].random))),)
             self._runs[second] = build.make(e.Run, init, step, build.unknown("T"))

@@ -6,6 +6,7 @@ from boundcheck.language.algorithms import BUILT_IN, TABLE, Algorithm
 from boundcheck.language.fields import Spec
 from boundcheck.language.functions import FUNCTIONS, RESERVED
 from boundcheck.language.nodes import Type
+from boundcheck.language.random_variables import LAWS
 
 Typing = tuple[Type, Type | None]
 _NUMBER, _POINT, _LOSS = (Type.NUMBER, None), (Type.POINT, None), (Type.LOSS, None)
@@ -20,7 +21,8 @@ REDUCTIONS = ("sum", "prod", "mean", "min", "max", "all", "any")
 CHANCE_FORMS = ("E", "Pr", "worst")
 PAIR_FORMS = ("worst_pair", "mean_pair")
 DRAW_FORMS = ("bernoulli", "normal")
-FORMS = (*REDUCTIONS, "len", "range", *CHANCE_FORMS, *PAIR_FORMS, *DRAW_FORMS, *mechanisms.FORMS)
+_LATER_FORMS = ("Var", "entropy", "info", "kl", "tv", "zip", "enumerate")
+FORMS = (*REDUCTIONS, "len", "range", *CHANCE_FORMS, *PAIR_FORMS, *LAWS, *_LATER_FORMS, *mechanisms.FORMS)
 
 
 def defined_names(spec: Spec, algorithm: Algorithm | None, paired: bool) -> dict[str, Typing]:

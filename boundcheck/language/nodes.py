@@ -74,8 +74,8 @@ def innermost(element: Element) -> Type:
 
 # These cannot clash with a name.
 PAIRS, PRIVACY, RUN, DATASET = "<pairs>", "<privacy>", "<run>", "<dataset>"
-RAGGED = "<ragged>"
-"""Marks a variable whose length, or that of one of its rows, may be random."""
+PICKS, RAGGED = "<picks>", "<ragged>"
+"""These mark draw(S), and a variable whose length, or that of one of its rows, may be random."""
 
 
 class Graph:

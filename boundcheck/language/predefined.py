@@ -3,14 +3,27 @@
 import ast
 import re
 from difflib import get_close_matches
+from typing import cast
 
-from boundcheck.language import names
+from boundcheck.language import calls, laws, names
 from boundcheck.language.algorithms import NEVER_ASSIGNED, TABLE, Algorithm
 from boundcheck.language.declared import element_of
 from boundcheck.language.fields import Spec
 from boundcheck.language.functions import FUNCTIONS
 from boundcheck.language.grammar import Grammar
-from boundcheck.language.nodes import DATASET, ELEMENTS, RAGGED, RUN, Node, Type, as_element
+from boundcheck.language.nodes import (
+    DATASET,
+    ELEMENTS,
+    NUMBERS_AND_POINTS,
+    PICKS,
+    RAGGED,
+    RUN,
+    Node,
+    Type,
+    as_element,
+    innermost,
+)
+from boundcheck.language.random_variables import LAWS, UnknownLaw
 from boundcheck.language.runs import Runs, step_size_error
 from boundcheck.language.scope import Scope
 
@@ -22,7 +35,7 @@ class ClaimChecker(Grammar):
 
     def __init__(self, spec: Spec, algorithm: Algorithm | None) -> None:
         super().__init__(spec)
-        self._algorithm = algorithm
+        self._algorithm, self._random = algorithm, dict[str, Node | None]()
         self.runs = Runs(self, algorithm) if algorithm and algorithm.is_iterative else None
         self._defined = {paired: names.defined_names(spec, algorithm, paired) for paired in (False, True)}
         self._state = (
@@ -30,13 +43,22 @@ class ClaimChecker(Grammar):
         )
 
     def defines(self, name: str, scope: Scope) -> bool:
-        is_own = scope.own_names and (name in self.spec.lets or name in self.spec.variables)
+        is_own = scope.own_names and (
+            name in self.spec.lets or name in self.spec.variables or name in self.spec.random
+        )
         return (
             is_own
             or name in scope.variables
             or name in self._defined[scope.paired]
             or self._is_state(name, scope)
         )
+
+    @property
+    def random_numbers(self) -> dict[str, Node]:
+        read = {name: node for name, node in self._random.items() if node}
+        return {
+            name: node for name, node in read.items() if innermost(as_element(node)) in NUMBERS_AND_POINTS
+        }
 
     def _is_state(self, name: str, scope: Scope) -> bool:
         return name in self._state or (scope.paired and name.endswith("2") and name[:-1] in self._state)
@@ -52,6 +74,9 @@ class ClaimChecker(Grammar):
         if scope.own_names and name in spec.variables:
             self.used.add(name)
             return self.unknown(name)
+        if scope.own_names and name in spec.random:
+            self.used.add(name)
+            return self._random_variable(name, tree, scope)
         if scope.in_algorithm and spec.has_dataset and name in names.OF_THE_PAIR | names.OF_THE_POPULATION:
             raise scope.error(
                 tree,
@@ -76,6 +101,32 @@ class ClaimChecker(Grammar):
                 "variable", type_, value=(1, name), element=element, random=random, reads=reads, level=1
             )
         return self.graph.node("name", type_, value=own, element=element, random=random, reads=reads)
+
+    def _random_variable(self, name: str, tree: ast.expr, scope: Scope) -> Node:
+        if name not in self._random:
+            self._random[name] = None
+            with self.apart():
+                self._random[name] = self._drawn(name)
+        if (node := self._random[name]) is None:
+            raise scope.error(tree, f"the law of `{name}` depends on `{name}`", "Define it without itself.")
+        return node
+
+    def _drawn(self, name: str) -> Node:
+        variable, paired = self.spec.random[name], self.spec.setting == "neighbors"
+        if isinstance(variable, UnknownLaw):
+            return laws.of_an_unknown_law(self, name, variable, Scope(variable.span.low, paired=paired))
+        scope, tree = Scope(variable.law, paired=paired), cast(ast.Call, variable.law.tree)
+        law = cast(ast.Name, tree.func).id
+        written = calls.arguments_of(law, tree, scope, LAWS[law])
+        given = laws.arguments(self, written, scope)
+        for argument, node in zip(written.values(), given, strict=True):
+            if node.random or RUN in node.reads or (self._dataset_is_random(scope) and DATASET in node.reads):
+                raise scope.error(
+                    argument,
+                    f"the law of `{name}` is random, or depends on the run",
+                    "Use only sizes, constants and variables in it, or draw it in an [algorithm] table.",
+                )
+        return laws.of_a_known_law(self, name, law, given, variable.lengths, scope)
 
     def _of_the_run(self, name: str, tree: ast.expr, scope: Scope) -> tuple[bool, frozenset[str]]:
         """Whether the name is random, and what it depends on."""
@@ -103,6 +154,8 @@ class ClaimChecker(Grammar):
             return run.output.random, run.reads | run.output.reads
         if name.startswith(("w", "path")):
             return run.state["w"].random, run.reads
+        if name == "hit" and PICKS in run.reads | (run.output.reads if run.output else frozenset()):
+            return True, frozenset({RUN, name})
         if run.draws_examples:
             return runs.draws_are_random(scope.paired), frozenset({RUN, "drawn"})
         # With no draw, `drawn[t]` is the empirical risk and `hit` is false.
@@ -142,7 +195,13 @@ class ClaimChecker(Grammar):
             return "A table's name lasts beyond one step only if `init` sets it."
         if known_remedy := names.how_to_define(name, self.spec):
             return known_remedy
-        known = [*scope.variables, *self.spec.variables, *self.spec.lets, *self._defined[scope.paired]]
+        known = [
+            *scope.variables,
+            *self.spec.variables,
+            *self.spec.random,
+            *self.spec.lets,
+            *self._defined[scope.paired],
+        ]
         if (subscripted := re.fullmatch(r"(\w+?)_(\w+)", name)) and subscripted[1] in known:
             sequence = "path" if subscripted[1] == "w" else subscripted[1]
             return f"A subscript goes in brackets: {sequence}[{subscripted[2]}]."

@@ -50,6 +50,8 @@ class CheckedClaim:
     """These two are hints for a proof."""
     ends: Mapping[str, tuple[Node, Node]] = field(default_factory=dict)
     """Of the ranges that have a formula for one."""
+    random: Mapping[str, Node] = field(default_factory=dict)
+    """The names under [random] that are made of numbers, to show beside a case."""
 
     @cached_property
     def parts(self) -> list[Node]:

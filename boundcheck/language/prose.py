@@ -7,6 +7,7 @@ from boundcheck.kernel.maps import OPERATOR_CLASSES
 from boundcheck.kernel.sorts import Range, Sort, entry_of
 from boundcheck.language.claim import Claim
 from boundcheck.language.declared import TYPES, lengths_of
+from boundcheck.language.random_variables import KnownLaw, RandomVariable
 from boundcheck.language.ranges import Span
 from boundcheck.language.values import write_number
 from boundcheck.language.words import ClassWord
@@ -55,7 +56,20 @@ def scope_of(claim: Claim) -> tuple[str, ...]:
         subject = f"Each entry of {name}" if lengths_of(spec.variables[name]) else f"Here {name}"
         sentences += [f"{subject} is {_joined(_meanings(words, is_operator))}."] if words else []
     sentences += [f"Here {name} is in {region}." for name, region in spec.classes.memberships]
-    return tuple(sentences)
+    return (*sentences, *(_random(name, each) for name, each in spec.random.items()))
+
+
+def _random(name: str, variable: RandomVariable) -> str:
+    count = " by ".join(map(str, variable.lengths))
+    if isinstance(variable, KnownLaw):
+        return f"{name} is {f'{count} independent copies of' if count else 'drawn from'} {variable.law.text}."
+    span, mean = variable.span, f" with the mean {variable.mean.text}" if variable.mean else ""
+    law = f"any law on {'the whole numbers ' * span.integer}{span.low.text} to {span.high.text}{mean}"
+    if variable.is_identical:
+        return f"{name} is {f'{count} independent copies of' if count else 'drawn from'} {law}."
+    if variable.is_adapted:
+        return f"{name} has {count} entries, each with {law} given those before it."
+    return f"{name} has {count} independent entries, each with {law}."
 
 
 def _meanings(words: tuple[ClassWord, ...], is_operator: bool = False) -> list[str]:

@@ -6,7 +6,7 @@ from typing import cast
 
 from boundcheck.kernel import sorts
 from boundcheck.kernel.expressions import Op
-from boundcheck.language import loops, objects
+from boundcheck.language import laws, loops, objects
 from boundcheck.language.nodes import NUMBERS, Node, Type
 from boundcheck.language.predefined import ClaimChecker
 from boundcheck.language.program import Condition
@@ -28,6 +28,17 @@ def conditions_of(checker: ClaimChecker) -> tuple[list[Condition], dict[str, tup
     for name, formula in spec.lengths.items():
         is_length = checker.compare("==", checker.unknown(name), length(checker, formula))
         conditions.append(Condition(f"a length is {formula.text}, and at least 1", is_length))
+    for name, law in spec.unknown_laws.items():
+        formulas = [law.span.low, law.span.high, *filter(None, [law.mean])]
+        low, high, *mean = (fixed_number(checker, each) for each in formulas)
+        if any(each.reads & spec.random.keys() for each in (low, high, *mean)):
+            raise law.span.low.error(None, f"the law of `{name}` reads a random variable", "Use `assume`.")
+        ends[name] = low, high
+        fits = checker.graph.node(
+            "operation", Type.TRUTH, laws.table_of(checker, name), low, high, *mean, value=Op.ADMITS
+        )
+        text = f"{law.span.low.text} <= {name} <= {law.span.high.text}"
+        conditions.append(Condition(f"{text}, with the mean {law.mean.text}" if law.mean else text, fits))
     return [*conditions, *_of_words(checker)], ends
 
 

@@ -25,14 +25,15 @@ def unknowns_of(spec: Spec, algorithm: Algorithm | None, reads: frozenset[str]) 
         if name in reads or (algorithm and name in algorithm.parameters):
             found[name] = sorts.Scalar(positive=True)
     found |= {name: sorts.Size("entries", spec.bounds.get(name)) for name in spec.added_sizes}
-    if not spec.lengths_named:
+    laws = {name: each.sort(spec.bounds.get(name)) for name, each in spec.unknown_laws.items()}
+    if not (spec.lengths_named or laws):
         return {**found, **spec.variables}
     # A length stands before the sorts that name it, and after the variables that its formula reads.
     for name, sort in spec.variables.items():
         if isinstance(sort, sorts.Scalar):
             found[name] = sorts.Size("entries", sort.range) if name in spec.lengths_named else sort
     found |= {name: sorts.Size("entries") for name in spec.lengths}
-    return found | {name: sort for name, sort in spec.variables.items() if name not in found}
+    return found | {name: sort for name, sort in spec.variables.items() if name not in found} | laws
 
 
 def _data(spec: Spec) -> dict[str, Sort]:

@@ -18,6 +18,7 @@ from boundcheck.kernel.sorts import Case
 from boundcheck.search.codecs.base import Decoding, Draft, near
 from boundcheck.search.fitting import Fitter
 from boundcheck.search.genes import Gene, Layout
+from boundcheck.search.measuring import fitter_for
 from boundcheck.search.space import Space
 from boundcheck.search.ties import Ties, ties_of
 from boundcheck.solvers.arrays import FLOATS, Array
@@ -116,7 +117,7 @@ class Forms:
 
     def fitter(self, space: Space) -> Fitter:
         if space not in self._fitters:
-            self._fitters[space] = Fitter(space)
+            self._fitters[space] = fitter_for(space)
         return self._fitters[space]
 
     def candidate(

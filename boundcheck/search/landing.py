@@ -33,9 +33,27 @@ _MOST_SECANTS, _PLAIN_DENOMINATOR = 20, 1000
 
 def land_batch(space: Space, batch: Batch, options: FloatOptions, meter: Meter) -> None:
     """Changes the batch."""
+    _fit_float_laws(space, batch, options, meter)
     for solved in space.solved:
         if _can_land(solved, options.sampling is not None):
             batch.values |= _landed_floats(space, solved, batch, options, meter)
+            _fit_float_laws(space, batch, options, meter)
+
+
+def _fit_float_laws(space: Space, batch: Batch, options: FloatOptions, meter: Meter) -> None:
+    """A bound may read an unknown law, and the law's range or mean may read what a bound moves."""
+    for law in space.laws:
+        batch.values[law.name] = law.fitted_floats(
+            batch.values[law.name], FloatEvaluator(batch, options).array
+        )
+        meter.spend(Price.SOLVED_BOUND + 8 * Price.ENTRY * batch.values[law.name].size)
+
+
+def _with_laws_fitted(space: Space, case: Case, oracles: Oracles) -> Case:
+    def value(expr: Expr) -> Real:
+        return _exact_entries(space, case, expr, oracles)[0]
+
+    return {**case, **{law.name: law.fitted(case, value) for law in space.laws}} if space.laws else case
 
 
 def _can_land(solved: SolvedBound, sampled: bool) -> bool:
@@ -116,9 +134,11 @@ def landed(
 ) -> Case:
     """The case, moved onto each bound in turn. What an equation makes irrational becomes a `Root`."""
     with ctx.workprec(PRECISIONS[0]), np.errstate(all="ignore"):
+        case = _with_laws_fitted(space, case, oracles)
         for solved in space.solved if bounds is None else bounds:
             if _can_land(solved, sampled):
                 case = (_at_a_zero if solved.how == "zero" else _on_a_bound)(space, solved, case, oracles)
+                case = _with_laws_fitted(space, case, oracles)
     return case
 
 

@@ -10,6 +10,7 @@ from boundcheck.kernel.sorts import Case, Value
 from boundcheck.search.codecs import codecs_of
 from boundcheck.search.codecs.base import Codec, Draft, Freedom, Picker, Sketch, Sources, Take
 from boundcheck.search.codecs.data import MultisetCodec
+from boundcheck.search.codecs.laws import LawsCodec
 from boundcheck.search.codecs.losses import LossesCodec
 from boundcheck.search.codecs.sizes import SizeCodec
 from boundcheck.search.formulas import Formulas
@@ -31,6 +32,7 @@ class Space:
         self.sizes: dict[str, SizeCodec] = {codec.of: codec for codec in self._all(SizeCodec)}
         self.losses = next(self._all(LossesCodec), None)
         """None if there are none to search."""
+        self.laws = list(self._all(LawsCodec))
         self.counts = next(self._all(MultisetCodec), None)
         movable = {name: codec.is_whole for name, codec in self.codecs.items() if codec.is_movable}
         # Of two unknowns that serve equally, a variable is moved sooner than a step or a size.

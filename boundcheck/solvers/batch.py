@@ -9,6 +9,7 @@ here. By sort, a batch holds:
 - `Function`: a loss on floats; `Several` functions: a list of them; `Ball`: a ball on floats;
 - `ClosedSet`: a polytope on floats; `Operator`: its parts, each with its weight;
 - `Outputs`: a function from counts, with their entries in front, to an array of (coins, coordinates, ...);
+- `Laws`: an array with (laws, the three parts of each, atoms) in front;
 - `Label`: the word.
 """
 
@@ -57,6 +58,8 @@ def _on_floats(sort: Sort, value: Value) -> object:
             if isinstance(sort.entry, sorts.Function):
                 return LossRows(converted)
             return np.array(converted) if isinstance(converted[0], np.ndarray) else converted
+        case sorts.Laws():
+            return _table(cast("tuple[sorts.FiniteLaw, ...]", value))
         case sorts.Multiset():
             return np.array(entries, dtype=np.int64).reshape(-1, *(1,) * NUMBER_AXES)
         case sorts.Function():
@@ -69,6 +72,15 @@ def _on_floats(sort: Sort, value: Value) -> object:
             return partial(_looked_up, cast(OutputTable, value))
         case _:
             assert_never(sort)
+
+
+def _table(laws: tuple[sorts.FiniteLaw, ...]) -> Array:
+    """A law with fewer atoms than another repeats its last, with no chance."""
+    table = np.zeros((len(laws), 3, max(len(law[0]) for law in laws)))
+    for row, law in zip(table, laws, strict=True):
+        row[:] = [[float(number(part[-1]).item())] for part in (law[0], (0,), law[2])]
+        row[:, : len(law[0])] = [[number(each).item() for each in part] for part in law]
+    return table.reshape(*table.shape, *(1,) * NUMBER_AXES)
 
 
 def _looked_up(table: OutputTable, counts: Array) -> Array:

@@ -137,6 +137,12 @@ class Extents:
                 return Extent(degree=1, noisy=True)
             case e.Bernoulli():
                 return _TRUTH
+            case e.Copies():
+                return self.of(expr.values, bound)
+            case e.Choice() if expr.chances.random or expr.chances.depth:
+                return Extent(0)
+            case e.Choice():
+                return Extent(0, len(cast("Entries[object]", self._evaluator.value(expr.chances)).values) - 1)
             case e.Turn() | e.Uniform() | e.Counts():
                 return Extent(0)
             case e.If():

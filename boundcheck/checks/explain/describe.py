@@ -158,6 +158,8 @@ def _facts(name: str, sort: Sort, value: Any, problem: Problem, case: Case) -> I
                 yield name, f"{len(value)} entries in all"
         case sorts.Several() | sorts.Law() | sorts.Distribution():
             yield name, listed([number_text(entry) for entry in value])
+        case sorts.Laws():
+            yield from _law_facts(name, sort, value)
         case sorts.Multiset():
             yield _dataset_fact(value, cast(Any, case[sort.neighbour_of]) if sort.neighbour_of else None)
         case sorts.Size():
@@ -186,6 +188,21 @@ def _facts(name: str, sort: Sort, value: Any, problem: Problem, case: Case) -> I
             yield from _output_facts(value)
         case _:
             assert_never(sort)
+
+
+def _law_facts(name: str, sort: sorts.Laws, laws: Sequence[sorts.FiniteLaw]) -> Iterator[Fact]:
+    for row, law in enumerate(laws[:_MOST_LISTED]):
+        atoms = [
+            f"{number_text(value)} with chance {number_text(chance)}"
+            + f" (then law {ahead})" * (sort.adapted and ahead != row)
+            for value, chance, ahead in zip(*law, strict=True)
+        ]
+        yield (
+            name if len(laws) == 1 else f"{name}, law {row}" if sort.adapted else f"{name}[{row}]",
+            listed(atoms),
+        )
+    if len(laws) > _MOST_LISTED:
+        yield name, f"{len(laws)} laws in all"
 
 
 def _dataset_fact(counts: Sequence[int], neighbour: Sequence[int] | None) -> Fact:

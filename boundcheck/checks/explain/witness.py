@@ -56,7 +56,12 @@ def _explanation(
             evaluator, _, _ = evaluator_of(formulation.problem, case, Attempt(oracles))
             for name, expr in formulation.values.items():
                 facts.append((name, value_text(evaluator.value(expr))))
-            is_short = (formulation.paths or formulation.states) and cast(int, case["T"]) <= worked.MOST_STEPS
+            is_short = (formulation.paths or formulation.states or formulation.random) and cast(
+                int, case.get("T", 0)
+            ) <= worked.MOST_STEPS
+            is_short = is_short and not (
+                formulation.random and cast(int, case.get("n", 0)) > worked.MOST_STEPS
+            )
             if is_short and cast(int, case.get("d", 0)) <= worked.MOST_DIMENSIONS:
                 tables += filter(None, [worked.draws_table(formulation, evaluator)])
     explanations = list(dict.fromkeys(map(explain_bracket, finding.brackets[:_MOST_MECHANISMS])))

@@ -25,8 +25,9 @@ def _loss_text(function: Exact) -> str:
 
 def draws_table(formulation: Formulation, evaluator: Evaluator) -> Table | None:
     """None, or `TooLargeError`, if the table would be too long to read."""
+    outputs = {**formulation.random, **formulation.outputs}
     sequences: Mapping[str, Expr] = {**formulation.paths, **formulation.states}
-    columns = (*formulation.draws.values(), *sequences.values(), *formulation.outputs.values())
+    columns = (*formulation.draws.values(), *sequences.values(), *outputs.values())
     reads_the_sample = any(column.forms & {Counts, Examples} for column in columns)
     counts, visits = formulation.random_counts if reads_the_sample else None, count(1)
 
@@ -43,7 +44,7 @@ def draws_table(formulation: Formulation, evaluator: Evaluator) -> Table | None:
             ),
             *(", ".join(map(_loss_text, entries(expr))) for expr in formulation.draws.values()),
             *(" -> ".join(map(row_text, entries(expr))) for expr in sequences.values()),
-            *(value_text(evaluator.value(expr)) for expr in formulation.outputs.values()),
+            *(value_text(evaluator.value(expr)) for expr in outputs.values()),
         )
 
     # Outcomes that look the same, such as two values of random_t with one output, share a row.
@@ -55,6 +56,6 @@ def draws_table(formulation: Formulation, evaluator: Evaluator) -> Table | None:
     by_draws = sorted(chances, key=lambda cells: cells[: bool(counts) + len(formulation.draws)])
     return Table(
         "Every sequence of draws" if len(chances) > 1 else "The run",
-        ("probability", *["S"] * bool(counts), *formulation.draws, *sequences, *formulation.outputs),
+        ("probability", *["S"] * bool(counts), *formulation.draws, *sequences, *outputs),
         tuple((number_text(chances[cells]), *cells) for cells in by_draws),
     )

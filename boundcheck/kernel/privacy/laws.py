@@ -32,7 +32,7 @@ def outputs(first: Law, second: Law, merge_close: bool) -> list[Output]:
     both += [Output(numbers, reals.ZERO, chance) for numbers, chance in second.outcomes]
     equal: dict[Hashable, list[Output]] = {}
     for output in both:
-        equal.setdefault(tuple(map(_identity, output.numbers)), []).append(output)
+        equal.setdefault(tuple(map(identity, output.numbers)), []).append(output)
     distinct = list(map(_merged, equal.values()))
     if not merge_close or all(isinstance(x, fmpq) for output in distinct for x in output.numbers):
         return distinct
@@ -43,12 +43,12 @@ def outputs(first: Law, second: Law, merge_close: bool) -> list[Output]:
     return list(map(_merged, groups))
 
 
-def _identity(number: Real) -> Hashable:
+def identity(number: Real) -> Hashable:
     if number is reals.MAYBE:
         # This one object stands for every undecided truth.
         return object()
     if isinstance(number, Closed):
-        return number.form, _identity(number.factor), _identity(number.argument), number.degree
+        return number.form, identity(number.factor), identity(number.argument), number.degree
     return (int(number.p), int(number.q)) if isinstance(number, fmpq) else id(number)
 
 

@@ -7,6 +7,7 @@ from boundcheck.kernel import sorts
 from boundcheck.kernel.terms import Terms
 from boundcheck.search.codecs.base import Codec, Freedom
 from boundcheck.search.codecs.data import LawCodec, MultisetCodec, NeighbourCodec, OutputsCodec, TotalCodec
+from boundcheck.search.codecs.laws import LawsCodec
 from boundcheck.search.codecs.losses import ConstantCodec, LossesCodec, PinnedLossesCodec
 from boundcheck.search.codecs.numbers import BallCodec, ParameterCodec, PointCodec, ScalarCodec
 from boundcheck.search.codecs.operators import OperatorCodec
@@ -108,6 +109,8 @@ def _codec(name: str, sort: sorts.Sort, freedom: Freedom, earlier: Mapping[str, 
             total = cast(SizeCodec, earlier[sort.total])
             counts = MultisetCodec if isinstance(total, TotalCodec) else FixedTotalCodec
             return counts(name, sort, total, neighbour, pinned)
+        case sorts.Laws():
+            return LawsCodec(name, sort, freedom)
         case sorts.Outputs():
             return OutputsCodec(name, sort)
         case sorts.Label():

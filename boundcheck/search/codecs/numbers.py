@@ -32,12 +32,12 @@ _WIDE = 10**5
 _RADIUS = positive(Quantity.WIDTH, (1, 1024, 2, 0.5, 4, 1, 16, 0.25, 256))
 
 
-def _ranged(bounds: Range, literals: tuple[Fraction, ...]) -> Gene:
+def ranged(bounds: Range, literals: tuple[Fraction, ...]) -> Gene:
     low, high = float(bounds.low), float(bounds.high)
     if bounds.loose and bounds.integer and high - low > _WIDE:
         # Assumptions hold it to far less than its range.
         near = replace(bounds, low=max(bounds.low, min(bounds.high, Fraction(0)) - 16), loose=False)
-        usual = _ranged(replace(near, high=min(bounds.high, near.low + 32)), literals)
+        usual = ranged(replace(near, high=min(bounds.high, near.low + 32)), literals)
         return replace(usual, low=low, high=high)
     plain = [value for value in (1, 0, 2, 0.5, -1, 3, 0.25, 4) if low <= value <= high]
     written = [float(value) for number in literals for value in (number, -number) if value in bounds][:12]
@@ -67,7 +67,7 @@ class ScalarCodec(Codec):
         super().__init__(name)
         self.bounds, self._length, self._positive = sort.range, length, sort.positive
         self.is_whole = bool(sort.range and sort.range.integer)
-        gene = _ranged(sort.range, freedom.literals) if sort.range else _STEP if sort.positive else POSITION
+        gene = ranged(sort.range, freedom.literals) if sort.range else _STEP if sort.positive else POSITION
         self._gene = replace(gene, in_sequence=True)
 
     def walk(self, draft: Draft, take: Take) -> Sketch:

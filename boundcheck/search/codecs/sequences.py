@@ -39,11 +39,33 @@ MOST_ENTRIES = 10_000
 _USUAL_ENTRIES = HABITS["steps"].usual
 
 
-def _lengths_in(sort: Sort) -> Iterator[str | int]:
-    if isinstance(sort, sorts.Several | sorts.Distribution):
+def lengths_in(sort: Sort) -> Iterator[str | int]:
+    if isinstance(sort, sorts.Several | sorts.Distribution | sorts.Laws):
         yield sort.length
     if isinstance(sort, sorts.Several):
-        yield from _lengths_in(sort.entry)
+        yield from lengths_in(sort.entry)
+
+
+def _is_whole(sort: Sort) -> bool:
+    if isinstance(sort, sorts.Scalar):
+        return bool(sort.range and sort.range.integer)
+    return isinstance(sort, Size)
+
+
+def _drawing(problem: Problem) -> Iterator[Expr]:
+    """The runs and loops that draw from a law."""
+    repeating = (
+        part for part in problem.parts if isinstance(part, e.Trajectory) or getattr(part, "one_by_one", False)
+    )
+    return (part for part in repeating if part.forms & {e.Choice, e.Picked, e.Copies})
+
+
+def _counts_of_draws(problem: Problem) -> Iterator[Expr]:
+    """What decides how many draws there are, or how many sides one has."""
+    draws = [part for part in problem.parts if isinstance(part, e.Choice | e.Copies)]
+    yield from (part.size for part in draws if isinstance(part, e.Copies))
+    for part in dict.fromkeys(part for whole in (*draws, *_drawing(problem)) for part in whole.parts()):
+        yield from operands(part, Op.RANGE) + operands(part, Op.BINOMIAL)[:1]
 
 
 class Structure:
@@ -58,12 +80,20 @@ class Structure:
             if sides and isinstance(sides[0], e.Unknown) and sides[0].name.startswith("(")
         }
         """Lengths that follow from others."""
-        named = {each for sort in unknowns.values() for each in _lengths_in(sort) if isinstance(each, str)}
-        self.lengths = named.union(*(formula.reads for formula in self.formulas.values()))
+        named = {each for sort in unknowns.values() for each in lengths_in(sort) if isinstance(each, str)}
+        self.lengths = named.union(
+            *(formula.reads for name, formula in self.formulas.items() if name in named)
+        )
         """These multiply the genes."""
-        self.names = self.lengths | {
-            name for name, sort in unknowns.items() if isinstance(sort, Size) and sort.of == "entries"
-        }
+        counts = (*self.formulas.values(), *_counts_of_draws(problem))
+        read = {name for count in counts for name in count.reads if _is_whole(unknowns[name])}
+        if any(e.Examples in loop.forms for loop in _drawing(problem)):
+            read.add("n")
+        self.names = (
+            self.lengths
+            | read
+            | {name for name, sort in unknowns.items() if isinstance(sort, Size) and sort.of == "entries"}
+        )
 
 
 class LengthCodec(SizeCodec):
@@ -77,6 +107,8 @@ class LengthCodec(SizeCodec):
         is_size, self._is_number = isinstance(sort, Size), isinstance(sort, sorts.Scalar)
         own = {"n": "examples", "T": "steps"}.get(name) if is_size else None
         self.of = cast(Any, own or f"length {name}")
+        if not sort.range:
+            self.high = min(self.high, max(MOST_ENTRIES, self.low))
         if sort.range and sort.range.loose and self.high > MOST_ENTRIES // 2:
             self.high = min(self.high, self.low + _USUAL_ENTRIES)
 

@@ -25,7 +25,7 @@ from boundcheck.kernel.gram.model import Fact, NoReadingError
 from boundcheck.kernel.gram.operations import READINGS
 from boundcheck.kernel.judge import PRECISIONS
 from boundcheck.kernel.operations import OPERATIONS, entries_of, reduction
-from boundcheck.kernel.outcomes import Options, Outcomes
+from boundcheck.kernel.outcomes import Found, Options, Outcomes
 from boundcheck.kernel.problem import Problem
 from boundcheck.kernel.reals import ONE, ZERO, Interval, Missing, Real
 from boundcheck.kernel.samples import Pair
@@ -85,7 +85,9 @@ def unreadable_part(problem: Problem) -> str | None:
                 return f"the word `{new[0]}`"
             if own.risk or name not in ("f", "Z"):
                 return "the field `risk`" if own.risk else f"the declared function `{name}`"
-        if isinstance(sort, sorts.Distribution) or isinstance(entry, sorts.Several | sorts.Distribution):
+        if isinstance(sort, sorts.Distribution | sorts.Laws) or isinstance(
+            entry, sorts.Several | sorts.Distribution
+        ):
             return f"`{name}`"
         if not name.isidentifier() and isinstance(sort, sorts.Size) and sort.of == "entries":
             return f"the length {name}"
@@ -96,6 +98,8 @@ def unreadable_part(problem: Problem) -> str | None:
             return "an operation on the coordinates of a point"
         if isinstance(part, e.Apply) and part.op in e.OBJECT_OPS:
             return "arithmetic on functions" if "MIXTURE" in part.op.name else f"`{part.op.name.lower()}`"
+        if isinstance(part, e.Apply) and part.op in (Op.DISTRIBUTION, Op.BINOMIAL):
+            return "a distribution"
         if isinstance(part, e.Apply) and part.op is Op.LOOKUP:
             return "an arbitrary algorithm"
         if isinstance(part, e.Expectation) and part.given and part.type is Basic.POINT:
@@ -229,15 +233,15 @@ class _OneSequence(Outcomes):
         super().__init__()
         self._sequence, self._chosen = sequence, dict[Hashable, int]()
 
-    def draw(self, key: Hashable, options: Options) -> KindCounts:
+    def draw(self, key: Hashable, options: Options[Found]) -> Found:
         def chosen(urns: Any) -> Any:
-            results = sorted(options(urns), key=lambda each: each[0][::-1])
+            results = sorted(options(urns), key=lambda each: cast(KindCounts, each[0])[::-1])
             turn = len(self._chosen)
             place = Random(f"{self._sequence} {turn}").getrandbits(16) if self._sequence else -(not turn)
             result, _, after = results[self._chosen.setdefault(key, place) % len(results)]
             return [(result, ONE, after)]
 
-        return super().draw(key, chosen)
+        return cast(Found, super().draw(key, chosen))
 
 
 class Reading(Evaluator):

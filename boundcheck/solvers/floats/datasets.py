@@ -214,12 +214,16 @@ def compositions(total: int, parts: int) -> Array:
     return np.stack(rows[::-1])
 
 
+@lru_cache(maxsize=8)
+def log_factorials(last: int) -> Array:
+    return np.concatenate([[0.0], np.cumsum(np.log(np.arange(1, last + 1)))])
+
+
 def _multinomial(counts: Array, probs: Array, n: int) -> Array:
     if counts.shape[DATASET_AXIS] == 1:
         return np.ones((1,) * NUMBER_AXES)
-    log_factorials = np.concatenate([[0.0], np.cumsum(np.log(np.arange(1, n + 1)))])
-    logs = np.where(counts > 0, counts * np.log(probs), 0) - log_factorials[counts]
-    total = logs.sum(axis=0) + log_factorials[n]
+    logs = np.where(counts > 0, counts * np.log(probs), 0) - log_factorials(n)[counts]
+    total = logs.sum(axis=0) + log_factorials(n)[n]
     return np.where(total > -np.inf, np.maximum(np.exp(total), _LEAST_PROBABILITY), 0)
 
 

@@ -29,6 +29,9 @@ class Counted:
 class Draws(ABC):
     """The draws that both runs share, on the one source of data that a problem has."""
 
+    only_counts = False
+    """Whether the draws are followed only to count their sides."""
+
     def __init__(self, limit: OutcomeLimit) -> None:
         self.limit = limit
         self.datasets: Datasets | None = None
@@ -85,7 +88,13 @@ class Draws(ABC):
             picks.append(self._draw_example(pile, len(picks)))
         return picks[index]
 
-    def coin(self, key: Hashable, chances: Sequence[Array]) -> Array:
+    def picked(self, key: Hashable) -> Array:
+        """The branch at a uniform position, whatever else is drawn."""
+        if key not in self._coins:
+            self._coins[key] = self._draw_example("iid", 0)
+        return self._coins[key]
+
+    def coin(self, key: Hashable, chances: Sequence[Array] | Array) -> Array:
         """The index of the side that came up. The same key gives the same toss."""
         if key not in self._coins:
             self._coins[key] = self._toss(chances)
@@ -106,7 +115,7 @@ class Draws(ABC):
     def _draw_example(self, pile: Pile, index: int) -> Array: ...
 
     @abstractmethod
-    def _toss(self, chances: Sequence[Array]) -> Array: ...
+    def _toss(self, chances: Sequence[Array] | Array) -> Array: ...
 
     @abstractmethod
     def normal(self, key: Hashable, dimension: int) -> Array: ...

@@ -42,6 +42,7 @@ class Enumerated(Draws):
     def __init__(self, limit: OutcomeLimit) -> None:
         super().__init__(limit)
         self._levels: list[Level] = []
+        self._tosses_read_data = False
         self._batches: dict[int, Counted] = {}
         # Every node has a child, so a level is known by its size.
         self._depths = {1: 0}
@@ -107,12 +108,14 @@ class Enumerated(Draws):
         self._grow(parents, chance, pile, lambda: np.arange(len(possible))[:, None] == branches)
         return _along_paths(branches)
 
-    def _toss(self, chances: Sequence[Array]) -> Array:
-        if any(math.prod(chance.shape[:-1]) > 1 for chance in chances):
-            raise TooLargeError("the rate of a coin is random, and its outcomes cannot be listed on floats.")
-        parents, sides = self._children(np.array([[chance.any()] for chance in chances]))
-        by_side = np.concatenate(np.broadcast_arrays(*chances), axis=PATH_AXIS)
-        self._grow(parents, lambda: by_side.take(sides, axis=PATH_AXIS))
+    def _toss(self, chances: Sequence[Array] | Array) -> Array:
+        by_side = chances if isinstance(chances, np.ndarray) else np.array(np.broadcast_arrays(*chances))
+        if by_side.shape[PATH_AXIS] > 1:
+            by_side, _ = self.align(by_side, np.empty((1, 1, self._size, 1)))
+        self._tosses_read_data |= by_side.shape[DATASET_AXIS] > 1
+        parents, sides = self._children(np.asarray((by_side > 0).any(axis=(1, 2, 4))))
+        rows = parents * (by_side.shape[PATH_AXIS] > 1)
+        self._grow(parents, lambda: np.moveaxis(by_side[sides, :, :, rows], 0, PATH_AXIS))
         return _along_paths(sides)
 
     def _children(self, possible: Array, losses: int = 1) -> tuple[Array, Array]:
@@ -182,6 +185,8 @@ class Enumerated(Draws):
         """The chance of each path's examples, where it can be had without listing the datasets."""
         tallies = self._levels[depth - 1].tallies if depth else {}
         picks = {pile: int(each[:, 0].sum()) for pile, each in tallies.items()}
+        if self._tosses_read_data or {"iid", "shuffle"} <= tallies.keys():
+            return None
         if not tallies or population.support.sum() == 1:
             return np.ones((1,) * NUMBER_AXES)
         if picks.get("shuffle", 0) > population.n:

@@ -15,9 +15,10 @@ from boundcheck.kernel.expressions import Basic, Expr, SequenceOf
 from boundcheck.solvers import arrays as ops
 from boundcheck.solvers.arrays import Array
 from boundcheck.solvers.batch import Batch
-from boundcheck.solvers.floats import calls, chance, functions, sequences
+from boundcheck.solvers.floats import calls, chance, functions, information, sequences
 from boundcheck.solvers.floats.datasets import Datasets, Pairs, Population, Sorted, UnlistedPositionError
 from boundcheck.solvers.floats.examples import ExampleReader, each_alone
+from boundcheck.solvers.floats.laws import Laws
 from boundcheck.solvers.floats.merged import Merged
 from boundcheck.solvers.floats.operations import OPERATIONS, TYPED_OPERATIONS
 from boundcheck.solvers.floats.options import FloatOptions
@@ -57,6 +58,7 @@ class FloatEvaluator(Workspace):
         super().__init__(batch, options)
         self.root, self.pairs = FloatFrame({}), pairs
         self._histories: dict[e.Run, History] = {}
+        self._laws = Laws()
         self._by_order: dict[int, FloatEvaluator] = {}
 
     def value(self, expr: Expr, frames: Frames = ()) -> FloatValue:
@@ -233,6 +235,28 @@ class FloatEvaluator(Workspace):
             is_rate, np.array(np.broadcast_arrays(*self.align(*tosses)), dtype=float)
         )
 
+    def _choice(self, expr: e.Choice, frames: Frames) -> Array:
+        return self._laws.choice(
+            self, _draw_key(expr, frames), expr.second, self._entries(expr.chances, frames)
+        )
+
+    def _copies(self, expr: e.Copies, frames: Frames) -> Entries[Element]:
+        size, values = self._size(expr.size), self._entries(expr.values, frames)
+        copies = self._laws.copies(self, _draw_key(expr, frames), size, self._entries(expr.chances, frames))
+        value_at = partial(sequences.entry, self, _element(expr), values)
+        if expr.in_order:
+            return Entries(Lazy(size, lambda position: value_at(copies.side_at(self, position))))
+        counts = copies.counts(self)
+        return Entries(Lazy(len(counts), value_at), list(counts))
+
+    def _picked(self, expr: e.Picked, frames: Frames) -> Element:
+        return self._reader(expr.data, expr.second).picked(_draw_key(expr, frames), expr.type is Basic.TRUTH)
+
+    def _joint(self, expr: e.Joint, frames: Frames) -> FloatValue:
+        return information.joint(
+            self, [(each, cast("Element", self.value(each, frames))) for each in expr.values]
+        )
+
     def _normal(self, expr: e.Normal, frames: Frames) -> Array:
         return self.draws.normal(_draw_key(expr, frames), self._size(expr.dimension))
 
@@ -305,7 +329,9 @@ def _nesting(type_: e.ExprType) -> int:
     return 1 + _nesting(type_.element) if isinstance(type_, SequenceOf) else 0
 
 
-def _draw_key(expr: e.Bernoulli | e.Normal, frames: Frames) -> tuple[int, ...]:
+def _draw_key(
+    expr: e.Bernoulli | e.Normal | e.Choice | e.Copies | e.Picked, frames: Frames
+) -> tuple[int | str, ...]:
     return expr.site, *(frames[turn.level].turn for turn in expr.turns)
 
 
@@ -346,6 +372,10 @@ FORMS: dict[type[Expr], Callable[[FloatEvaluator, Any, Frames], FloatValue]] = {
     e.Hit: FloatEvaluator._hit,
     e.Bernoulli: FloatEvaluator._bernoulli,
     e.Normal: FloatEvaluator._normal,
+    e.Choice: FloatEvaluator._choice,
+    e.Copies: FloatEvaluator._copies,
+    e.Picked: FloatEvaluator._picked,
+    e.Joint: FloatEvaluator._joint,
     e.Uniform: FloatEvaluator._uniform,
     e.Expectation: FloatEvaluator._over_outcomes,
     e.Worst: FloatEvaluator._over_outcomes,

@@ -1,6 +1,6 @@
 """The examples of a dataset as functions: by position, by count, or as a schedule draws them."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
@@ -55,6 +55,11 @@ class ExampleReader:
         branches = self._space.draws.at(position)
         self._space.meter.spend(Price.DRAW + Price.SAMPLE * branches.size)
         return self._chosen(branches)
+
+    def picked(self, key: Hashable, is_hit: bool) -> FloatMixture | Array:
+        branches = self._space.draws.picked(key)
+        self._space.meter.spend(Price.DRAW + Price.SAMPLE * branches.size)
+        return (branches == len(self._losses)) * 1.0 if is_hit else self._chosen(branches)
 
     def _chosen(self, branches: Array) -> FloatMixture:
         losses, last, differing = self._losses, len(self._losses), self._differing

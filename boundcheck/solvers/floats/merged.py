@@ -26,7 +26,9 @@ _UPDATES_FOR_AN_OUTCOME = 4
 @lru_cache(maxsize=64)
 def mergeable_runs(problem: Problem) -> tuple[e.Run, ...]:
     """The runs of a claim that reads nothing random of them but their last states."""
-    over_outcomes = (part for part in problem.parts if isinstance(part, e.Expectation | e.Worst | e.Law))
+    over_outcomes = (
+        part for part in problem.parts if isinstance(part, e.Expectation | e.Worst | e.Law | e.Joint)
+    )
     return merged_runs(arg for part in over_outcomes for arg in part.args if arg.random)
 
 

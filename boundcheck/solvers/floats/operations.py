@@ -10,7 +10,7 @@ from boundcheck.kernel.expressions import Op
 from boundcheck.kernel.losses import Loss, Polytope, clip
 from boundcheck.solvers import arrays as ops
 from boundcheck.solvers.arrays import FLOATS, Array
-from boundcheck.solvers.floats import counting, functions, sequences
+from boundcheck.solvers.floats import counting, functions, information, laws, sequences
 from boundcheck.solvers.floats.objects import OBJECT_OPERATIONS
 from boundcheck.solvers.floats.values import Entries, FloatDomain, FloatValue, Lookup, Numeric
 from boundcheck.solvers.floats.workspace import Workspace, at_most, lift
@@ -101,6 +101,14 @@ OPERATIONS: dict[Op, Operation] = {
     Op.RANGE: sequences.make_range,
     Op.LENGTH: sequences.length,
     Op.LOOKUP: _lookup,
+    Op.DISTRIBUTION: laws.distribution,
+    Op.BINOMIAL: laws.binomial,
+    Op.DIVERGENCE: information.divergence,
+    Op.ADMITS: laws.admits,
+    Op.INFORMATION: information.information,
+    Op.MEANS: information.means,
+    # The means are held as their value on each outcome.
+    Op.MEAN_AT: lambda _, means, known: means,
     **OBJECT_OPERATIONS,
 }
 TYPED_OPERATIONS: dict[Op, Operation] = {Op.INDEX: sequences.entry, Op.SLICE: sequences.section}

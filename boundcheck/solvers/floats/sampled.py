@@ -76,10 +76,18 @@ class Sampled(Draws):
             self._tallies[pile] = tallies + (loss_indices(len(left)) == branches)
         return branches
 
-    def _toss(self, chances: Sequence[Array]) -> Array:
+    def _toss(self, chances: Sequence[Array] | Array) -> Array:
         # The number of tosses is not known ahead, so each is boosted less than the one before.
         least = 1 / (2 * len(chances) * (self.planned + len(self._coins) + 1))
-        return self._choose(np.stack(np.broadcast_arrays(*chances)), least)
+        by_side = chances if isinstance(chances, np.ndarray) else np.stack(np.broadcast_arrays(*chances))
+        return self._choose(by_side, least)
+
+    def counts(self, size: int, chances: Array) -> Array:
+        """Of independent draws from each case's law."""
+        by_case = chances.reshape(len(chances), -1).T
+        counts = self._rng.multinomial(size, by_case, (len(self.kinds), len(by_case)))
+        self._weights, self.varied = None, self.varied or bool((by_case.max(axis=1) < 1).any())
+        return np.moveaxis(counts, -1, 0)[:, None, None].astype(float)
 
     def _choose(self, chances: Array, least: Array | float) -> Array:
         is_boosted = ((chances > 0) & (chances < least)).any()

@@ -42,7 +42,7 @@ def rows(space: Workspace, table: Array, depth: int) -> Element:
         return rows(space, found, depth - 1)
 
     entries = Lazy(len(table), lambda index: rows(space, table[index], depth - 1))
-    return Entries(cast("Sequence[Element]", table) if depth == 1 else entries, at=at)
+    return Entries(cast("Sequence[Element]", table) if depth == 1 else entries, at=at, table=table)
 
 
 def walked(space: Workspace, entries: Entries[Element]) -> Entries[Element]:
@@ -121,6 +121,8 @@ def entry(space: Workspace, type_: ExprType, entries: Entries[Element], index: N
             result, is_found = space.select(is_here, value, result), is_found + is_here
         return result
     is_valid = (index == np.floor(index)) & (index >= 0) & (index < len(entries.values))
+    if isinstance(steps := entries.values, range):
+        return np.where(is_valid, steps.start + steps.step * index, math.nan)
     if entries.at:
         chosen = entries.at(np.where(is_valid, index, 0))
         return chosen if is_valid.all() else space.select(is_valid * 1.0, chosen, result)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import repeat
 from typing import Any, Generic, TypeAlias, TypeVar
 
+from boundcheck.kernel.expressions import ExprType
 from boundcheck.solvers.arrays import Array
 from boundcheck.solvers.prox.batch import FloatLoss as FloatLoss
 from boundcheck.solvers.prox.floats import FloatDomain as FloatDomain
@@ -34,6 +35,8 @@ class Entries(Generic[_T]):
     copies: Sequence[Array | None] | None = None
     at: Callable[[Array], _T] | None = None
     """The entries at an array of valid positions, where that is cheaper than reading each."""
+    table: Array | None = None
+    """All the entries in one array, if they came from one."""
 
     def __iter__(self) -> Iterator[tuple[_T, Array | None]]:
         return zip(self.values, self.copies or repeat(None), strict=False)
@@ -45,6 +48,18 @@ class FloatLaw:
 
     outcomes: Array
     rows: Array
+
+
+@dataclass(frozen=True)
+class FloatJoint:
+    """Arrays with a row for each case and a column for each outcome."""
+
+    parts: list[list[Array]]
+    """For each value, the numbers that it shows."""
+    chances: Array
+    restored: Callable[[Array], Array]
+    """From such an array, or a column, to one with a number's axes."""
+    last_type: ExprType
 
 
 class Lazy(Sequence[_T]):
@@ -67,4 +82,4 @@ class Lazy(Sequence[_T]):
 
 Element: TypeAlias = "Numeric | FloatMixture | Entries[Element]"
 Lookup: TypeAlias = Callable[[Array], Array]
-FloatValue: TypeAlias = "Element | FloatDomain | str | FloatLaw | Lookup"
+FloatValue: TypeAlias = "Element | FloatDomain | str | FloatLaw | FloatJoint | Lookup"

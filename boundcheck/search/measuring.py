@@ -1,0 +1,116 @@
+"""Fitting drafts that have lengths, or draws whose number no formula gives."""
+
+import math
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from boundcheck.kernel import expressions as e
+from boundcheck.search.codecs.base import Decoding, Draft
+from boundcheck.search.codecs.sequences import MOST_ENTRIES, LengthCodec, lengths_in
+from boundcheck.search.codecs.sizes import SizeCodec
+from boundcheck.search.fitting import Fitter
+from boundcheck.search.genes import Gene
+from boundcheck.search.space import Space
+from boundcheck.solvers.arrays import FLOATS, NUMBER_AXES, Array
+from boundcheck.solvers.batch import Batch
+from boundcheck.solvers.floats.census import COUNTLESS, number_of_paths
+
+_MEASURED = {e.Choice, e.Copies, e.Picked, e.Joint}
+
+
+def fitter_for(space: Space) -> Fitter:
+    has_lengths = any(isinstance(codec, LengthCodec) for codec in space.codecs.values())
+    return MeasuringFitter(space) if has_lengths or space.problem.forms & _MEASURED else Fitter(space)
+
+
+def _plainest(genes: Sequence[Gene], _: Sequence[Any]) -> Array:
+    return np.array([gene.suggestions[0] for gene in genes], dtype=float).reshape(-1, *(1,) * NUMBER_AXES)
+
+
+class MeasuringFitter(Fitter):
+    def __init__(self, space: Space) -> None:
+        super().__init__(space)
+        self._laws = space.laws
+        self._lengths = [codec for of, codec in space.sizes.items() if of not in ("losses", "coins")]
+        self._measures = bool(space.problem.forms & _MEASURED)
+        # A privacy value is dear, and adds no draw to those of its arguments.
+        self._formulas = [
+            part
+            for part in space.problem.parts
+            if isinstance(part, e.Expectation | e.Worst | e.Law | e.Joint | e.OverPairs) and not part.levels
+        ] if space.problem.forms & {e.Measure, e.External} else space.problem.roots  # fmt: skip
+        self._measured: dict[Hashable, float] = {}
+
+    def _paths(self, draft: Draft) -> float:
+        if not self._measures:
+            return super()._paths(draft)
+        space = self.space
+        sizes = tuple(draft.get(codec.name) for codec in space.sizes.values())
+        key = sizes, tuple(law.atoms(draft) for law in self._laws), len(self._shared(draft))
+        if key not in self._measured:
+            with np.errstate(all="ignore"):
+                decoding = Decoding(FLOATS, space.walk(space.legal(draft, is_known=True), _plainest))
+                for codec in sorted(space.codecs.values(), key=lambda codec: codec.is_late):
+                    codec.decode(decoding)
+            self._measured[key] = number_of_paths(Batch(1, decoding.values), self._formulas)
+        return self._measured[key]
+
+    def extremes(self) -> Iterator[Draft]:
+        yield from super().extremes()
+        small = {codec.name: 2 for codec in self.space.sizes.values()}
+        for codec in self._lengths:
+            if isinstance(codec, LengthCodec) or "dimension" not in self.space.sizes:
+                sizes = [codec.high, codec.high // 10] if codec.high > 1000 else [codec.high]
+                yield from ({**small, codec.name: size} for size in sizes)
+
+    def fit(self, draft: Draft, keep_sizes: bool, is_known: bool = False) -> tuple[Draft, bool]:
+        draft = dict(draft)
+        for sort in self.space.problem.unknowns.values():
+            codecs = [each for name in lengths_in(sort) for each in self._lengths if each.name == name]
+            while math.prod(min(draft.get(each.name) or 1, each.limit) for each in codecs) > MOST_ENTRIES:
+                longest = max(codecs, key=lambda each: (draft.get(each.name) or 1) / each.low)
+                draft[longest.name] = max(1, draft[longest.name] // 2)
+        return super().fit(draft, keep_sizes, is_known)
+
+    def _sampled(self, draft: Draft, keep_sizes: bool) -> Draft | None:
+        return None if e.Joint in self.space.problem.forms else super()._sampled(draft, keep_sizes)
+
+    def _with_fewer_losses(self, draft: Draft) -> Iterator[Draft]:
+        yield from (fewer := list(super()._with_fewer_losses(draft)))
+        draft = [draft, *fewer][-1]
+        for law in self._laws:
+            for atoms in range(law.atoms(draft) - 1, 1, -1):
+                yield (draft := law.with_atoms(draft, atoms))
+
+    def _shrunk(self, draft: Draft, only_unlisted: bool = False, held: str = "") -> Draft:
+        if not self._measures:
+            return super()._shrunk(draft, only_unlisted, held)
+        while not self.is_enumerable(draft):
+            outcomes = self.outcomes(draft)
+            free = [
+                each
+                for each in self._lengths
+                if (draft.get(each.name) or 0) > each.low
+                and each.of != held
+                and not (only_unlisted and each.listed)
+            ]
+            free.sort(key=lambda each: each.low / draft[each.name])
+            options = (self._lowered(draft, codec) for codec in free)
+            less = next(
+                (each for each in options if outcomes >= COUNTLESS or self.outcomes(each) < outcomes), None
+            )
+            if less is None:
+                break
+            draft = less
+        return draft
+
+    def _lowered(self, draft: Draft, codec: SizeCodec) -> Draft:
+        """By half, unless that is more than it takes."""
+
+        def at(size: int) -> Draft:
+            return self.space.legal({**draft, codec.name: max(size, codec.low)}, is_known=True)
+
+        half = at(draft[codec.name] // 2)
+        return at(draft[codec.name] * 7 // 8) if self.is_enumerable(half) else half

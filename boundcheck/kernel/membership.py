@@ -32,8 +32,9 @@ from boundcheck.kernel.sorts import (
     Several,
     Sort,
     Value,
+    entry_of,
 )
-from boundcheck.kernel.terms import Hull, Region, Term, Terms
+from boundcheck.kernel.terms import Hull, Point, Region, Term, Terms
 
 _TINY, _HUGE = Fraction(1, 10**300), Fraction(10**300)
 _RISKS = {"counts": "F_S", "counts2": "F_S2", "probs": "F"}
@@ -108,6 +109,17 @@ def _of_a_risk(
         for loss, share in present
         for term in loss
     )
+    # The slopes of linear terms may cancel, which bounds on each alone would not show.
+    if lines := [term for term in mean if term.kind == "linear"]:
+        slope = tuple(
+            map(sum, zip(*([term.scale * each for each in term.a[0]] for term in lines), strict=True))
+        )
+        level, ridge = (
+            sum(term.offset - term.scale * term.b[0] for term in lines),
+            sum(term.ridge for term in lines),
+        )
+        line = Term("linear", (cast(Point, slope),), ridge=Fraction(ridge), offset=Fraction(level))
+        mean = (*(term for term in mean if term.kind != "linear"), line)
     yield from _of_functions(name, {label: mean}, risk, region, case)
     if VARIANCE in risk.classes:
         yield _Demand(name, label, VARIANCE, risk.classes[VARIANCE], _spread(present))
@@ -152,12 +164,18 @@ def _is_usable(demand: _Demand) -> bool:
     return reals.is_true(reals.less(0, best) if demand.is_lower_bound else reals.less(best, reals.INFINITY))
 
 
+def _constants(unknowns: Mapping[str, Sort]) -> Iterator[str]:
+    for sort in map(entry_of, unknowns.values()):
+        for words in (sort, getattr(sort, "risk", None)):
+            yield from filter(None, getattr(words, "classes", {}).values())
+
+
 def with_constants(unknowns: Mapping[str, Sort], case: Case) -> Case:
     """The case with each class constant that it leaves out set to the tightest, where that is positive."""
     filled, shown = dict(case), dict[str, list[_Demand]]()
     implied = {name: sort for name, sort in unknowns.items() if isinstance(sort, Scalar) and sort.implied}
     filled = {name: sort.range.low for name, sort in implied.items() if sort.range} | filled
-    for demand in _demands(unknowns, filled) if unknowns.keys() - filled.keys() else ():
+    for demand in () if set(_constants(unknowns)) <= filled.keys() else _demands(unknowns, filled):
         if demand.constant and demand.constant not in filled:
             shown.setdefault(demand.constant, []).append(demand)
     for constant, demands in shown.items():

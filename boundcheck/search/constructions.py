@@ -96,7 +96,7 @@ def _can_overfit(space: Space) -> bool:
 def with_losses(space: Space, losses: Sequence[tuple[Term, ...]], counts: tuple[float | None, ...]) -> Draft:
     """A claim of one loss takes the last. In a pair, the first two losses are those that differ."""
     assert space.losses is not None
-    draft: Draft = {space.losses.name: tuple(losses) if "losses" in space.sizes else losses[-1]}
+    draft: Draft = {space.losses.name: space.losses.holding(losses)}
     if space.counts:
         draft = {**draft, space.counts.name: counts}
     return space.resized(draft, losses=len(losses), dimension=losses[0][0].dimension)

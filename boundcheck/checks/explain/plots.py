@@ -34,7 +34,7 @@ def _plot(title: str, x_label: str, y_label: str, series: list[Series], log: boo
         yield Plot(title, x_label, y_label, drawable, log, log and 0 < 1000 * min(heights) < max(heights))
 
 
-def _marked_points(formulation: Formulation, evaluator: FloatEvaluator) -> dict[str, Array]:
+def marked_points(formulation: Formulation, evaluator: FloatEvaluator) -> dict[str, Array]:
     """Named points as columns: the variables, and the runs on the outcome where they end farthest apart."""
     problem, values = formulation.problem, evaluator.batch.values
     points = (name for name, sort in problem.unknowns.items() if isinstance(sort, sorts.Point))
@@ -59,7 +59,7 @@ def _marked_points(formulation: Formulation, evaluator: FloatEvaluator) -> dict[
 def loss_plots(formulation: Formulation, batch: Batch, options: FloatOptions) -> Iterator[Plot]:
     assert formulation.risk is not None
     (name, risk), dimension = formulation.risk, batch.values["d"]
-    marks = _marked_points(formulation, FloatEvaluator(batch, options))
+    marks = marked_points(formulation, FloatEvaluator(batch, options))
     everything = np.nan_to_num(np.hstack([np.zeros((dimension, 1)), *marks.values()]), posinf=0, neginf=0)
     farthest = everything[:, (everything**2).sum(axis=0).argmax()]
     direction = (

@@ -10,6 +10,7 @@ from flint import ctx
 from boundcheck.checks.explain import plots, worked
 from boundcheck.checks.explain.describe import Fact, case_facts, value_text
 from boundcheck.checks.explain.mechanisms import explain_bracket
+from boundcheck.checks.explain.object_plots import declared_objects, object_plots
 from boundcheck.errors import TooLargeError
 from boundcheck.kernel import text
 from boundcheck.kernel.evaluator import Attempt
@@ -19,7 +20,7 @@ from boundcheck.language.claim import Claim
 from boundcheck.language.lowering import Formulation
 from boundcheck.results import Explanation, Plot, Table, Witness
 from boundcheck.solvers.batch import batch_of
-from boundcheck.solvers.floats import FloatOptions, MonteCarlo
+from boundcheck.solvers.floats import FloatEvaluator, FloatOptions, MonteCarlo
 
 _HARD_TO_TELL_APART = 1e-4
 _PLOTTED_SAMPLES, _MOST_CALLS, _MOST_MECHANISMS = 64, 20, 4
@@ -77,6 +78,9 @@ def _plots(formulation: Formulation, finding: Finding, oracles: Oracles) -> Iter
     problem = formulation.problem
     sampling = MonteCarlo(_PLOTTED_SAMPLES, (0,)) if finding.sampled else None
     batch, options = batch_of(problem, finding.case), FloatOptions(sampling=sampling, memo=oracles.returns)
+    if declared := declared_objects(problem, batch, ("f", "Z") if formulation.risk else ()):
+        marks = plots.marked_points(formulation, FloatEvaluator(batch, options))
+        yield from object_plots(declared, batch.values["d"], marks)
     if formulation.risk:
         yield from plots.loss_plots(formulation, batch, options)
     elif Measure in problem.forms:

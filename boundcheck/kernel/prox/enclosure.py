@@ -111,7 +111,7 @@ def fit(program: Program, guess: Rationals, solve: Solver = polished_point) -> F
     """Newton's method, to the working precision."""
     if not program.curves:
         return Fit(solve(program, guess), program)
-    point = guess
+    point = _fit_at(program, guess, solve).point if _is_astray(program, guess) else guess
     for _ in range(_MOST_NEWTON_STEPS):
         step = _fit_at(program, point, solve)
         move = max(abs(curve.residual(step.point) - curve.residual(point)) for curve in program.curves)
@@ -121,6 +121,16 @@ def fit(program: Program, guess: Rationals, solve: Solver = polished_point) -> F
     raise UncertifiedError
 
 
+def _is_astray(program: Program, point: Rationals) -> bool:
+    """Whether it breaks a constraint by more than rounding."""
+    misses = (
+        abs(row.residual(point)) if row.low is None else row.residual(point)
+        for row in program.rows
+        if row.is_wall
+    )
+    return any(miss > _resolution() * size(point) for miss in misses)
+
+
 def _damped(program: Program, start: Rationals, end: Rationals) -> Rationals:
     """The best point that halving the step finds, or else doubling it, which crosses a curve's tail."""
     best, lowest = end, program.value(end)
@@ -128,7 +138,7 @@ def _damped(program: Program, start: Rationals, end: Rationals) -> Rationals:
         for _ in range(4 * ctx.prec):
             other = tuple(map(rounded, moved(start, factor, moved(best, -1, start))))
             value = program.value(other)
-            if not value < lowest:
+            if not value < lowest or _is_astray(program, other):
                 break
             best, lowest = other, value
         if best != end:

@@ -80,6 +80,10 @@ class Row:
     softness: fmpq = ZERO
     group: int | None = None
 
+    @property
+    def is_wall(self) -> bool:
+        return self.group is None and not self.softness and self.high is None
+
     def residual(self, point: Rationals) -> fmpq:
         return dot(self.a, point) - self.b
 

@@ -160,6 +160,10 @@ class LossesCodec(Codec):
     def _value(self, losses: Sequence[Any]) -> Any:
         return tuple(losses) if self._length else losses[0]
 
+    def holding(self, losses: Sequence[Terms]) -> Sketch:
+        """A sketch of these losses, or of the last if there is room for only one."""
+        return tuple(losses) if self._length else losses[-1]
+
     def drawn(self, pick: Picker, draft: Draft) -> Sketch:
         def term() -> Term:
             kind = pick(self.kinds)
@@ -225,10 +229,13 @@ class LossesCodec(Codec):
         limits = self._limits(decoding)
         losses = [self._within_curvatures(self._member(each, decoding), limits) for each in sketches]
         shares = [risks.shares_of(values[name], ops) for name in self._risk.weights]
+        is_centred = self._shares_a_term and len(shares) == 1
+        losses, in_the_mean = risks.centred(losses, shares[0]) if is_centred else (losses, losses)
         if shares:
-            losses = risks.mended(losses, shares, self._risk.classes, domain, self._allows_ridge)
+            in_the_mean = risks.mended(in_the_mean, shares, self._risk.classes, domain, self._allows_ridge)
+            losses = [replace(new, terms=old.terms) for old, new in zip(losses, in_the_mean, strict=True)]
         shown = [TermwiseBounds(loss, domain) for loss in losses]
-        means = [TermwiseBounds(mean_loss(losses, each), domain) for each in shares]
+        means = [TermwiseBounds(mean_loss(in_the_mean, each), domain) for each in shares]
         bests: dict[str, list[Any]] = {name: [] for name in self.constants}
         for words, members in ((self._sort, shown), (self._risk, means)):
             for (word, constant), bounds in product(words.classes.items(), members):

@@ -17,6 +17,7 @@ from boundcheck.search.codecs.base import (
     Codec,
     Decoding,
     Draft,
+    Path,
     Picker,
     Reindex,
     Sketch,
@@ -115,6 +116,17 @@ class OperatorCodec(Codec):
                 }
         elif given.gradient:
             yield {**draft, self.name: MatrixOperator(given.matrix, given.offset)}
+
+    def roundings(self, case: Case, path: Path, number: Fraction) -> Iterator[Case]:
+        """On the edge of its class, no entry of a matrix can move alone. So all of them take the new grid."""
+        yield from super().roundings(case, path, number)
+        if path[0] == "matrix":
+            record, grid = cast(MatrixOperator, case[self.name]), number.denominator
+            for whole in (round, math.trunc):
+                matrix = tuple(
+                    tuple(Fraction(whole(each * grid), grid) for each in row) for row in record.matrix
+                )
+                yield {**case, self.name: replace(record, matrix=matrix)}
 
     def nearby(self, draft: Draft, reindex: Reindex, rng: np.random.Generator) -> dict[str, Draft]:
         kinds = {"bend": self._bends[rng.integers(len(self._bends))], "matrix": None}

@@ -3,12 +3,13 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import reduce
 from typing import Any
 
 from boundcheck.kernel.arithmetic import Arithmetic, N, P
 from boundcheck.kernel.bounds import TermwiseBounds
 from boundcheck.kernel.classes import CONVEX_WORDS
-from boundcheck.kernel.losses import Domain, Loss
+from boundcheck.kernel.losses import Domain, Loss, ProfileTerm
 from boundcheck.kernel.regularity import mean_loss
 from boundcheck.solvers.arrays import FLOATS
 
@@ -25,6 +26,26 @@ def shares_of(weights: Any, ops: Arithmetic[Any, Any]) -> list[Any]:
         else [ops.number(each) for each in weights.ravel().tolist()]
     )
     return [each / ops.total(given) for each in given]
+
+
+def centred(losses: Sequence[Loss[N, P]], shares: Sequence[N]) -> tuple[list[Loss[N, P]], list[Loss[N, P]]]:
+    """With second terms that add up to nothing in the mean, if they are linear, and then without those."""
+    ops, seconds = losses[0].ops, [loss.terms[1] for loss in losses]
+    lines = [term for term in seconds if isinstance(term, ProfileTerm) and term.kind == "linear"]
+    if len(lines) < len(losses):
+        return list(losses), list(losses)
+    slopes = [ops.times(term.scale, term.a) for term in lines]
+    mean, one, zero = reduce(ops.plus, map(ops.times, shares, slopes)), ops.number(1), ops.number(0)
+    noises = (
+        replace(term, a=ops.minus(a, mean), b=zero, scale=one) for term, a in zip(lines, slopes, strict=True)
+    )
+    return (
+        [
+            replace(loss, terms=(loss.terms[0], noise, *loss.terms[2:]))
+            for loss, noise in zip(losses, noises, strict=True)
+        ],
+        [replace(loss, terms=(loss.terms[0], *loss.terms[2:])) for loss in losses],
+    )
 
 
 def mended(

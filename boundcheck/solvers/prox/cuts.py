@@ -8,8 +8,10 @@ from boundcheck.kernel.losses import Loss, Polytope, make_term
 from boundcheck.solvers.arrays import FLOATS, Array, dot, norm, number
 from boundcheck.solvers.prox.batch import FloatLoss
 
-_STEEPNESS, _ON_THE_SET = 64, 1e-9
+_STEEPNESS, _ON_THE_SET, _LONG_STEP = 16, 1e-9, 1e5
 USUAL_CUTS = 4
+Step = Callable[[Sequence[FloatLoss], Array, Array], Array]
+"""A proximal step over all of R^d, with some losses added, from a point and of a length."""
 
 
 def _wall(polytope: Polytope[Array, Array], normal: Array, gain: Array) -> FloatLoss:
@@ -20,19 +22,21 @@ def _wall(polytope: Polytope[Array, Array], normal: Array, gain: Array) -> Float
 def within(
     polytope: Polytope[Array, Array],
     gradient: Callable[[Array], Array],
-    solve: Callable[[Sequence[FloatLoss]], Array],
-    is_strong: bool,
+    step: Step,
+    x: Array,
+    lam: Array | None,
 ) -> Array:
-    """`solve` minimises with some losses added. A problem that may have no minimiser starts in a box."""
-    dimension = len(polytope.center)
-    gain = _STEEPNESS * FLOATS.largest(norm(gradient(corner)) for corner in polytope.corners) + 1e-9
-    axes = () if is_strong else (*np.eye(dimension), *-np.eye(dimension))
-    walls = [_wall(polytope, axis.reshape(-1, 1, 1, 1, 1), gain) for axis in axes]
-    for _ in range(2 * dimension + 3):
-        free = solve(walls)
+    """Without `lam` it is the minimiser: a very long step from x, and a second that removes its bias."""
+    force = FLOATS.largest(
+        norm(gradient(corner) + (0 if lam is None else (corner - x) / lam)) for corner in polytope.corners
+    )
+    gain, walls = _STEEPNESS * force + 1e-9, list[FloatLoss]()
+    length = _LONG_STEP * (polytope.max_norm() + 1e-9) / (force + 1e-9) if lam is None else lam
+    for _ in range(len(x) + USUAL_CUTS):
+        free = step(walls, x, length)
         found = polytope.project(free)
         is_outside = (miss := norm(free - found)) > _ON_THE_SET * (polytope.radius + norm(found))
         if not is_outside.any():
             break
         walls.append(_wall(polytope, np.where(is_outside, (free - found) / miss, 0), gain))
-    return found
+    return polytope.project(step(walls, found, length)) if lam is None else found

@@ -29,12 +29,7 @@ def proximal_point(
 ) -> Array:
     """The minimiser of sum(weights[i] * losses[i](v)) + norm(v - x)^2 / (2 * lam). All broadcast."""
     if isinstance(ball, Polytope) and len(x) > 1:
-        return cuts.within(
-            ball,
-            lambda at: _gradient(losses, weights, at) + (at - x) / lam,
-            lambda walls: proximal_point([*losses, *walls], [*weights, *_ones(walls)], x, lam, None),
-            is_strong=True,
-        )
+        return _in_a_polytope(losses, weights, x, lam, ball)
     return _by_tangents(
         losses,
         weights,
@@ -49,12 +44,7 @@ def minimiser(
 ) -> tuple[Array, Array]:
     """The minimiser of least norm, and the truth of there being one."""
     if isinstance(ball, Polytope) and dimension > 1:
-        found = cuts.within(
-            ball,
-            lambda at: _gradient(losses, weights, at),
-            lambda walls: minimiser([*losses, *walls], [*weights, *_ones(walls)], dimension, None)[0],
-            is_strong=False,
-        )
+        found = _in_a_polytope(losses, weights, FLOATS.point([0] * dimension), None, ball)
         return found, np.where(np.isnan(found[0]), np.nan, 1)
     exists = []
 
@@ -66,12 +56,22 @@ def minimiser(
     return _by_tangents(losses, weights, FLOATS.point([0] * dimension), FLOATS.number(0), solve), exists[-1]
 
 
-def _gradient(losses: Sequence[FloatLoss], weights: Sequence[Array], point: Array) -> Array:
-    return total(weight * loss.gradient(point) for loss, weight in zip(losses, weights, strict=True))
+def _in_a_polytope(
+    losses: Sequence[FloatLoss],
+    weights: Sequence[Array],
+    x: Array,
+    lam: Array | None,
+    polytope: Polytope[Array, Array],
+) -> Array:
+    def gradient(point: Array) -> Array:
+        return total(weight * loss.gradient(point) for loss, weight in zip(losses, weights, strict=True))
 
+    def step(walls: Sequence[FloatLoss], start: Array, length: Array) -> Array:
+        return proximal_point(
+            [*losses, *walls], [*weights, *[FLOATS.number(1)] * len(walls)], start, length, None
+        )
 
-def _ones(walls: Sequence[FloatLoss]) -> list[Array]:
-    return [FLOATS.number(1)] * len(walls)
+    return cuts.within(polytope, gradient, step, x, lam)
 
 
 def _by_tangents(
@@ -172,7 +172,7 @@ def cost(losses: Sequence[FloatLoss], dimension: int, ball: FloatDomain | None, 
     ramps += sum(2 * len(planes.a) + dimension for planes in shaped)
     rounds = _USUAL_ROUNDS if any(each.limit is not None or each.floor is not None for each in shaped) else 1
     if isinstance(ball, Polytope) and dimension > 1:
-        ramps += cuts.USUAL_CUTS
+        ramps, rounds = ramps + 2 * cuts.USUAL_CUTS, 2 * rounds
     if (dimension == 1 and not shaped) or (ball is None and _only_direction(losses) is not None):
         each = 0.03 * dimension + 0.06 * ramps + 0.005 * ramps**2 + (0.2 + 0.1 * curves if curves else 0)
         return 200 + 20 * ramps + (400 if curves else 0) + problems * each

@@ -44,7 +44,7 @@ def _minimise(program: Program, sphere: Sphere | None, point: Any) -> None:
     quadratic = cp.psd_wrap(_floats(program.quadratic.entries()).reshape(program.dimension, -1))
     cost = cp.quad_form(point, quadratic) / 2 + _floats(program.linear) @ point + _piecewise(program, point)
     constraints = [cp.norm(point - _floats(sphere.center)) <= to_float(sphere.radius)] if sphere else []
-    if walls := [row for row in program.rows if _is_a_wall(row)]:
+    if walls := [row for row in program.rows if row.is_wall]:
         constraints.append(_residuals(walls, point) <= 0)
     if flats := [row for row in walls if row.low is None]:
         constraints.append(_residuals(flats, point) >= 0)
@@ -57,12 +57,8 @@ def _minimise(program: Program, sphere: Sphere | None, point: Any) -> None:
         cp.Problem(cp.Minimize(cost), constraints).solve(solver=cp.CLARABEL)
 
 
-def _is_a_wall(row: Row) -> bool:
-    return row.group is None and not row.softness and row.high is None
-
-
 def _piecewise(program: Program, point: Any) -> Any:
-    costs, plain = [], [row for row in program.rows if row.group is None and not _is_a_wall(row)]
+    costs, plain = [], [row for row in program.rows if row.group is None and not row.is_wall]
     if kinks := [row for row in plain if not row.softness]:
         costs.append(_floats(row.high for row in kinks) @ cp.pos(_residuals(kinks, point)))
     if bends := [row for row in plain if row.softness and row.low is not None and row.high]:

@@ -30,6 +30,16 @@ class Series:
 
 
 @dataclass(frozen=True)
+class Gap:
+    """A violation to mark on a plot: at `x`, the value `high` should not be above `low`."""
+
+    x: float
+    low: float
+    high: float
+    label: str
+
+
+@dataclass(frozen=True)
 class Plot:
     title: str
     x_label: str
@@ -37,6 +47,8 @@ class Plot:
     series: tuple[Series, ...]
     x_log: bool = False
     y_log: bool = False
+    gap: Gap | None = None
+    note: str = ""
 
 
 @dataclass(frozen=True)
@@ -60,6 +72,8 @@ class Witness:
     explanation: Explanation = Explanation()
     claim_file: str = ""
     """The claim with this case as its only example."""
+    names: tuple[str, str] = ("lhs", "rhs")
+    """What a plot calls the two sides."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +97,8 @@ class Statement:
     """Sentences on the setting, the class of losses, the domain and the algorithm."""
     assumptions: tuple[Formula, ...] = ()
     definitions: tuple[Formula, ...] = ()
+    words: tuple[str, ...] = ()
+    """The language's own words that it uses, for a report to define."""
 
 
 @dataclass(frozen=True)
@@ -213,6 +229,8 @@ class Result:
     proved: bool = False
     """Whether a checked certificate covers every case of the claim."""
     proof: Proof | None = None
+    effort: str = ""
+    """The name of the effort, or the budget of time."""
 
     @property
     def decided(self) -> bool:
@@ -233,6 +251,8 @@ class Run:
     """The ids that an interrupted run did not reach."""
     versions: dict[str, str] = field(default_factory=dict)
     format: int = 1
+    commands: tuple[str, ...] = ()
+    """The command lines that gave the results."""
 
 
 def exit_status(results: Iterable[Result], partial: bool = False) -> int:

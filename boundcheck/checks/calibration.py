@@ -24,7 +24,7 @@ from boundcheck.kernel.privacy.mechanisms import Compose
 from boundcheck.kernel.privacy.secant import decreasing_root
 from boundcheck.kernel.privacy.training import NoisySgd
 from boundcheck.kernel.problem import Comparison, Problem
-from boundcheck.results import Explanation, Formula, Plot, Result, Series, Statement, Verdict, Witness
+from boundcheck.results import Explanation, Formula, Gap, Plot, Result, Series, Statement, Verdict, Witness
 from boundcheck.solvers.oracles import oracles
 from boundcheck.solvers.privacy import estimate
 
@@ -235,7 +235,14 @@ def _result(
         reason += f" The claimed {float(limit or 0):g} lies inside that bracket, so neither end decides it."
     ratio = float(low) / claimed if claimed else None
     sides = text.bounds(found.lhs), text.bounds(found.rhs)
-    witness = Witness(_case(training, claimed), *sides, "interval", ratio, explain_bracket(found.brackets[0]))
+    witness = Witness(
+        _case(training, claimed),
+        *sides,
+        "interval",
+        ratio,
+        explain_bracket(found.brackets[0]),
+        names=("true eps", "claimed eps"),
+    )
     return Result(
         id="privacy",
         verdict=verdict,
@@ -250,8 +257,12 @@ def _result(
             Formula(f"{training.formula()} <= {'inf' if limit is None else _written(limit)}"),
             title="The privacy of noisy SGD, with every step released",
             tags=("privacy",),
+            words=("dp_epsilon", "noisy_sgd", *["compose"] * (len(training.phases) > 1)),
         ),
-        explanation=Explanation(facts=(*_understood(training), *facts), plots=(_plot(training, claimed),)),
+        explanation=Explanation(
+            facts=(*_understood(training), *facts),
+            plots=(_plot(training, claimed, float(low) if verdict == "refuted" else None),),
+        ),
     )
 
 
@@ -313,9 +324,13 @@ def _against_least_noise(training: TrainingRun, claimed: Fraction) -> Iterator[F
     yield "Excess noise", f"the run has {_span(fewest, most, 3)} times the least noise"
 
 
-def _plot(training: TrainingRun, claimed: Fraction | None) -> Plot:
-    mechanism, own = training.mechanism(), float(training.delta)
-    least, most = max(own / 1e4, 1e-300), max(min(own * 1e4, 0.5), own)
+def _plot(training: TrainingRun, claimed: Fraction | None, refuting: float | None) -> Plot:
+    mechanism, own, reach, gap = training.mechanism(), float(training.delta), 1e4, None
+    if refuting and claimed is not None and math.isfinite(refuting) and own:
+        gap = Gap(own, float(claimed), refuting, f"{refuting - claimed:.3g} over the claim")
+        # eps grows no faster than log(1 / delta), so on this stretch it moves by about the gap.
+        reach = min(reach, own ** -(1 - gap.low / gap.high))
+    least, most = max(own / reach, 1e-300), max(min(own * reach, 0.5), own)
     points = [
         (delta, *estimate("dp_epsilon", mechanism, delta, scores=not training.is_long)[:2])
         for delta in np.geomspace(least, most, 5 if training.is_long else _PLOTTED_POINTS).tolist()
@@ -324,5 +339,5 @@ def _plot(training: TrainingRun, claimed: Fraction | None) -> Plot:
     deltas, lows, highs = (tuple(point[index] for point in finite) for index in range(3))
     series = [Series("the true eps lies in this band (float estimate)", "band", deltas, lows, highs)]
     if claimed is not None:
-        series.append(Series("claimed", "points", (own,), (float(claimed),)))
-    return Plot("Privacy of the run", "delta", "eps", tuple(series), x_log=True)
+        series.append(Series("claimed eps", "points", (own,), (float(claimed),)))
+    return Plot("Privacy of the run", "delta", "eps", tuple(series), x_log=True, gap=gap)

@@ -1,6 +1,7 @@
 """The `boundcheck` command and its subcommands."""
 
 import io
+import shlex
 import signal
 import sys
 from collections.abc import Callable
@@ -58,7 +59,8 @@ def run(arguments: list[str] | None = None) -> None:
             stream.reconfigure(errors="backslashreplace")
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        app(arguments, prog_name="boundcheck")
+        command = shlex.join(["boundcheck", *(sys.argv[1:] if arguments is None else arguments)])
+        app(arguments, prog_name="boundcheck", obj=command)
     except InputError as error:
         typer.echo(str(error), err=True)
         sys.exit(BAD_INPUT)

@@ -7,7 +7,15 @@ from typing import Annotated
 import typer
 
 from boundcheck.cli import inline
-from boundcheck.cli.outputs import HtmlOption, JsonOption, JunitOption, MarkdownOption, Outputs, SeedOption
+from boundcheck.cli.outputs import (
+    HtmlOption,
+    JsonOption,
+    JunitOption,
+    LatexOption,
+    MarkdownOption,
+    Outputs,
+    SeedOption,
+)
 from boundcheck.errors import InputError
 
 Targets = Annotated[
@@ -34,6 +42,7 @@ VerboseOption = Annotated[bool, typer.Option("--verbose", "-v", help="Show every
 
 
 def check(
+    context: typer.Context,
     targets: Targets = None,
     seed: SeedOption = 0,
     seeds: Annotated[
@@ -57,6 +66,7 @@ def check(
     html: HtmlOption = None,
     junit: JunitOption = None,
     markdown: MarkdownOption = None,
+    latex: LatexOption = None,
     verbose: VerboseOption = False,
     claim: inline.ClaimOption = None,
     var: inline.VarOption = None,
@@ -111,11 +121,12 @@ def check(
                 "To check on your data, name a claim and give all of --data, --target and --loss."
             )
         task = partial(data_task, effort=amount, rows=read_rows(data, target, loss))
-    outputs = Outputs(json, html, junit, markdown)
+    outputs = Outputs(json, html, junit, markdown, latex, context.obj)
     Runner(claims, outputs, range(seed, seed + seeds), jobs, scheduler, save, verbose).run(task)
 
 
 def prove(
+    context: typer.Context,
     targets: Targets = None,
     effort: EffortOption = "normal",
     jobs: JobsOption = None,
@@ -129,24 +140,27 @@ def prove(
     html: HtmlOption = None,
     junit: JunitOption = None,
     markdown: MarkdownOption = None,
+    latex: LatexOption = None,
     verbose: VerboseOption = False,
 ) -> None:
     """Only look for proofs, and print them."""
     from boundcheck.checks.check import effort_of, run_prove
     from boundcheck.cli.running import Runner, load_all
 
-    claims, outputs = load_all(targets), Outputs(json, html, junit, markdown)
+    claims, outputs = load_all(targets), Outputs(json, html, junit, markdown, latex, context.obj)
     task = partial(run_prove, effort=effort_of(effort, None))
     Runner(claims, outputs, jobs=jobs, save=save, verbose=verbose, is_proving=True).run(task)
 
 
 def evaluate(
+    context: typer.Context,
     targets: Targets = None,
     jobs: JobsOption = None,
     json: JsonOption = None,
     html: HtmlOption = None,
     junit: JunitOption = None,
     markdown: MarkdownOption = None,
+    latex: LatexOption = None,
     verbose: VerboseOption = False,
 ) -> None:
     """Evaluate only the claims' own examples and saved certificates, in exact arithmetic."""
@@ -154,10 +168,13 @@ def evaluate(
     from boundcheck.cli.running import Runner, load_all
 
     claims = load_all(targets)
-    Runner(claims, Outputs(json, html, junit, markdown), jobs=jobs, verbose=verbose).run(evaluate_examples)
+    Runner(claims, Outputs(json, html, junit, markdown, latex, context.obj), jobs=jobs, verbose=verbose).run(
+        evaluate_examples
+    )
 
 
 def probe(
+    context: typer.Context,
     targets: Annotated[list[str], typer.Argument(metavar="CLAIM", help="Files, folders or catalogue ids.")],
     seed: SeedOption = 0,
     effort: EffortOption = "normal",
@@ -168,6 +185,7 @@ def probe(
     html: HtmlOption = None,
     junit: JunitOption = None,
     markdown: MarkdownOption = None,
+    latex: LatexOption = None,
 ) -> None:
     """Ask how tight a bound is, whether each assumption is needed, and whether its rate is right."""
     from boundcheck.checks.check import effort_of
@@ -176,4 +194,6 @@ def probe(
 
     claims = load_all(targets)
     task = partial(run_probe, effort=effort_of(effort, budget), examples=not no_examples)
-    Runner(claims, Outputs(json, html, junit, markdown), [seed], jobs, verbose=True).run(task)
+    Runner(claims, Outputs(json, html, junit, markdown, latex, context.obj), [seed], jobs, verbose=True).run(
+        task
+    )

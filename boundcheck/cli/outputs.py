@@ -1,6 +1,6 @@
 """The output options that commands share, and what every command does with its results."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -17,6 +17,9 @@ JunitOption = Annotated[Path | None, typer.Option("--junit", metavar="FILE", hel
 MarkdownOption = Annotated[
     Path | None, typer.Option("--markdown", metavar="FILE", help="Write a summary for a pull request.")
 ]
+LatexOption = Annotated[
+    Path | None, typer.Option("--latex", metavar="FILE", help="Write LaTeX for a review or an appendix.")
+]
 SeedOption = Annotated[int, typer.Option("--seed", metavar="N", min=0, help="Seed of the search.")]
 
 
@@ -28,9 +31,12 @@ class Outputs:
     html: Path | None = None
     junit: Path | None = None
     markdown: Path | None = None
+    latex: Path | None = None
+    command: str | None = None
+    """The command line to record with the results."""
 
     def __post_init__(self) -> None:
-        require_outputs((self.json, self.html, self.junit, self.markdown))
+        require_outputs((self.json, self.html, self.junit, self.markdown, self.latex))
 
     def finish(self, run: "Run") -> NoReturn:
         """Write every output and exit with the run's status."""
@@ -42,10 +48,12 @@ class Outputs:
     def write(self, run: "Run") -> None:
         from boundcheck import report
 
+        run = replace(run, commands=(self.command,)) if self.command else run
         for path, render in (
             (self.json, report.to_json),
             (self.junit, report.to_junit),
             (self.markdown, report.to_markdown),
+            (self.latex, report.to_latex),
             (self.html, report.to_html),
         ):
             if path is not None:

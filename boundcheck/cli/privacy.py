@@ -7,7 +7,7 @@ from typing import Annotated, TypeAlias
 
 import typer
 
-from boundcheck.cli.outputs import HtmlOption, JsonOption, JunitOption, MarkdownOption, Outputs
+from boundcheck.cli.outputs import HtmlOption, JsonOption, JunitOption, LatexOption, MarkdownOption, Outputs
 from boundcheck.errors import InputError, suggestion
 from boundcheck.results import Run
 
@@ -26,6 +26,7 @@ _DECIMAL = r"[-+]?(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?"
 
 
 def privacy(
+    context: typer.Context,
     *,
     noise_multiplier: Annotated[
         str | None,
@@ -81,6 +82,7 @@ def privacy(
     html: HtmlOption = None,
     junit: JunitOption = None,
     markdown: MarkdownOption = None,
+    latex: LatexOption = None,
 ) -> None:
     """Bracket the true eps of noisy SGD, check a claimed one, or find the noise for one."""
     flags = {"noise": noise, "noise-multiplier": noise_multiplier, "clip": clip, "n": n, "batch": batch}
@@ -95,7 +97,7 @@ def privacy(
         "a finite number that is not negative",
     )
     records = 1 if group is None else _positive("--group ", group, whole=True)
-    outputs = Outputs(json, html, junit, markdown)
+    outputs = Outputs(json, html, junit, markdown, latex, context.obj)
 
     from boundcheck.checks.calibration import TrainingRun, account
     from boundcheck.report import print_result

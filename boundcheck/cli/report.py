@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from boundcheck.cli.outputs import HtmlOption, JsonOption, JunitOption, MarkdownOption, Outputs
+from boundcheck.cli.outputs import HtmlOption, JsonOption, JunitOption, LatexOption, MarkdownOption, Outputs
 from boundcheck.errors import InputError
 from boundcheck.files import read_text
 
@@ -20,17 +20,18 @@ def report(
     json: JsonOption = None,
     junit: JunitOption = None,
     markdown: MarkdownOption = None,
+    latex: LatexOption = None,
 ) -> None:
     """Merge saved results and render them, without checking again."""
     from boundcheck.report import from_json, print_result, summary_text
     from boundcheck.report.merge import merge
 
     run = merge([from_json(read_text(path), str(path)) for path in files])
-    use_default = not (html or json or junit or markdown)
+    use_default = not (html or json or junit or markdown or latex)
     if use_default:
         html = DEFAULT_REPORT
-    outputs = Outputs(json=json, html=html, junit=junit, markdown=markdown)
-    for output in filter(None, (html, junit, markdown)):
+    outputs = Outputs(json=json, html=html, junit=junit, markdown=markdown, latex=latex)
+    for output in filter(None, (html, junit, markdown, latex)):
         if output.exists() and any(output.samefile(path) for path in files):
             raise InputError(f"{output}: writing there would replace the results. Choose another path.")
     for result in run.results:

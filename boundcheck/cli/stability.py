@@ -11,7 +11,15 @@ from typing import Annotated, Any
 
 import typer
 
-from boundcheck.cli.outputs import HtmlOption, JsonOption, JunitOption, MarkdownOption, Outputs, SeedOption
+from boundcheck.cli.outputs import (
+    HtmlOption,
+    JsonOption,
+    JunitOption,
+    LatexOption,
+    MarkdownOption,
+    Outputs,
+    SeedOption,
+)
 from boundcheck.errors import InputError, suggestion
 from boundcheck.results import Run
 
@@ -19,6 +27,7 @@ _WORDS = {"true": True, "false": False, "none": None, "inf": float("inf")}
 
 
 def stability(
+    context: typer.Context,
     data: Annotated[Path, typer.Argument(metavar="DATA.csv", help="Its rows are the population.")],
     target: Annotated[str, typer.Option(metavar="COLUMN", help="The column to predict.")],
     estimator: Annotated[
@@ -49,6 +58,7 @@ def stability(
     html: HtmlOption = None,
     junit: JunitOption = None,
     markdown: MarkdownOption = None,
+    latex: LatexOption = None,
 ) -> None:
     """Measure or test how far predictions move when one training example is replaced."""
     from boundcheck.audits.arguments import whole_number
@@ -57,7 +67,7 @@ def stability(
     from boundcheck.datasets import read_mixed_dataset
     from boundcheck.report import print_result
 
-    outputs = Outputs(json, html, junit, markdown)
+    outputs = Outputs(json, html, junit, markdown, latex, context.obj)
     dataset = read_mixed_dataset(data, target)
     learner = _configured(_imported(estimator), _parameters(param or []), estimator)
     inputs = inputs_for(learner, dataset, whole_number("n", n, 1), method)

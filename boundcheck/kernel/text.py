@@ -1,6 +1,6 @@
 """Exact numbers as text."""
 
-from decimal import Context, Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from fractions import Fraction
 
 from flint import arb, fmpq
@@ -55,16 +55,18 @@ def brief(value: reals.Real | Fraction | int) -> str:
 
 
 def brief_bounds(side: tuple[str, str], digits: int = 6) -> str:
-    """The same, from the strings of `bounds`. A wide enclosure shows both ends."""
+    """The same, from the strings of `bounds`. A wide enclosure shows both ends, rounded outward."""
     if side[0] == side[1] and len(side[0]) <= 2 * digits + 1:
         return side[0]
     low, high = (_rounded(end, digits) for end in side)
-    return low if low == high else f"[{low}, {high}]"
+    if low == high:
+        return low
+    return f"[{_rounded(side[0], digits, ROUND_FLOOR)}, {_rounded(side[1], digits, ROUND_CEILING)}]"
 
 
-def _rounded(end: str, digits: int) -> str:
+def _rounded(end: str, digits: int, rounding: str = ROUND_HALF_EVEN) -> str:
     if end.endswith("inf"):
         return end
     exact = Fraction(end)
-    rounded = Context(prec=digits).divide(Decimal(exact.numerator), Decimal(exact.denominator))
+    rounded = Context(digits, rounding).divide(Decimal(exact.numerator), Decimal(exact.denominator))
     return f"{float(rounded):.{digits}g}" if abs(rounded.adjusted()) < 300 else f"{rounded:e}"

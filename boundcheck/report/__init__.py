@@ -1,7 +1,8 @@
-"""Result records as terminal text, JSON, HTML, JUnit XML and Markdown."""
+"""Result records as terminal text, JSON, HTML, JUnit XML, Markdown and LaTeX."""
 
 from boundcheck.report.html import to_html
 from boundcheck.report.junit import to_junit
+from boundcheck.report.latex import to_latex
 from boundcheck.report.markdown import to_markdown
 from boundcheck.report.results_file import from_json, to_json
 from boundcheck.report.text import print_result, result_text
@@ -15,5 +16,6 @@ __all__ = [
     "to_html",
     "to_json",
     "to_junit",
+    "to_latex",
     "to_markdown",
 ]

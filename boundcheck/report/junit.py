@@ -14,6 +14,10 @@ def to_junit(run: Run) -> str:
     properties = SubElement(suite, "properties")
     for name, version in versions(run).items():
         SubElement(properties, "property", name=name, value=version)
+    for command in run.commands:
+        SubElement(properties, "property", name="command", value=command)
+    if settings := wording.run_settings(run):
+        SubElement(properties, "property", name="settings", value=settings)
     for result in run.results:
         _add_result(suite, result)
     for name in run.unfinished or (("interrupted run",) if run.partial else ()):

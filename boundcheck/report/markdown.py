@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from boundcheck.report import wording
 from boundcheck.report.groups import ResultGroup, grouped
 from boundcheck.report.numbers import counted, shortened
+from boundcheck.report.results_file import versions
 from boundcheck.report.text import witness_lines
 from boundcheck.results import Result, Run
 
@@ -13,6 +14,7 @@ from boundcheck.results import Result, Run
 MAX_CHARACTERS = 60_000
 _MAX_CELL = 400
 _MAX_BLOCK = 3_000
+_MAX_CLOSING_LINES = 8
 
 
 def to_markdown(run: Run) -> str:
@@ -20,9 +22,13 @@ def to_markdown(run: Run) -> str:
     blocks = [f"## boundcheck: {wording.headline(run)}", wording.summary_text(run)]
     if run.unfinished:
         blocks.append(f"Not finished: {_text(', '.join(run.unfinished))}")
+    closing = "<br>".join(
+        f"{label}: {_text(line)}"
+        for label, line in wording.provenance(run, versions(run))[-_MAX_CLOSING_LINES:]
+    )
     for group in grouped(run.results):
-        blocks.append(_group(group, room=MAX_CHARACTERS - sum(map(len, blocks))))
-    return "\n\n".join(blocks) + "\n"
+        blocks.append(_group(group, room=MAX_CHARACTERS - len(closing) - sum(map(len, blocks))))
+    return "\n\n".join([*blocks, closing]) + "\n"
 
 
 def _group(group: ResultGroup, room: int) -> str:

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from xml.etree.ElementTree import Element, tostring
 
 from latex2mathml.converter import convert_to_element
@@ -32,17 +33,50 @@ _BREAKS = ({_QUAD}, _RELATIONS, _SIGNS, {","})
 _OPENING, _CLOSING, _BARS = set("([{⟨⌊⌈"), set(")]}⟩⌋⌉"), set("|‖")
 
 
+def undelimited(latex: str) -> str:
+    """Without any dollar signs or \\[ \\] around it."""
+    delimited = _DELIMITED.fullmatch(latex.strip())
+    return "".join(filter(None, delimited.groups())) if delimited else latex.strip()
+
+
 def typeset(latex: str) -> str | None:
     """HTML for a formula, or None if it cannot be typeset."""
-    latex = latex.strip()
-    if delimited := _DELIMITED.fullmatch(latex):
-        latex = "".join(filter(None, delimited.groups()))
+    tree = _tree(latex)
+    return None if tree is None else tostring(tree, encoding="unicode", short_empty_elements=False)
+
+
+def width(latex: str) -> float:
+    """Of the formula on one line, in ems: an estimate that errs on the wide side."""
+    tree = _tree(latex)
+    return 0 if tree is None else _width(tree)
+
+
+def widest(latex: str) -> float:
+    """The same, of its widest part that cannot be broken."""
+    tree = _tree(latex)
+    return 0 if tree is None else max(map(_width, tree.iter("math")))
+
+
+def _width(element: Element) -> float:
+    parts = [_width(child) for child in element]
+    if element.tag in ("mfrac", "mtable", "munder", "mover", "munderover"):
+        return max(parts, default=0) + 0.3
+    if element.tag in _SCRIPTED:
+        return sum(parts[:1]) + 0.75 * max(parts[1:], default=0)
+    symbol = _symbol(element)
+    if symbol in _SIGNS | _RELATIONS | _LARGE | {_QUAD}:
+        return 1.5
+    return sum(parts) + 0.58 * len(element.text or "") + (element.tag in ("msqrt", "mroot", "mtd"))
+
+
+@lru_cache(maxsize=512)
+def _tree(latex: str) -> Element | None:
+    latex = undelimited(latex)
     if not latex or len(latex) > _MAX_CHARACTERS or _MACRO.search(latex):
         return None
     latex = re.sub(r"\\(begin|end)\{aligned\}", r"\\\1{align*}", latex)
     try:
-        row = _sanitised(convert_to_element(latex, display="block")[0])
-        return tostring(_breakable(list(row), _BREAKS), encoding="unicode", short_empty_elements=False)
+        return _breakable(list(_sanitised(convert_to_element(latex, display="block")[0])), _BREAKS)
     except Exception:  # The converter's errors share no base class, and bad input also trips built-in ones.
         return None
 

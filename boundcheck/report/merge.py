@@ -25,6 +25,7 @@ def merge(runs: Sequence[Run]) -> Run:
         partial=bool(unfinished) or any(run.partial and not run.unfinished for run in runs),
         unfinished=unfinished,
         versions=_versions(runs),
+        commands=tuple(dict.fromkeys(command for run in runs for command in run.commands)),
     )
 
 

@@ -33,7 +33,12 @@ def to_json(run: Run) -> str:
     def dumps(value: object) -> str:
         return json.dumps(_plain(value), allow_nan=False)
 
-    head = {"format": run.format, "partial": run.partial, "unfinished": run.unfinished}
+    head = {
+        "format": run.format,
+        "partial": run.partial,
+        "unfinished": run.unfinished,
+        "commands": run.commands,
+    }
     fields = [f'"{key}": {dumps(value)}' for key, value in {**head, "versions": versions(run)}.items()]
     results = ",\n".join(map(dumps, run.results))
     return f'{{{", ".join(fields)}, "results": [\n{results}\n]}}\n'

@@ -133,7 +133,7 @@ def _explanation(explanation: Explanation) -> Iterator[str]:
 
 
 def _table(table: Table) -> Iterator[str]:
-    rows = [[wording.one_line(cell) for cell in row] for row in (table.header, *table.rows)]
+    rows = [[wording.one_line(cell) for cell in row] for row in (table.header, *numbers.uniform_rows(table))]
     columns = range(max(map(len, rows)))
     widths = [max(len(row[column]) for row in rows if column < len(row)) for column in columns]
     yield table.title

@@ -3,10 +3,11 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Mapping
 from fractions import Fraction
 
 from boundcheck.report import numbers
-from boundcheck.report.numbers import counted
+from boundcheck.report.numbers import NO_VALUE, counted
 from boundcheck.results import Growth, Probe, Proof, Result, Run, Statement, Witness
 
 EVIDENCE = {
@@ -54,10 +55,42 @@ def outcome(result: Result, with_reason: bool = True) -> str:
         parts[0] += ", as expected"
     if result.proof and result.proof.scope and not result.proved:
         parts.append(f"proved only for {result.proof.scope.removeprefix('for ')}")
-    if result.ratio is not None:
-        parts.append(f"largest ratio {numbers.ratio(result.ratio)}")
+    parts += filter(None, [ratio_phrase(result)])
     line = "; ".join(parts)
     return f"{line}: {one_line(result.reason)}" if with_reason and result.reason else line
+
+
+def ratio_phrase(result: Result) -> str:
+    """A ratio below 1 says nothing of a refutation, and beside the verdict it would seem to deny it."""
+    if result.ratio is None or (result.counterexample and result.ratio < 1):
+        return ""
+    return f"largest ratio {numbers.ratio(result.ratio)}"
+
+
+def caveat(result: Result) -> str:
+    return " That is evidence, and not a proof." * (verdict_word(result) == "holds")
+
+
+def settings(result: Result) -> list[str]:
+    """What repeats one result, besides the claim and the versions."""
+    return [f"effort {result.effort}"] * bool(result.effort) + [f"seed {result.seed}"] * (
+        result.seed is not None
+    )
+
+
+def run_settings(run: Run) -> str:
+    return ", ".join(sorted({setting for result in run.results for setting in settings(result)}))
+
+
+def versions_line(versions: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} {version}" for name, version in versions.items())
+
+
+def provenance(run: Run, versions: Mapping[str, str]) -> list[tuple[str, str]]:
+    """Labelled lines on how to repeat a run."""
+    lines = [("Command", command) for command in run.commands]
+    lines += [("Settings", run_settings(run)), ("Versions", versions_line(versions))]
+    return [(label, text) for label, text in lines if text]
 
 
 def verdict_word(result: Result) -> str:
@@ -87,9 +120,6 @@ def omitted_note(proof: Proof) -> str:
 
 def false_invariant_heading(proof: Proof) -> str:
     return f"The invariant is false: {one_line(proof.false_invariant)}"
-
-
-_NO_VALUE = ("-inf", "inf")
 
 
 def stated_heading(statement: Statement) -> str:
@@ -125,7 +155,7 @@ def featured_cases(result: Result) -> list[tuple[str, Witness]]:
 
 def has_sides(witness: Witness) -> bool:
     """False for a case on which neither side has a value."""
-    return not witness.lhs == witness.rhs == _NO_VALUE
+    return not witness.lhs == witness.rhs == NO_VALUE
 
 
 def is_described(witness: Witness) -> bool:
@@ -135,10 +165,10 @@ def is_described(witness: Witness) -> bool:
 
 def sides_line(witness: Witness) -> str:
     lhs, rhs = numbers.sides(witness)
-    if _NO_VALUE in (witness.lhs, witness.rhs):
+    if NO_VALUE in (witness.lhs, witness.rhs):
         return (
             f"lhs = {lhs}, and rhs has no value"
-            if witness.rhs == _NO_VALUE
+            if witness.rhs == NO_VALUE
             else f"lhs has no value, rhs = {rhs}"
         )
     ratio = "" if witness.ratio is None else f", ratio {numbers.ratio(witness.ratio)}"

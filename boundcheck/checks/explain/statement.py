@@ -1,10 +1,12 @@
 """A claim in words and typeset formulas."""
 
+import ast
 from collections.abc import Iterable
 
 from boundcheck import results
 from boundcheck.language.algorithms import TABLE
 from boundcheck.language.claim import Claim
+from boundcheck.language.fields import Spec
 from boundcheck.language.latex import formula_latex, name_latex
 from boundcheck.language.prose import scope_of
 from boundcheck.language.syntax import ParsedFormula
@@ -40,7 +42,29 @@ def statement_of(claim: Claim) -> results.Statement:
         scope_of(claim),
         tuple(map(_typeset, spec.assume)),
         tuple(definitions),
+        _words(spec, [spec.claim, *spec.assume, *filter(None, named.values())]),
     )
+
+
+def _words(spec: Spec, formulas: list[ParsedFormula]) -> tuple[str, ...]:
+    """The names that the language defines, and the fields that have a notation. A user's own names win."""
+    if table := spec.algorithm(TABLE):
+        formulas = [*formulas, *table.init, *table.step]
+    own = {*spec.lets, *spec.variables, *spec.functions, *(formula.target for formula in formulas)} - {"w"}
+    own |= {
+        name.id
+        for formula in formulas
+        for loop in ast.walk(formula.tree)
+        if isinstance(loop, ast.comprehension)
+        for name in ast.walk(loop.target)
+        if isinstance(name, ast.Name)
+    }
+    words = {name for formula in formulas for name in formula.names} - own
+    words |= {f"algorithm={each.name}" for each in spec.algorithms} | {f"word={word}" for word in spec.words}
+    if any(each.is_iterative for each in spec.algorithms):
+        words |= {"path", "eta"} if spec.setting != "numbers" else {"path"}
+    words |= {"Z"} if spec.has_dataset else set()
+    return tuple(sorted(words))
 
 
 def _called(parameters: Iterable[str]) -> str:

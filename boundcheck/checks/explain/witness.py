@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
 from flint import ctx
 
 from boundcheck.checks.explain import plots, worked
+from boundcheck.checks.explain.attained import attained_facts
 from boundcheck.checks.explain.describe import Fact, case_facts, value_text
 from boundcheck.checks.explain.mechanisms import explain_bracket
 from boundcheck.checks.explain.object_plots import declared_objects, object_plots
+from boundcheck.checks.explain.sweeps import privacy_plots, side_names
 from boundcheck.errors import TooLargeError
 from boundcheck.kernel import text
 from boundcheck.kernel.evaluator import Attempt
@@ -38,6 +41,7 @@ def witness_of(claim: Claim, finding: Finding, oracles: Oracles, explained: bool
             finding.ratio,
             _explanation(formulation, finding, oracles, list(facts)) if explained else Explanation(facts),
             claim.file_text([case]) if explained else "",
+            side_names(formulation.problem),
         )
 
 
@@ -63,8 +67,11 @@ def _explanation(
             is_short = is_short and not (
                 formulation.random and cast(int, case.get("n", 0)) > worked.MOST_STEPS
             )
+            facts += attained_facts(formulation.problem, evaluator)
             if is_short and cast(int, case.get("d", 0)) <= worked.MOST_DIMENSIONS:
                 tables += filter(None, [worked.draws_table(formulation, evaluator)])
+    if (formulation.paths or formulation.states) and not tables:
+        facts.append(("Table of steps", f"left out: {_why_no_table(finding)}"))
     explanations = list(dict.fromkeys(map(explain_bracket, finding.brackets[:_MOST_MECHANISMS])))
     for number, explanation in enumerate(explanations, start=1):
         owner = f"Mechanism {number}: " * (len(explanations) > 1)
@@ -79,9 +86,19 @@ def _plots(formulation: Formulation, finding: Finding, oracles: Oracles) -> Iter
     sampling = MonteCarlo(_PLOTTED_SAMPLES, (0,)) if finding.sampled else None
     batch, options = batch_of(problem, finding.case), FloatOptions(sampling=sampling, memo=oracles.returns)
     if declared := declared_objects(problem, batch, ("f", "Z") if formulation.risk else ()):
-        marks = plots.marked_points(formulation, FloatEvaluator(batch, options))
-        yield from object_plots(declared, batch.values["d"], marks)
+        marks, note = plots.marked_points(formulation, FloatEvaluator(batch, options))
+        yield from (replace(plot, note=note) for plot in object_plots(declared, batch.values["d"], marks))
     if formulation.risk:
-        yield from plots.loss_plots(formulation, batch, options)
+        yield from plots.loss_plots(formulation, finding.case, batch, options)
     elif Measure in problem.forms:
-        yield from plots.privacy_plots(problem, batch, options)
+        yield from privacy_plots(problem, finding, batch, options)
+
+
+def _why_no_table(finding: Finding) -> str:
+    if finding.sampled:
+        return "the draws were sampled, not listed"
+    if cast(int, finding.case.get("T", 0)) > worked.MOST_STEPS:
+        return f"the run has over {worked.MOST_STEPS} steps"
+    if cast(int, finding.case.get("d", 0)) > worked.MOST_DIMENSIONS:
+        return f"the points have over {worked.MOST_DIMENSIONS} coordinates"
+    return "there are too many sequences of draws to list"

@@ -1,0 +1,40 @@
+"""The notation that a result uses, from the one table in notation.toml."""
+
+import tomllib
+from collections.abc import Iterator
+from functools import cache
+from importlib import resources
+
+from boundcheck.report import wording
+from boundcheck.results import Result
+
+
+@cache
+def rows() -> dict[frozenset[str], tuple[str, str]]:
+    """Each symbol with its meaning, by the words that call for it."""
+    table = tomllib.loads(resources.files(__package__).joinpath("notation.toml").read_text(encoding="utf-8"))
+    return {frozenset(words.split()): (symbol, meaning) for words, (symbol, meaning) in table.items()}
+
+
+def notation(result: Result) -> list[tuple[str, str]]:
+    """Each symbol that the statement or a case shown uses, with its meaning."""
+    cases = [witness for _, witness in wording.featured_cases(result)]
+    cases += filter(None, [each.counterexample for each in result.probe.assumptions] if result.probe else ())
+    cases += filter(None, [result.proof and result.proof.counterexample])
+    used = {*result.statement.words, *(word for witness in cases for word in _of_losses(witness.case))}
+    return [row for words, row in rows().items() if used & words]
+
+
+def _of_losses(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        if "kind" in value:
+            yield from (f"kind={value['kind']}", *(f"key={key}" for key in value))
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        for part in value:
+            yield from _of_losses(part)
+
+
+def pieces(text: str) -> list[tuple[str, bool]]:
+    """A symbol or a meaning in stretches, each with whether it is LaTeX."""
+    return [(piece, index % 2 == 1) for index, piece in enumerate(text.split("$")) if piece]

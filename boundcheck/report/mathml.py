@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from functools import lru_cache
 from xml.etree.ElementTree import Element, tostring
 
-from latex2mathml.converter import convert_to_element
-
 _MAX_CHARACTERS = 5_000
 _TOKENS = {"mi", "mn", "mo", "mtext"}
 _SCRIPTED = {"msub", "msup", "msubsup", "munder", "mover", "munderover"}
@@ -71,6 +69,8 @@ def _width(element: Element) -> float:
 
 @lru_cache(maxsize=512)
 def _tree(latex: str) -> Element | None:
+    from latex2mathml.converter import convert_to_element
+
     latex = undelimited(latex)
     if not latex or len(latex) > _MAX_CHARACTERS or _MACRO.search(latex):
         return None

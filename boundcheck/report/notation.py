@@ -20,7 +20,7 @@ def notation(result: Result) -> list[tuple[str, str]]:
     """Each symbol that the statement or a case shown uses, with its meaning."""
     cases = [witness for _, witness in wording.featured_cases(result)]
     cases += filter(None, [each.counterexample for each in result.probe.assumptions] if result.probe else ())
-    cases += filter(None, [result.proof and result.proof.counterexample])
+    cases += filter(None, [result.proof.counterexample] if result.proof else ())
     used = {*result.statement.words, *(word for witness in cases for word in _of_losses(witness.case))}
     return [row for words, row in rows().items() if used & words]
 

@@ -88,7 +88,7 @@ def _character(character: str) -> str:
         return _SPECIAL.get(character, character)
     if symbol := _SYMBOLS.get(character) or _greek(character):
         return f"${symbol}$"
-    base, *marks = unicodedata.normalize("NFD", character)
+    base, *marks = list(unicodedata.normalize("NFD", character))
     if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return rf"\{_ACCENTS[marks[0]]}{{{base}}}"
     # XeLaTeX and LuaLaTeX take the character itself. pdfLaTeX would stop at it.

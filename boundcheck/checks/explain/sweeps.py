@@ -114,11 +114,10 @@ def privacy_plots(problem: Problem, finding: Finding, batch: Batch, options: Flo
 
 
 def _gap(finding: Finding, x: float) -> Gap | None:
-    if finding.status != "refuted" or any(
-        isinstance(side, reals.Missing) for side in (finding.lhs, finding.rhs)
-    ):
+    lhs, rhs = finding.lhs, finding.rhs
+    if finding.status != "refuted" or isinstance(lhs, reals.Missing) or isinstance(rhs, reals.Missing):
         return None
-    high, low = float(reals.ends(finding.lhs)[0]), float(reals.ends(finding.rhs)[1])
+    high, low = float(reals.ends(lhs)[0]), float(reals.ends(rhs)[1])
     return Gap(x, low, high, f"off by {high - low:.3g}") if -np.inf < low < high < np.inf else None
 
 

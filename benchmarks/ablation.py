@@ -1,4 +1,4 @@
-"""What is lost without each move and each pass: python -m benchmarks.ablation [--every 4] [--seeds 1]
+"""What is lost without each move, construction and pass: python -m benchmarks.ablation [--every 4]
 
 A move is measured by the false claims that are refuted without their examples, and the work that takes. A
 pass is measured by the length of the counterexamples as they are written.
@@ -10,10 +10,13 @@ import json
 import numpy as np
 
 import boundcheck
+from benchmarks import hard
 from benchmarks.power_claims import claims, planted, sample
 from benchmarks.wrong_verdicts import claim_files, right_verdicts
 from boundcheck.checks.check import EFFORTS, spaces_of
+from boundcheck.search.constructions import CONSTRUCTIONS
 from boundcheck.search.engine import Search
+from boundcheck.search.ladders import BENDS
 from boundcheck.search.moves import MOVES
 from boundcheck.search.passes import PASSES, simplest
 from boundcheck.search.progress import Effort
@@ -24,6 +27,7 @@ def false_claims():
     yield from (claim for claim in claims().values() if claim.expect == "refuted")
     yield from (planted(name, 0.99) for name in sample())
     yield from (boundcheck.load(path) for path in claim_files() if right_verdicts(path) == {"refuted"})
+    yield from (boundcheck.load(path) for path in claim_files(hard.FOLDER))
 
 
 def searched(claim, seed, work, without=()):
@@ -39,13 +43,13 @@ def written_length(claim, seed, refutation, without=()):
 
 
 def measure_moves(runs, work, whole):
-    for move in MOVES:
-        found = [searched(claim, seed, work, [move.name]) for claim, seed in runs]
+    for name in (*(each.name for each in (*MOVES, *CONSTRUCTIONS)), BENDS):
+        found = [searched(claim, seed, work, [name]) for claim, seed in runs]
         pairs = list(zip(runs, whole, found, strict=True))
         lost = [claim.id for (claim, _), (before, _), (after, _) in pairs if before and not after]
         gained = sum(bool(after and not before) for _, (before, _), (after, _) in pairs)
         share = sum(spent for _, spent in found) / sum(spent for _, spent in whole)
-        print(f"without {move.name:15} {share:.2f} of the work, {gained} gained, lost: {lost}", flush=True)
+        print(f"without {name:19} {share:.2f} of the work, {gained} gained, lost: {lost}", flush=True)
 
 
 def measure_passes(runs, whole):

@@ -1,0 +1,22 @@
+"""False claims that fail only at large sizes are refuted with no example. benchmarks/hard.py has them all."""
+
+import pytest
+
+import boundcheck
+from benchmarks.hard import FOLDER
+from benchmarks.power_claims import is_refuted_from_nothing
+
+ONE_FOR_EACH_KIND_OF_LINE = [
+    "t-assumed-large",
+    "adabound-regret",
+    "population-n",
+    "any-learner-generalises",
+    "cjy-nag-conjecture",
+]
+
+
+@pytest.mark.parametrize("name", ONE_FOR_EACH_KIND_OF_LINE)
+def test_it_is_refuted_on_two_of_three_seeds(name):
+    claim = boundcheck.load(FOLDER / f"{name}.claim.toml")
+    first, second = (is_refuted_from_nothing(claim, seed) for seed in (0, 1))
+    assert (first and second) or ((first or second) and is_refuted_from_nothing(claim, 2))

@@ -1,0 +1,87 @@
+"""The ladders report the best ratio at each size, go on while it rises, and say what they left out."""
+
+import math
+
+import numpy as np
+import pytest
+
+import boundcheck
+from boundcheck.checks.check import spaces_of
+from boundcheck.search.constructions import CONSTRUCTIONS
+from boundcheck.search.engine import Search
+from boundcheck.search.progress import Effort
+from boundcheck.search.tools import tools_for
+
+DESCENT = {"setting": "function", "losses": ["lipschitz"], "algorithm": "gd"}
+EFFORT = Effort(150_000, without=frozenset({"worst case"}))
+
+
+def searched(claim, **fields):
+    return Search(spaces_of(boundcheck.Claim(claim, **fields)), tools_for(0), EFFORT).run()
+
+
+def ladder(found, name):
+    return next(each for each in found.ladders if each.name == name)
+
+
+def test_each_rung_has_the_ratio_that_a_slope_attains():
+    found = searched("norm(w) <= 64 * G * max(eta)", vars={"T": {"min": 1, "max": 32}}, **DESCENT)
+    steps = ladder(found, "T")
+    assert {rung.size: rung.ratio for rung in steps.rungs} == pytest.approx(
+        {size: size / 64 for size in (1, 2, 4, 8, 16, 32)}, rel=0.01
+    )
+    assert (steps.is_rising, steps.uncovered, found.refutation) == (True, None, None)
+
+
+def test_a_rising_ratio_is_followed_past_an_unlisted_limit():
+    assert searched("norm(w) <= 100 * G * max(eta)", **DESCENT).refutation.case["T"] > 100
+
+
+def test_a_level_ratio_gets_one_rung_past_an_unlisted_limit():
+    steps = ladder(searched("norm(w) <= 2 * G * sum(eta)", **DESCENT), "T")
+    assert (steps.rungs[-1].size, steps.is_rising) == (16, False)
+
+
+@pytest.mark.parametrize("most", [64, 200, 2000])
+def test_a_wider_range_finds_what_a_narrower_one_does(most):
+    claim = "norm(w) <= G * max(eta) * (40 if 50 < T < 70 else 2 * T)"
+    assert searched(claim, vars={"T": {"min": 1, "max": most}}, **DESCENT).refutation
+
+
+def test_the_end_of_a_range_that_no_case_reaches_is_reported():
+    fields = {**DESCENT, "assume": ["2^T <= 256"], "vars": {"T": {"min": 1, "max": 12}}}
+    assert ladder(searched("norm(w) <= 2 * G * sum(eta)", **fields), "T").uncovered == (9, 12)
+
+
+def test_one_ladder_can_be_asked_for():
+    claim = boundcheck.Claim("sum(abs(u)) <= 100 * norm(u)", setting="function", vars={"u": "point"})
+    rungs = (
+        Search(spaces_of(claim), tools_for(0), Effort(100_000, stop_at_refutation=False))
+        .ladder("dimension")
+        .rungs
+    )
+    assert len(rungs) >= 3
+    assert [rung.ratio for rung in rungs] == pytest.approx([math.sqrt(r.size) / 100 for r in rungs], rel=0.01)
+
+
+def test_the_memoriser_misses_the_mass_that_it_has_not_seen():
+    claim = boundcheck.Claim(
+        "E(F_S(w) - F(w)) <= M", setting="population", losses=["bounded"], algorithm="arbitrary"
+    )
+    (space,), tools = spaces_of(claim), tools_for(0)
+    construction = next(each for each in CONSTRUCTIONS if each.name == "exchangeable losses")
+    start = tools.forms.tied(space, space.legal(construction.built(space, (("mcp", 0.0), 2), 8), True), False)
+    assert len(start.genes) < 12 < len(start.form.untied)
+    with np.errstate(all="ignore"):
+        on_floats = tools.scorer.round(start.form, start.genes[:, None]).scores.ratio.item()
+    assert (
+        on_floats == pytest.approx(tools.examiner.trial(start).finding.ratio) == pytest.approx((7 / 8) ** 2)
+    )
+
+
+def test_a_case_that_overflows_floats_and_is_judged_exactly_is_counted_once():
+    claim = boundcheck.Claim(
+        "exp(100 * k) <= exp(100 * k + 1) * (1 + Phi(k))", vars={"k": {"min": 1, "max": 12, "integer": True}}
+    )
+    result = boundcheck.check(claim, effort="quick")
+    assert (result.verdict, result.cases, result.undecided) == ("holds", 12, 0)

@@ -155,8 +155,9 @@ def _exchangeable(space: Space, recipe: Recipe, count: int) -> Draft:
 
 def _orthogonal_planes(space: Space, recipe: Recipe, steps: int) -> Draft:
     (position,), count = recipe, min(steps + 1, space.sizes["dimension"].limit)
-    axes: Any = tuple(_axis(index, count) for index in range(count))
-    losses = [(replace(blank_term(MAX_AFFINE, count), a=axes, b=(0.0,) * count),)]  # type: ignore[arg-type]
+    # Of two runs, one rests on a flat plane while the other is sent along axis after axis.
+    axes: Any = tuple(_axis(index, count) for index in range(-is_paired(space), count))
+    losses = [(replace(blank_term(MAX_AFFINE, len(axes)), a=axes, b=(0.0,) * len(axes)),)]  # type: ignore[arg-type]
     if is_paired(space):
         losses = [*((term(_simple_kinds(space)[0], [side / count] * count),) for side in (1, -1)), *losses]
     points = {
@@ -164,7 +165,7 @@ def _orthogonal_planes(space: Space, recipe: Recipe, steps: int) -> Draft:
         for name, codec in space.codecs.items()
         if isinstance(codec, PointCodec)
     }
-    counts = (None, None, 1) if is_paired(space) else (1,)
+    counts = (None, None, 9999) if is_paired(space) else (1,)
     return space.resized({**with_losses(space, losses, counts), **points}, steps=steps)
 
 

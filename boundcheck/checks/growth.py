@@ -30,7 +30,7 @@ _HELD_CONSTANT = {"min": "1/16", "max": 16}
 _FAR_END = 8
 _FURTHER_RUNGS = 3
 _STRIDE, _STRIDES_OF_SIZES = 16, {"steps": 4, "dimension": 2, "examples": 16}
-_LARGEST_SIZES = {"steps": 2048, "dimension": 64, "examples": 10**12}
+_LARGEST_SIZES = {"steps": 512, "dimension": 64, "examples": 10**12}
 
 
 @dataclass
@@ -81,7 +81,9 @@ class _Curve:
     def even_out(self, direction: Direction) -> None:
         """The last rung has had the most climbing, which looks like growth. So the others get its case."""
         *others, last = self.values(direction)[-trends.TAIL :]
-        self.sweep(others[::-1], self.best[last][1])
+        # On a long run a short search gains nothing, and judging it is dear.
+        if self.of != "steps" or last <= _LARGEST_SIZES["steps"]:
+            self.sweep(others[::-1], self.best[last][1])
 
     def go_further(self, direction: Direction) -> bool:
         """One rung past the end, where a bounded ratio may yet level off. False if it told nothing."""
@@ -101,13 +103,14 @@ class _Curve:
             self.even_out(direction)
         end = self.values(direction)[-1]
         outward = 1 if direction == "grows" else -1
-        is_open = end**outward >= _FAR_END and all((each - end) * outward < 0 for each in self.excluded)
+        is_far = self.of is not None or end**outward >= _FAR_END
+        is_open = is_far and all((each - end) * outward < 0 for each in self.excluded)
         for _ in range(_FURTHER_RUNGS * is_open):
             if not (trends.may_grow(self.points(direction)) and self.go_further(direction)):
                 break
         points = self.points(direction)
         values, ratios = zip(*points, strict=True)
-        is_unbounded = is_open and trends.keeps_pace(points) and ratios[-1] == max(ratios)
+        is_unbounded = is_open and trends.is_unbounded(points)
         return Growth(self.name, direction, values, ratios, trends.fitted_exponent(points), is_unbounded)
 
 

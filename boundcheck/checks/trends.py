@@ -23,6 +23,13 @@ def ends_higher(points: Sequence[Point]) -> bool:
     return len(tail) == TAIL and tail[-1] >= _LEAST_RISE * min(tail)
 
 
+def is_unbounded(points: Sequence[Point]) -> bool:
+    """A search that only does a little better at each value keeps pace too, but does not double its ratio."""
+    ratios = [ratio for _, ratio in points]
+    foot = max((index for index in range(1, len(ratios)) if ratios[index] <= ratios[index - 1]), default=0)
+    return keeps_pace(points) and ratios[-1] >= max(2 * ratios[foot], *ratios)
+
+
 def may_grow(points: Sequence[Point]) -> bool:
     """Whether more values are worth trying: an exponential can lie low until the very last."""
     return len(points) > 1 and (keeps_pace(points) or points[-1][1] >= 2 * points[-2][1])

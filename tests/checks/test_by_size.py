@@ -66,6 +66,11 @@ def test_growth_keeps_pace_and_the_way_to_a_limit_does_not(ratio, grows):
     assert trends.keeps_pace([(n, ratio(n)) for n in (4, 16, 64, 256)]) == grows
 
 
+def test_a_small_steady_rise_is_no_alarm():
+    assert not trends.is_unbounded([(1, 0.25), (2, 0.24), (4, 0.252), (16, 0.276), (31, 0.284)])
+    assert trends.is_unbounded([(1, 0.25), (2, 0.24), (4, 0.3), (16, 0.6), (31, 0.8)])
+
+
 def test_a_ratio_that_rises_is_never_listed_as_level():
     growth = Growth("n", "grows", (1, 10, 100), (0.26, 0.33, 0.35), 0.11, False)
     lines = dict(probe_findings(Probe("", None, (), (growth,), "")))

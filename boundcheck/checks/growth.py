@@ -1,6 +1,6 @@
 """The largest ratio as one size, constant or variable moves: evidence on whether a rate is right."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Literal
@@ -43,6 +43,7 @@ class _Curve:
     """Which size it is, if it is one."""
     seed: int
     effort: Effort
+    on_breach: Callable[[Case], object]
     best: dict[Fraction, tuple[float, Case]] = field(default_factory=dict)
     excluded: set[Fraction] = field(default_factory=set)
     """The values at which no case met the assumptions."""
@@ -51,6 +52,8 @@ class _Curve:
         ratio = trial.finding.ratio if trial and trial.status in ("holds", "refuted") else None
         if trial and ratio and ratio > self.best.get(value, (0,))[0]:
             self.best[value] = ratio, trial.case
+        if trial and trial.status == "refuted":
+            self.on_breach(trial.case)
 
     def values(self, direction: Direction) -> list[Fraction]:
         return sorted(self.best, reverse=direction == "shrinks")
@@ -115,7 +118,14 @@ class _Curve:
 
 
 @np.errstate(all="ignore")
-def growth_of(claim: Claim, seed: int, effort: Effort, closest: Case) -> tuple[Growth, ...]:
+def growth_of(
+    claim: Claim,
+    seed: int,
+    effort: Effort,
+    closest: Case,
+    on_breach: Callable[[Case], object] = lambda case: None,
+) -> tuple[Growth, ...]:
+    """`on_breach` hears of each case that breaks the inequality. It may lie past a listed range."""
     listed = {plain_name(key): value for key, value in claim.fields.get("vars", {}).items()}
     held = claim.changed(vars=dict.fromkeys(claim.spec.constants, _HELD_CONSTANT) | listed)
     whole = replace(effort, stop_at_refutation=False)
@@ -124,13 +134,13 @@ def growth_of(claim: Claim, seed: int, effort: Effort, closest: Case) -> tuple[G
     found: list[Growth] = []
     for of, codec in spaces_of(held)[0].sizes.items():
         if of in _LARGEST_SIZES and codec.low < codec.most:
-            curve, tools = _Curve(held, codec.name, of, seed, rung), tools_for(seed)
+            curve, tools = _Curve(held, codec.name, of, seed, rung, on_breach), tools_for(seed)
             for each in Search(spaces_of(held), tools, whole, [closest]).ladder(of).rungs:
                 if each.is_exact:
                     curve.note(Fraction(each.size), tools.examiner.trial(each.candidate))
             found += [curve.growth("grows")] if len(curve.best) >= 3 else []
     for name, bounds in _numbers(claim):
-        curve, ladder = _Curve(held, name, None, seed, rung), _ladder(bounds)
+        curve, ladder = _Curve(held, name, None, seed, rung, on_breach), _ladder(bounds)
         # The ends are the hardest, so they are reached last, from the middle.
         middle = 0 if bounds.integer else len(ladder) // 2
         curve.sweep(ladder[middle:], closest)

@@ -1,18 +1,21 @@
 """What a referee asks: how tight is the bound, is each assumption needed, and is the rate right?"""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from boundcheck.checks.check import EffortName, Target, as_claim, check_and_prove, effort_of, run_check
 from boundcheck.checks.explain.statement import statement_of
 from boundcheck.checks.growth import growth_of, rate_summary
 from boundcheck.checks.proving_ratio import ratio_bound
-from boundcheck.errors import InputError
-from boundcheck.language.claim import Claim
+from boundcheck.errors import InputError, TooLargeError
+from boundcheck.kernel.sorts import Case
+from boundcheck.language.claim import Claim, from_fields
 from boundcheck.language.spelling import plain_name
 from boundcheck.language.values import read_whole
 from boundcheck.results import Necessity, Probe, Result
+from boundcheck.search.examiner import Examiner
 from boundcheck.search.progress import Effort
 
 # A counterexample that needs a dropped assumption tends to hide behind cases that tie.
@@ -37,11 +40,15 @@ def probe(
 def run_probe(claim: Claim, seed: int, effort: Effort, examples: bool = True) -> Result:
     began = time.monotonic()
     result = check_and_prove(claim, seed, effort, examples, in_full=True)
+    breaches: list[Case] = []
+    closest = result.tightest and claim.read_case(result.tightest.case)
+    growth = growth_of(claim, seed, effort, closest, breaches.append) if closest else ()
+    if result.verdict != "refuted" and (broken := _with_counterexample(claim, breaches)):
+        result = run_check(broken, seed, effort)
     harder = replace(effort, work=effort.work * _EFFORT_FOR_A_VARIANT)
     variants = list(_variants(claim)) if result.verdict == "holds" else []
     needs = tuple(_necessity(dropped, variant, seed, harder) for dropped, variant in variants if variant)
     untested = tuple(dropped for dropped, variant in variants if variant is None)
-    growth = growth_of(claim, seed, effort, claim.read_case(result.tightest.case)) if result.tightest else ()
     is_bound = all(problem.claim.relation != "==" for problem in claim.problems.values())
     improvement = (
         1 / result.ratio
@@ -53,6 +60,20 @@ def run_probe(claim: Claim, seed: int, effort: Effort, examples: bool = True) ->
     )
     findings = replace(findings, ratio_bound=ratio_bound(claim, result, effort))
     return replace(result, probe=findings, seconds=round(time.monotonic() - began, 3))
+
+
+def _with_counterexample(claim: Claim, breaches: Sequence[Case]) -> Claim | None:
+    """The probe searches more than a check does, and what it finds inside the claim must count."""
+    examiner = Examiner()
+    for case in breaches:
+        with suppress(TooLargeError):
+            if examiner.finding(claim.problem_of(case), case).status == "refuted":
+                return from_fields(
+                    {**claim.fields, "example": [claim.write_case(case)]},
+                    claim.spec.source,
+                    claim.spec.functions,
+                )
+    return None
 
 
 def _tightness(result: Result, improvement: float | None) -> str:

@@ -54,26 +54,32 @@ def term_uses(
     apart = replace(tools, scorer=Scorer(0, tools.meter, examiner.oracles.returns))
 
     def searched(variant: Claim, share: float, known: Sequence[Finding]) -> list[Finding]:
-        share *= _SHARE_OF_EFFORT / len(terms)
+        share *= _SHARE_OF_EFFORT
         seconds = effort.seconds and effort.seconds * share
         short = Effort(effort.work * share, seconds, stop_at_refutation=False, stop_at_ratio=1 - 1e-7)
         within = [Space(problem, spaces[0].freedom.pinned) for problem in variant.problems.values()]
         search = Search(within, apart, short, [each.case for each in known]).run()
         return [each.finding for each in (search.refutation, *search.closest) if each]
 
-    for term in terms:
-        try:
-            best = here = examiner.finding(term.isolated.problem_of(closest.case), closest.case)
+    try:
+        at_closest = [
+            examiner.finding(each.isolated.problem_of(closest.case), closest.case) for each in terms
+        ]
+        slack = sum(_needed(here) < _ALL_OF_IT for here in at_closest)
+        for term, here in zip(terms, at_closest, strict=True):
+            best, breach = here, None
             if _needed(here) < _ALL_OF_IT:
-                starts = [*searched(term.favoured, 0.6, ())[:1], *[here] * (_needed(here) > _NEGLIGIBLE)]
-                best = max([here, *searched(term.isolated, 0.4, starts)], key=_needed)
-            space = next(space for space in spaces if space.owns(best.case))
-            breach = (
-                Trial(space, examiner.finding(space.problem, best.case)) if best.status == "refuted" else None
-            )
-        except TooLargeError:
-            return []
-        found.append(TermUse(term.text, _quotient(here, closest), _needed(best), breach))
+                starts = [
+                    *searched(term.favoured, 0.6 / slack, ())[:1],
+                    *[here] * (_needed(here) > _NEGLIGIBLE),
+                ]
+                best = max([here, *searched(term.isolated, 0.4 / slack, starts)], key=_needed)
+            if best.status == "refuted":
+                space = next(space for space in spaces if space.owns(best.case))
+                breach = Trial(space, examiner.finding(space.problem, best.case))
+            found.append(TermUse(term.text, _quotient(here, closest), _needed(best), breach))
+    except TooLargeError:
+        return []
     return found
 
 

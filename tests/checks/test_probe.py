@@ -1,9 +1,11 @@
 """The probe's three answers, on claims whose answers are known."""
 
+import sys
+
 import pytest
 
 import boundcheck
-from boundcheck.checks.check import effort_of
+from boundcheck.checks.check import effort_of, evaluate_examples
 from boundcheck.checks.growth import growth_of
 
 
@@ -63,3 +65,17 @@ def test_the_printed_rates_grow_without_bound_and_their_repairs_do_not(repaired,
 
     assert cause in growing(f"{repaired}-printed")
     assert growing(repaired) == {}
+
+
+@pytest.mark.parametrize(("most", "verdict"), [(1000, "refuted"), (100, "holds")])
+def test_a_breach_that_only_the_probe_meets_counts_if_it_is_inside_the_claim(monkeypatch, most, verdict):
+    def sees_only_the_example(claim, *arguments, **options):
+        return evaluate_examples(claim)
+
+    monkeypatch.setattr(sys.modules["boundcheck.checks.probe"], "check_and_prove", sees_only_the_example)
+    claim = boundcheck.Claim(
+        "k <= 500", vars={"k": {"min": 1, "max": most, "integer": True}}, example=[{"k": 1}]
+    )
+    result = boundcheck.probe(claim, effort="quick")
+    assert max(result.probe.growth[0].ratios) > 1
+    assert result.verdict == verdict

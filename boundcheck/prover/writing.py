@@ -33,7 +33,9 @@ def written(model: Model, value: Form | Vec | Coefficient) -> str:
 
 def _sum(model: Model, terms: list[tuple[Coefficient, str]]) -> str:
     parts = (name if name and c == 1 else written(model, c) + f"*{name}" * bool(name) for c, name in terms)
-    return " + ".join(parts).replace("+ -", "- ")
+    signed = (f" - {part[1:]}" if part.startswith("-") else f" + {part}" for part in parts)
+    line = "".join(signed)
+    return "-" * line.startswith(" -") + line[3:]
 
 
 def _factor(model: Model, factor: Factor) -> str:

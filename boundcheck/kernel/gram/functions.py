@@ -117,7 +117,7 @@ class Blend:
         for part, weight in other.parts:
             weights[part] = weights.get(part, fmpq(0)) + weight
         parts = tuple(sorted((each for each in weights.items() if each[1]), key=lambda each: each[0].name))
-        name = " + ".join(filter(None, (self.name, other.name)))
+        name = " + ".join(filter(None, (self.name, other.name))).replace("+ -1 * ", "- ")
         return Blend(
             parts, name, self.ridge + other.ridge, self.tilt.plus(other.tilt), self.offset + other.offset
         )

@@ -6,12 +6,13 @@ from fractions import Fraction
 from typing import cast
 
 from boundcheck.kernel import sorts
-from boundcheck.kernel.classes import CLASSES
+from boundcheck.kernel.classes import CLASSES, FunctionClass
 from boundcheck.kernel.expressions import Op
 from boundcheck.kernel.judge import Oracles
 from boundcheck.kernel.sorts import Case, Value
 from boundcheck.kernel.terms import Region
 from boundcheck.search.codecs.base import near
+from boundcheck.search.codecs.losses import LossesCodec
 from boundcheck.search.formulas import operands
 from boundcheck.search.landing import landed
 from boundcheck.search.space import Space
@@ -50,9 +51,26 @@ def _within(space: Space, of: str, size: int) -> int:
     return min(max(size, space.sizes[of].low), space.sizes[of].high) if of in space.sizes else 0
 
 
+def _constants(space: Space) -> dict[str, tuple[FunctionClass, Fraction | None, Fraction | None]]:
+    codecs = (getattr(codec, "entry", codec) for codec in space.codecs.values())
+    return {
+        name: own
+        for codec in codecs
+        if isinstance(codec, LossesCodec)
+        for name, own in codec.constants.items()
+    }
+
+
+def _of_operators(space: Space) -> list[str]:
+    entries = map(sorts.entry_of, space.problem.unknowns.values())
+    return [
+        name for sort in entries if isinstance(sort, sorts.Operator) for name in sort.classes.values() if name
+    ]
+
+
 def _ends(space: Space, name: str, sort: sorts.Scalar) -> tuple[Fraction | None, Fraction | None]:
-    if space.losses and name in space.losses.constants:
-        return space.losses.constants[name][1:]
+    if name in (constants := _constants(space)):
+        return constants[name][1:]
     return (sort.range.low, sort.range.high) if sort.range else (None, None)
 
 
@@ -80,7 +98,7 @@ def plainest(space: Space) -> Outline:
             values[name] = _WIDE_RADIUS
         elif _scalar_sort(sort):
             values[name] = Fraction(1)
-    constants = space.losses.constants if space.losses else {}
+    constants = _constants(space)
     highest = [_clamped(space, name, values[name]) for name in constants if constants[name][0].has_ceiling]
     for name in constants:
         # A class whose curvature is pinned between equal bounds has no room for a margin.
@@ -196,7 +214,7 @@ def neighbours(outline: Outline, knobs: Sequence[KnobKind], factor: Fraction) ->
             )
 
     yield from with_knobs([place for place, kind in enumerate(knobs) if kind == "factor"])
-    matter = {*space.problem.reads, *(space.losses.constants if space.losses else ())}
+    matter = {*space.problem.reads, *_constants(space), *_of_operators(space)}
     by_length = sorted(
         (each for each in outline.scalars if each[0] in matter), key=lambda each: -len(each[1])
     )

@@ -10,6 +10,8 @@ from boundcheck.kernel.classes import CLASSES, Triple, curvature_slacks
 from boundcheck.kernel.gram.algebra import Form, Monomial, Symbol, Vec
 from boundcheck.kernel.gram.functions import Tabled
 from boundcheck.kernel.gram.model import Fact, NoReadingError
+from boundcheck.kernel.gram.operators import TabledOperator
+from boundcheck.kernel.gram.sets import ConvexSet
 from boundcheck.search.worst_case.quantities import Curved, Quantity
 from boundcheck.search.worst_case.reading import Symbolic, constants_of
 from boundcheck.search.worst_case.symbols import Ball, OutsideError
@@ -24,7 +26,8 @@ class Program:
 
     def __init__(self, symbolic: Symbolic, is_reversed: bool = False) -> None:
         self.symbolic, model = symbolic, symbolic.model
-        self.functions = model.noted("functions", Tabled)
+        tables = model.noted("functions", Tabled)
+        self.functions = [each for each in tables if not isinstance(each, TabledOperator)]
         self._atoms = {atom: index for index, atom in enumerate(model.atoms)}
         self._options: dict[Symbol, tuple[Form, ...]] = {
             next(iter(most.symbols)): options for most, options in model.noted("maxima", tuple)
@@ -43,7 +46,10 @@ class Program:
         self.lhs, self.rhs = lhs / size, rhs / size
         demands = [(self.quantity(fact.form), fact.relation == "==") for fact in model.demands]
         self.equations = _normalised([each for each, is_equation in demands if is_equation])
-        of_classes = (slack for function in self.functions for slack in self._slacks(function))
+        of_classes = [slack for function in self.functions for slack in self._slacks(function)]
+        operators = (each for each in tables if each not in self.functions)
+        for each in (*operators, *model.noted("sets", ConvexSet)):
+            of_classes += [self.quantity(fact.form) for _, fact in each.inequalities()]
         self.slacks = _normalised([*(each for each, is_equation in demands if not is_equation), *of_classes])
         self.equations += self._anchors()
 

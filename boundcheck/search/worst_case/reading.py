@@ -4,9 +4,10 @@ A number stays exact until it meets a point. From there on it is a `Form`, with 
 rounded. A function is a `Mixture` whose members hold tables in place of losses.
 """
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import partial, reduce
 from math import isfinite, prod
 from random import Random
 from typing import Any, cast
@@ -23,10 +24,13 @@ from boundcheck.kernel.gram.algebra import Form, Vec
 from boundcheck.kernel.gram.functions import Blend, Tabled
 from boundcheck.kernel.gram.model import Fact, NoReadingError
 from boundcheck.kernel.gram.operations import READINGS
+from boundcheck.kernel.gram.operators import TabledOperator
+from boundcheck.kernel.gram.sets import ConvexSet
 from boundcheck.kernel.judge import PRECISIONS
 from boundcheck.kernel.operations import OPERATIONS, entries_of, reduction
 from boundcheck.kernel.outcomes import Found, Options, Outcomes
 from boundcheck.kernel.problem import Problem
+from boundcheck.kernel.proof.existence import require_posed
 from boundcheck.kernel.reals import ONE, ZERO, Interval, Missing, Real
 from boundcheck.kernel.samples import Pair
 from boundcheck.kernel.sorts import Case, Root
@@ -57,6 +61,14 @@ class Symbolic:
     minimisers: frozenset[Vec]
 
 
+@dataclass(frozen=True)
+class _Diameter:
+    of: ConvexSet
+
+
+_SYMBOLIC = (Form, Vec, Ball, Blend, ConvexSet, _Diameter)
+
+
 @dataclass(kw_only=True)
 class _Context(Attempt):
     """What the evaluators of all pairs share."""
@@ -78,13 +90,13 @@ def unreadable_part(problem: Problem) -> str | None:
     """What is known to have no reading before any is tried."""
     for name, sort in problem.unknowns.items():
         entry = sort.entry if isinstance(sort, sorts.Several) else None
-        if isinstance(own := entry or sort, sorts.ClosedSet | sorts.Operator):
-            return f"`{name}`"
+        if isinstance(own := entry or sort, sorts.Operator) and len(own.classes) > 1:
+            return f"an operator with two words, such as `{name}`"
         if isinstance(own, sorts.Function):
-            if new := [word for word in own.classes if CLASSES[word].of_terms]:
+            if new := [word for word in own.classes if CLASSES[word].of_terms and word != "differentiable"]:
                 return f"the word `{new[0]}`"
-            if own.risk or name not in ("f", "Z"):
-                return "the field `risk`" if own.risk else f"the declared function `{name}`"
+            if own.risk:
+                return "the field `risk`"
         if isinstance(sort, sorts.Distribution | sorts.Laws) or isinstance(
             entry, sorts.Several | sorts.Distribution
         ):
@@ -96,8 +108,6 @@ def unreadable_part(problem: Problem) -> str | None:
             isinstance(part, e.Apply) and part.op in (Op.FILL, Op.COORDINATES, Op.POINT)
         ):
             return "an operation on the coordinates of a point"
-        if isinstance(part, e.Apply) and part.op in e.OBJECT_OPS:
-            return "arithmetic on functions" if "MIXTURE" in part.op.name else f"`{part.op.name.lower()}`"
         if isinstance(part, e.Apply) and part.op in (Op.DISTRIBUTION, Op.BINOMIAL):
             return "a distribution"
         if isinstance(part, e.Apply) and part.op is Op.LOOKUP:
@@ -190,7 +200,9 @@ def _unknown(
             )
         case sorts.Point():
             point = model.atom(name, name)
-            if sort.within:
+            if sort.within and isinstance(earlier[sort.within], ConvexSet):
+                earlier[sort.within].include(point)
+            elif sort.within:
                 model.require(Fact(earlier[sort.within].room(point)))
             return point
         case sorts.Ball():
@@ -198,9 +210,15 @@ def _unknown(
             if sort.holds_origin:
                 model.require(Fact(ball.room(Vec())))
             return ball
-        case sorts.Function():
+        case sorts.ClosedSet():
+            region = ConvexSet(model, name)
+            if sort.holds_origin:
+                region.include(Vec())
+            return region
+        case sorts.Function() | sorts.Operator():
             constants = {word: _form(earlier[each] if each else ONE) for word, each in sort.classes.items()}
-            return Mixture(((Member(name, None, cast(Any, Tabled(model, name, constants))), ONE),))
+            table = (Tabled if isinstance(sort, sorts.Function) else TabledOperator)(model, name, constants)
+            return Mixture(((Member(name, None, cast(Any, table)), ONE),))
     raise NoReadingError(f"`{name}`")
 
 
@@ -272,7 +290,11 @@ class Reading(Evaluator):
 
     def _operation(self, expr: e.Apply, operands: list[Any]) -> Any:
         op, model = expr.op, self._model
-        is_symbolic = op is Op.ORIGIN or any(isinstance(each, Form | Vec | Ball) for each in operands)
+        if op in e.OBJECT_OPS and op not in READINGS:
+            return self._of_objects(op, list(map(self._symbolic, operands)))
+        is_symbolic = op in (Op.ORIGIN, *e.OBJECT_OPS) or any(
+            isinstance(each, _SYMBOLIC) for each in operands
+        )
         if not is_symbolic:
             return OPERATIONS[op](*operands)
         if op in _STRUCTURAL:
@@ -281,6 +303,8 @@ class Reading(Evaluator):
             return self._branch(expr, *operands)
         if op is Op.POWER:
             return self._power(*operands)
+        if op in (Op.RADIUS, Op.MAX_NORM) and isinstance(operands[0], ConvexSet):
+            raise NoReadingError("`max_norm` of a set")
         if op is Op.RADIUS:
             return operands[0].radius
         if op is Op.MAX_NORM:
@@ -288,14 +312,41 @@ class Reading(Evaluator):
         if op is Op.CLIP:
             is_endless = isinstance(operands[1], Interval) and not isfinite(reals.to_float(operands[1]))
             return operands[0] if is_endless else model.shortened(operands[0], _form(operands[1]))
-        if op not in READINGS:
+        if op not in READINGS or any(isinstance(each, _Diameter) for each in operands):
             raise NoReadingError(
                 f"`{op.name.lower().removesuffix('1p')}` of a number that depends on a point"
             )
         found = READINGS[op](model, *map(self._symbolic, operands))
-        if op in (Op.VALUE, Op.GRADIENT):
+        if op in (Op.VALUE, Op.GRADIENT, Op.OPERATOR_VALUE):
             self._limit_vectors()
         return found
+
+    def _of_objects(self, op: Op, operands: list[Any]) -> Any:
+        model, first = self._model, operands[0]
+        match op:
+            case Op.MIXTURE_SUM:
+                return reduce(Blend.plus, map(self._symbolic, entries_of(first)), Blend((), ""))
+            case Op.POSED:
+                require_posed(model, first, *(operands[1:] or [None]))
+                return first
+            case Op.RESOLVENT:
+                require_posed(model, first, operands[2])
+                return first.prox(model, *operands[1:], None)
+            case Op.FIXED_POINT:
+                return first.fixed_point(model)
+            case Op.ROOT | Op.LOWEST_POINT | Op.INFIMUM:
+                floor = first.least_curvature(model)
+                if op is not Op.ROOT and (floor is None or not model.shows(Fact(floor))):
+                    raise NoReadingError("the least value of a nonconvex function")
+                point = self._stationary(
+                    first, *(operands[2:] or [None]), word="root" if op is Op.ROOT else "argmin"
+                )
+                return first.value(point) if op is Op.INFIMUM else point
+            case Op.LMO if isinstance(first, ConvexSet):
+                return first.lowest(operands[1])
+            case Op.DIAMETER:
+                return first.radius * 2 if isinstance(first, Ball) else _Diameter(first)
+        raise NoReadingError(f"`{op.name.lower()}` on a ball")
 
     def _limit_vectors(self) -> None:
         if len(self._model.atoms) > self._context.most_vectors:
@@ -315,6 +366,8 @@ class Reading(Evaluator):
 
     def _branch(self, expr: e.Apply, left: Any, right: Any) -> fmpq:
         model = self._model
+        if isinstance(left, ConvexSet | _Diameter) or isinstance(right, _Diameter):
+            return self._about_a_set(expr, left, right)
         if expr.op is Op.CONTAINS:
             fact = Fact(left.room(right))
         elif expr.op is Op.SAME_POINT:
@@ -329,6 +382,15 @@ class Reading(Evaluator):
             if truth or fact.relation != "==":
                 model.require(fact if truth else fact.negated)
         return ONE if truth else ZERO
+
+    def _about_a_set(self, expr: e.Apply, left: Any, right: Any) -> fmpq:
+        if not self._context.forced.get(expr) or isinstance(right, _Diameter) or expr.op is Op.EQUAL:
+            raise NoReadingError("a condition on a set that is not an assumed upper bound or membership")
+        if isinstance(left, _Diameter):
+            self._model.note((left.of, "diameters"), _form(right))
+        else:
+            left.include(right)
+        return ONE
 
     def _reduction(self, expr: e.Reduce, stack: Stack) -> Any:
         if expr in self._context.for_the_spare:
@@ -359,18 +421,25 @@ class Reading(Evaluator):
 
     def _stationary_point(self, expr: e.Prox | e.Argmin, stack: Stack) -> Vec:
         function = self._symbolic(self.value(expr.function, stack))
+        within = self.value(expr.within, stack) if expr.within else None
         if isinstance(expr, e.Argmin):
-            point = cast(Vec, function.minimiser(self._model, None))
-            self._context.minimisers.add(point)
-        else:
-            step = _form(self.value(expr.step, stack))
-            self._model.require(Fact(step, ">"))
-            if expr.concavity:
-                self._model.require(Fact(1 - step * _form(self.value(expr.concavity, stack)), ">"))
-            point = function.prox(self._model, self.value(expr.point, stack), step, None)
-        if expr.within:
+            return self._stationary(function, within)
+        step = _form(self.value(expr.step, stack))
+        self._model.require(Fact(step, ">"))
+        if expr.concavity:
+            self._model.require(Fact(1 - step * _form(self.value(expr.concavity, stack)), ">"))
+        return self._inside(within, partial(function.prox, self._model, self.value(expr.point, stack), step))
+
+    def _stationary(self, function: Blend, within: Any, word: str = "argmin") -> Vec:
+        point = self._inside(within, partial(function.minimiser, self._model, word=word))
+        self._context.minimisers.add(point)
+        return point
+
+    def _inside(self, within: Any, solve: Callable[[ConvexSet | None], Vec]) -> Vec:
+        point = solve(None if isinstance(within, Ball) else within)
+        if isinstance(within, Ball):
             # Only points inside the ball are tried. The climb may take them to its edge.
-            self._model.require(Fact(cast(Ball, self.value(expr.within, stack)).room(point)))
+            self._model.require(Fact(within.room(point)))
         self._limit_vectors()
         return point
 

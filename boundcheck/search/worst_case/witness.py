@@ -13,7 +13,7 @@ from boundcheck.kernel.gram.algebra import Vec
 from boundcheck.kernel.gram.functions import Tabled
 from boundcheck.kernel.operations import entries_of
 from boundcheck.kernel.sorts import Case, Value
-from boundcheck.kernel.terms import Region, Term
+from boundcheck.kernel.terms import Hull, Region, TableOperator, Term
 from boundcheck.search.space import Space
 from boundcheck.search.worst_case.optimum import Optimum, interior
 from boundcheck.search.worst_case.program import Program
@@ -86,7 +86,7 @@ class _Embedding:
     point: Array
     digits: int
     is_held: bool
-    """Whether each loss gets a faint bowl around the minimiser."""
+    """Whether each loss gets a faint curvature, or a faint bowl, which holds minimisers in place."""
 
     def case(self, space: Space, numbers: Case) -> Case:
         unknowns = self.optimum.program.symbolic.unknowns
@@ -104,8 +104,15 @@ class _Embedding:
             case sorts.Ball():
                 return Region(self._coordinates(symbolic.center), reals.fraction(symbolic.radius))
             case sorts.Function():
-                ball = cast(Region, case[sort.domain]) if sort.domain else None
-                return self._loss(symbolic.parts[0][0].loss, ball)
+                domain = case[sort.domain] if sort.domain else None
+                return self._loss(symbolic.parts[0][0].loss, domain if isinstance(domain, Region) else None)
+            case sorts.ClosedSet():
+                return Hull(tuple(dict.fromkeys(map(self._exactly, symbolic.points or [Vec()]))))
+            case sorts.Operator():
+                rows = [(row.x, row.gradient) for row in symbolic.parts[0][0].loss.table] or [(Vec(), Vec())]
+                return TableOperator(
+                    *(tuple(map(self._exactly, column)) for column in zip(*rows, strict=True))
+                )
             case sorts.Several():
                 entries = tuple(self._value(sort.entry, each, case) for each in entries_of(symbolic))
                 return None if None in entries else cast(Value, entries)
@@ -114,6 +121,16 @@ class _Embedding:
     def _coordinates(self, point: Vec) -> tuple[Fraction, ...]:
         found = self.optimum.program.vector(point) @ self.basis
         return tuple(round(Fraction(each), self.digits) for each in found.tolist())
+
+    def _exactly(self, point: Vec) -> tuple[Fraction, ...]:
+        """From the rounded atoms, as the kernel will compute it. A table answers only at its very points."""
+        total = [Fraction(0)] * self.basis.shape[1]
+        for atom, weight in point.terms.items():
+            own = self._coordinates(Vec([(atom, reals.ONE)]))
+            total = [
+                old + new * reals.fraction(cast(Any, weight)) for old, new in zip(total, own, strict=True)
+            ]
+        return tuple(total)
 
     def _loss(self, function: Tabled, ball: Region | None) -> Value:
         program, origin = self.optimum.program, np.zeros(self.basis.shape[1])
@@ -128,9 +145,14 @@ class _Embedding:
         )
         flat: Triple[Any, Array] = Triple(origin, origin, cast(Any, 0.0))
         constants = constants_of(function)
+        if constants.pop("differentiable", None):
+            constants.setdefault("smooth", 1 / _FAINT)
+        is_curved = self.is_held and "convex" in constants and not {"lipschitz", "bounded"} & constants.keys()
+        if is_curved:
+            constants.setdefault("strongly_convex", _FAINT)
         terms = interpolant(triples or [flat], constants, self.digits, next(lowest, None), ball)
         bottom = next((row.x for row in function.table if row.x in program.symbolic.minimisers), None)
-        if not self.is_held or bottom is None:
+        if not self.is_held or is_curved or bottom is None:
             return terms
         center = self._coordinates(bottom)
         depth = _FAINT * min(constants.values()) / len(center)

@@ -64,6 +64,9 @@ class Search:
             if progress.is_refuted or (self._effort.seconds and progress.spent >= 1):
                 break
             self._follow(climb)
+        if is_thorough and not (self._effort.seconds or self._has_its_answer()):
+            # Dear cases may have used up the effort, and the worst-case program comes on top of it.
+            self._explore()
         while progress.spent < _SHARE_BEFORE_SIZES and not self._is_over() and self._explore():
             pass
         self._play_out(Stage.SIZES)

@@ -108,7 +108,7 @@ class Blend:
     def depends(self) -> Depends:
         numbers = (Form.of(each) for each in (self.ridge, self.offset, *(weight for _, weight in self.parts)))
         return self.tilt.depends.union(
-            *(each.depends for each in (*numbers, *(part for part, _ in self.parts)))
+            *(each.depends for each in numbers), *(part.depends for part, _ in self.parts)
         )
 
     def plus(self, other: Blend) -> Blend:

@@ -6,7 +6,7 @@ A case has finitely many outcomes. The data, the algorithm's draws and each pick
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import reduce
-from typing import Literal, TypeVar, cast
+from typing import Literal, TypeVar, cast, overload
 
 from flint import fmpq
 
@@ -72,14 +72,14 @@ def centre(model: Model, value: _Value, source: Source, average: _Value) -> None
     model.known["centre", symbol] = source, average
 
 
-def mean(model: Model, value: _Value, over: Over) -> _Value:
+@overload
+def mean(model: Model, value: Form, over: Over) -> Form: ...
+@overload
+def mean(model: Model, value: Vec, over: Over) -> Vec: ...
+def mean(model: Model, value: Form | Vec, over: Over) -> Form | Vec:
     if isinstance(value, Vec):
-        return cast(_Value, _of_a_point(model, value, over))
+        return Vec().plus(*(_of_an_atom(model, atom, over).times(c) for atom, c in value.terms.items()))
     return Form().plus(*(_of_a_monomial(model, each, over).times(c) for each, c in value.terms.items()))
-
-
-def _of_a_point(model: Model, point: Vec, over: Over) -> Vec:
-    return Vec().plus(*(_of_an_atom(model, atom, over).times(c) for atom, c in point.terms.items()))
 
 
 def _varying(depends: Depends, over: Over) -> frozenset[Source]:

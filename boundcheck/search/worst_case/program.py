@@ -47,9 +47,9 @@ class Program:
         demands = [(self.quantity(fact.form), fact.relation == "==") for fact in model.demands]
         self.equations = _normalised([each for each, is_equation in demands if is_equation])
         of_classes = [slack for function in self.functions for slack in self._slacks(function)]
-        operators = (each for each in tables if each not in self.functions)
-        for each in (*operators, *model.noted("sets", ConvexSet)):
-            of_classes += [self.quantity(fact.form) for _, fact in each.inequalities()]
+        facts = [fact for each in tables if each not in self.functions for fact in each.inequalities()]
+        facts += [fact for each in model.noted("sets", ConvexSet) for fact in each.inequalities()]
+        of_classes += [self.quantity(fact.form) for _, fact in facts]
         self.slacks = _normalised([*(each for each, is_equation in demands if not is_equation), *of_classes])
         self.equations += self._anchors()
 

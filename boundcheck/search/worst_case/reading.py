@@ -338,9 +338,8 @@ class Reading(Evaluator):
                 floor = first.least_curvature(model)
                 if op is not Op.ROOT and (floor is None or not model.shows(Fact(floor))):
                     raise NoReadingError("the least value of a nonconvex function")
-                point = self._stationary(
-                    first, *(operands[2:] or [None]), word="root" if op is Op.ROOT else "argmin"
-                )
+                within = operands[2] if operands[2:] else None
+                point = self._stationary(first, within, "root" if op is Op.ROOT else "argmin")
                 return first.value(point) if op is Op.INFIMUM else point
             case Op.LMO if isinstance(first, ConvexSet):
                 return first.lowest(operands[1])

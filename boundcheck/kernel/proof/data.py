@@ -114,7 +114,8 @@ class Unknowns:
             context.assume(f"{name} {'>' if is_positive else '>='} 0", number, ">" if is_positive else ">=")
         if is_size or (bounds and bounds.low >= 1):
             context.assume(f"{name} >= 1", number - 1)
-        if bounds:
+        # Loose ends are only the search's limits. The claim's own are among its assumptions.
+        if bounds and not bounds.loose:
             context.assume(f"the low end of {name}", number - reals.rational(bounds.low))
             context.assume(f"the high end of {name}", reals.rational(bounds.high) - number)
         return number

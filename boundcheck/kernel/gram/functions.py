@@ -154,19 +154,17 @@ class Blend:
             model, key, name, depends, within, lambda at: model.scale(point.minus(at), pull)
         )
 
-    def minimiser(self, model: Model, within: ConvexSet | None, word: str = "argmin") -> Vec:
-        """Or a root. The caller has shown that there is one."""
-        point = self._stationary(
-            model, (word, self, within), f"{word}({self.name})", frozenset(), within, lambda at: Vec()
-        )
-        if word == "argmin":
-            model.note(("minimisers", self, within), point)
+    def minimiser(self, model: Model, within: ConvexSet | None) -> Vec:
+        """The caller has shown that there is one."""
+        key, name = ("argmin", self, within), f"argmin({self.name})"
+        point = self._stationary(model, key, name, frozenset(), within, lambda at: Vec())
+        model.note(("minimisers", self, within), point)
         return point
 
-    def fixed_point(self, model: Model) -> Vec:
-        return self._stationary(
-            model, ("fixed", self), f"fixed_point({self.name})", frozenset(), None, lambda at: at
-        )
+    def root(self, model: Model, within: ConvexSet | None, formula: Hashable, is_fixed: bool) -> Vec:
+        """Or a fixed point. There may be several, and each formula that asks may get another."""
+        key, name = ("root", self, formula, within), f"{'fixed_point' if is_fixed else 'root'}({self.name})"
+        return self._stationary(model, key, name, frozenset(), within, lambda at: at if is_fixed else Vec())
 
     def _stationary(
         self,

@@ -210,9 +210,9 @@ class Reader:
             existence.require_a_solution(context, function, within, is_read=False)
         if op is Op.INFIMUM:
             return function.infimum(context, within)
-        if op is Op.FIXED_POINT:
-            return function.fixed_point(context)
-        return function.minimiser(context, within, "root" if op is Op.ROOT else "argmin")
+        if op in (Op.ROOT, Op.FIXED_POINT):
+            return function.root(context, within, expr, is_fixed=op is Op.FIXED_POINT)
+        return function.minimiser(context, within)
 
     def _note_for_exchange(self, point: Expr, view: View) -> None:
         if (

@@ -52,6 +52,8 @@ class Runs:
         return self._shape_of[key]
 
     def trajectory(self, expr: e.Trajectory, view: View, height: int) -> Span:
+        if not (isinstance(expr.run.steps, e.Unknown) and expr.run.steps.name == self._unknowns.steps_name):
+            raise NoReadingError("a process that is not the algorithm's run")
         view = replace(view, random_time=None)
         return Span(
             Form(), cast(Form, view.horizon) + 1, lambda t: self._state(expr, t, view, height)[expr.name]

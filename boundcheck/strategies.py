@@ -1,6 +1,6 @@
 """Hypothesis strategies for your own properties.
 
-`cases` and its four parts take a claim, a claim file or a catalogue id, and give `[[example]]` tables or
+`cases` and its parts take a claim, a claim file or a catalogue id, and give `[[example]]` tables or
 pieces of them. The rest give pairs of neighbouring datasets for `audit_privacy`.
 """
 
@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from boundcheck.audits.adjacency import add_remove_one, replace_one, shift_all, shift_one, zero_out_one
 from boundcheck.checks.check import Target, as_claim, spaces_of
 from boundcheck.errors import InputError
+from boundcheck.kernel import sorts
 from boundcheck.search import fresh
 from boundcheck.search.climb import admitted
 from boundcheck.search.tools import tools_for
@@ -20,10 +21,13 @@ __all__ = [
     "add_remove_one",
     "cases",
     "datasets",
+    "functions",
     "hyperparameters",
     "losses",
     "neighbors",
+    "operators",
     "replace_one",
+    "sets",
     "shift_all",
     "shift_one",
     "zero_out_one",
@@ -76,6 +80,41 @@ def datasets(claim: Target) -> st.SearchStrategy[dict[str, Any]]:
 def neighbors(claim: Target) -> st.SearchStrategy[dict[str, Any]]:
     """`Z`, `counts` and `counts2`."""
     return _cases_in(claim, "neighbors").map(_data)
+
+
+def _declared(claim: Target, kind: type[sorts.Sort], word: str) -> st.SearchStrategy[Any]:
+    loaded = as_claim(claim)
+    known = {**next(iter(loaded.problems.values())).unknowns}
+    names = [
+        name
+        for name in ("W", *loaded.spec.variables)
+        if name in known and isinstance(sorts.entry_of(known[name]), kind)
+    ]
+    if not names:
+        raise InputError(f'{loaded.id} declares no {word}. Give a claim with type = "{word}" under [vars].')
+
+    def one(case: dict[str, Any], name: str) -> Any:
+        value, sort = case[name], known[name]
+        while isinstance(sort, sorts.Several):
+            value, sort = value[-1], sort.entry
+        return value
+
+    return st.builds(one, cases(loaded), st.sampled_from(names))
+
+
+def functions(claim: Target) -> st.SearchStrategy[Any]:
+    """One of the functions under [vars]: a term, or a list of terms."""
+    return _declared(claim, sorts.Function, "function")
+
+
+def operators(claim: Target) -> st.SearchStrategy[dict[str, Any]]:
+    """One of the operators under [vars]."""
+    return _declared(claim, sorts.Operator, "operator")
+
+
+def sets(claim: Target) -> st.SearchStrategy[dict[str, Any]]:
+    """One of the sets under [vars], or a `convex` domain."""
+    return _declared(claim, sorts.ClosedSet, "set")
 
 
 def hyperparameters(claim: Target) -> st.SearchStrategy[dict[str, Any]]:

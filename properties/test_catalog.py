@@ -9,7 +9,7 @@ import boundcheck
 from benchmarks.power_claims import is_refuted_from_nothing
 from boundcheck import catalog
 
-EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.claim.toml"))
+EXAMPLES = sorted((Path(__file__).parents[1] / "examples").rglob("*.claim.toml"))
 CLAIMS = [boundcheck.load(path) for path in (*catalog.files().values(), *EXAMPLES)]
 
 

@@ -94,7 +94,8 @@ def _term(loss: str, x: Point, y: Fraction) -> Term:
 def data_task(claim: Claim, seed: int, *, effort: Effort, rows: RowLosses) -> Result:
     _require_fit(claim, rows)
     unknowns = next(iter(claim.problems.values())).unknowns
-    pinned = {name: values for name, sort in unknowns.items() if (values := _values(sort, rows.terms))}
+    own = {name: sort for name, sort in unknowns.items() if name not in claim.spec.variables}
+    pinned = {name: values for name, sort in own.items() if (values := _values(sort, rows.terms))}
     more = min(1 + len(rows.terms) / _ROWS_FOR_EACH_EFFORT, _MOST_EFFORTS)
     result = run_check(claim, seed, replace(effort, work=effort.work * more), examples=False, pinned=pinned)
     about = (
@@ -128,8 +129,10 @@ def _require_fit(claim: Claim, rows: RowLosses) -> None:
     spec = claim.spec
     remedy = "Choose another claim."
     kinds = {type(sort) for problem in claim.problems.values() for sort in problem.unknowns.values()}
-    if sorts.Size not in kinds:
+    if spec.setting == "numbers":
         raise InputError(f"{claim.id} is about numbers and has no losses, so it cannot take data. {remedy}")
+    if spec.loss.risk or spec.loss.parameters or spec.classes.constants.implied:
+        raise InputError(f"{claim.id} has `risk`, or a word whose constants the data do not give. {remedy}")
     if sorts.Outputs in kinds or any(OverPairs in problem.forms for problem in claim.problems.values()):
         raise InputError(
             f"{claim.id} ranges over every algorithm or every pair of datasets, "
@@ -149,5 +152,5 @@ def _require_fit(claim: Claim, rows: RowLosses) -> None:
             if CLASSES[name].admits(shown, FLOATS).item() != 1:
                 raise InputError(
                     f"{claim.id} needs losses that are {name}, and the {rows.loss} loss is not: "
-                    f"{_WHY_NOT[name]}. Choose another --loss or another claim."
+                    f"{_WHY_NOT.get(name, 'its terms do not show it')}. Choose another --loss or another claim."
                 )

@@ -74,6 +74,7 @@ def check(
     assume: inline.AssumeOption = None,
     setting: inline.SettingOption = None,
     losses: inline.LossesOption = None,
+    risk: inline.RiskOption = None,
     domain: inline.DomainOption = None,
     algorithm: inline.AlgorithmOption = None,
     step_size: inline.StepSizeOption = None,
@@ -100,7 +101,8 @@ def check(
     from boundcheck.cli.running import Runner, load_all
 
     fields = inline.fields_of(
-        claim=claim, vars=var, let=let, assume=assume, setting=setting, losses=losses, domain=domain,
+        claim=claim, vars=var, let=let, assume=assume, setting=setting, losses=losses, risk=risk,
+        domain=domain,
         algorithm=algorithm, step_size=step_size, sampling=sampling, batch=batch, start=start, output=output,
         expect=expect,
     )  # fmt: skip

@@ -25,18 +25,23 @@ def _option(name: str, metavar: str, text: str) -> Any:
 ClaimOption = Annotated[str | None, _option("--claim", "FORMULA", "Check this formula, with no file.")]
 VarOption = Annotated[
     list[str] | None,
-    _option("--var", "NAME=RANGE", "A variable: x=0..1, k=1..9,integer, h=0.01..10,log or x=point."),
+    _option(
+        "--var",
+        "NAME=RANGE",
+        "A variable: x=0..1, k=1..9,integer, h=0.01..10,log, x=point or g=function,convex.",
+    ),
 ]
 LetOption = Annotated[list[str] | None, _option("--let", "NAME=FORMULA", "A named formula.")]
 AssumeOption = Annotated[list[str] | None, _option("--assume", "CONDITION", "An assumption.")]
 LossesOption = Annotated[list[str] | None, _option("--losses", "WORDS", "The class, as in convex,smooth.")]
+RiskOption = Annotated[list[str] | None, _option("--risk", "WORDS", "What is true of the risk.")]
 SettingOption = Annotated[
     str | None, _option("--setting", "WORD", "numbers, function, dataset, neighbors or population.")
 ]
 AlgorithmOption = Annotated[
     list[str] | None, _option("--algorithm", "WORDS", "sgd, gd, adagrad_norm or arbitrary.")
 ]
-DomainOption = Annotated[str | None, _option("--domain", "WORD", "free or ball.")]
+DomainOption = Annotated[str | None, _option("--domain", "WORD", "free, ball or convex.")]
 StepSizeOption = Annotated[str | None, _option("--step-size", "FORMULA", "eta[t], as a formula in t.")]
 SamplingOption = Annotated[str | None, _option("--sampling", "WORD", "iid, shuffle or cyclic.")]
 BatchOption = Annotated[int | None, _option("--batch", "N", "Examples in each update.")]
@@ -48,8 +53,8 @@ ExpectOption = Annotated[str | None, _option("--expect", "WORD", "holds, refuted
 def fields_of(**options: Any) -> dict[str, Any]:
     """The fields of a claim, from the options that were given."""
     fields = {key: value for key, value in options.items() if value not in (None, [])}
-    for key in {"losses", "algorithm"} & set(fields):
-        fields[key] = [word for words in fields[key] for word in words.replace(",", " ").split()]
+    for key in {"losses", "risk", "algorithm"} & set(fields):
+        fields[key] = [word for words in fields[key] for word in _words(words)]
     if "let" in fields:
         fields["let"] = _named("--let", fields["let"], "g=grad(f, x)")
     if "vars" in fields:
@@ -57,6 +62,16 @@ def fields_of(**options: Any) -> dict[str, Any]:
             name: _range(name, text) for name, text in _named("--var", fields["vars"], "x=0..1").items()
         }
     return fields
+
+
+def _words(text: str) -> list[str]:
+    """Split at commas and spaces, but not inside the brackets of smooth(2 * L)."""
+    words, depth = [""], 0
+    for letter in text:
+        depth += (letter == "(") - (letter == ")")
+        is_a_gap = depth <= 0 and (letter == "," or letter.isspace())
+        words[-1:] = [words[-1], ""] if is_a_gap else [words[-1] + letter]
+    return [word for word in words if word]
 
 
 def claim_of(fields: dict[str, Any]) -> "Claim":
@@ -95,6 +110,15 @@ def _range(name: str, text: str) -> Any:
             return tomllib.loads(f"range = {text}", parse_float=Decimal)["range"]
         except (ValueError, RecursionError, ArithmeticError):
             raise problem from None
+    kind, *words = _words(text) or [""]
+    if kind.lower() in ("function", "operator", "set") or any(word.startswith("in=") for word in words):
+        declared: dict[str, Any] = {"type": kind}
+        for word in words:
+            if keyed := re.fullmatch(r"(in|length)=(.+)", word):
+                declared.setdefault(keyed[1], []).append(keyed[2])
+            else:
+                declared.setdefault("is", []).append(word)
+        return declared
     if "..." in text:
         # 0...5 could end at 5 or at .5.
         raise problem

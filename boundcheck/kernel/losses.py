@@ -41,8 +41,11 @@ class Domain(Generic[N, P]):
         middle, reach = self.ops.dot(a, self.center) - b, self.ops.norm(a) * self.radius
         return middle - reach, middle + reach
 
+    def squared_diameter(self) -> N:
+        return self.ops.square(self.radius * 2)
+
     def diameter(self) -> N:
-        return self.radius * 2
+        return self.ops.sqrt(self.squared_diameter())
 
     def lowest(self, a: P) -> P:
         """A point that minimises dot(a, w)."""
@@ -75,9 +78,9 @@ class Polytope(Domain[N, P]):
         heights = [self.ops.dot(a, each) - b for each in self.corners]
         return self.ops.smallest(heights), self.ops.largest(heights)
 
-    def diameter(self) -> N:
+    def squared_diameter(self) -> N:
         ops, pairs = self.ops, combinations([*self.corners, self.corners[0]], 2)
-        return ops.sqrt(ops.largest(ops.squared_norm(ops.minus(*pair)) for pair in pairs))
+        return ops.largest(ops.squared_norm(ops.minus(*pair)) for pair in pairs)
 
     def lowest(self, a: P) -> P:
         ops, best = self.ops, self.corners[0]

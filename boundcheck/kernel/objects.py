@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from boundcheck.kernel import inclusions, infima, mixtures
+from boundcheck.kernel import closed_forms, inclusions, infima, mixtures
 from boundcheck.kernel.arithmetic import EXACT, Vector
 from boundcheck.kernel.expressions import Op
 from boundcheck.kernel.reals import ONE, settle
@@ -28,7 +28,7 @@ OBJECT_OPERATIONS: dict[Op, Callable[..., Exact]] = {
     Op.RESOLVENT: inclusions.resolvent,
     Op.ROOT: inclusions.root,
     Op.FIXED_POINT: inclusions.fixed_point,
-    Op.DIAMETER: lambda region: region.diameter(),
+    Op.DIAMETER: lambda region: closed_forms.sqrt(region.squared_diameter()),
     Op.LMO: lambda region, a: region.lowest(a),
 }
 WITH_GUESSES: dict[Op, Callable[..., Exact]] = {

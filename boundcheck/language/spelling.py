@@ -68,7 +68,7 @@ def respell(text: str) -> Respelled:
         kind = token.lastgroup
         if kind != "space":
             is_word = kind in ("number", "name") and token[0] not in _KEYWORDS
-            after_number = operand is not None and operand.lastgroup != "name" and operand[0] != "]"
+            after_number = operand is not None and operand.lastgroup != "name" and operand[0] not in ")]"
             if operand and (is_word or kind == "root" or (token[0] == "(" and after_number)):
                 raise _missing_product(operand, token)
             ends_operand = is_word or kind == "power" or token[0] in (")", "]") or token["radicand"]

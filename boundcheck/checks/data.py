@@ -152,5 +152,5 @@ def _require_fit(claim: Claim, rows: RowLosses) -> None:
             if CLASSES[name].admits(shown, FLOATS).item() != 1:
                 raise InputError(
                     f"{claim.id} needs losses that are {name}, and the {rows.loss} loss is not: "
-                    f"{_WHY_NOT.get(name, 'its terms do not show it')}. Choose another --loss or another claim."
+                    f"{_WHY_NOT.get(name, 'that is not shown')}. Choose another --loss or another claim."
                 )

@@ -26,6 +26,7 @@ _REMEDIES = {
     Type.SET: "Use diameter(W), radius(W) or max_norm(W).",
     Type.OPERATOR: "Apply it to a point, as in A(w).",
 }
+RANDOM_SET = "Choose among the results, as in [project(w, onto=C) for C in Cs][i]."
 
 
 class Checker(ABC):
@@ -53,6 +54,8 @@ class Checker(ABC):
 
     def expect(self, tree: ast.expr, scope: Scope, *types: Type) -> Node:
         node = self.check(tree, scope)
+        if node.type is Type.SET and node.random:
+            raise scope.error(tree, "a set may not be random", RANDOM_SET)
         if node.type not in types:
             remedy = _REMEDIES.get(
                 node.type, "Use a comparison such as x > 0." if types == (Type.TRUTH,) else ""

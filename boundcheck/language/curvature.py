@@ -52,7 +52,7 @@ class Curvatures:
         self._spec, self._constants = spec, spec.constant_sorts
         self._declared = {name: sorts.entry_of(sort) for name, sort in spec.variables.items()}
         self._has_only_losses = not has_arithmetic and not any(
-            isinstance(each, sorts.Function) for each in self._declared.values()
+            isinstance(each, sorts.Function | sorts.Operator) for each in self._declared.values()
         )
 
     def _unknown(self, name: str) -> Span:

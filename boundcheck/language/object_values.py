@@ -9,8 +9,8 @@ from boundcheck.kernel.sorts import OperatorRecord
 from boundcheck.kernel.terms import Hull, MatrixOperator, Point, TableOperator
 from boundcheck.language import values
 
-MAX_ROWS = 100
-"""Of an operator's matrix."""
+MAX_ROWS, MAX_COUPLED = 100, 40
+"""The rows of an operator's matrix, and the coordinates that have an entry off its diagonal."""
 
 
 def _points(value: object, where: str, most: int = values.MAX_PIECES) -> tuple[Point, ...]:
@@ -45,6 +45,13 @@ def read_operator(value: object, where: str) -> OperatorRecord:
         raise InputError(f"{where} is over the limit of {MAX_ROWS} dimensions for an operator. Use fewer.")
     else:
         matrix = ((Fraction(0),) * size,) * size
+    coupled = {
+        k for i, row in enumerate(matrix) for j, each in enumerate(row) if each and i != j for k in (i, j)
+    }
+    if len(coupled) > MAX_COUPLED:
+        raise InputError(
+            f"{where}.matrix is over the limit of {MAX_COUPLED} coordinates that mix. Use fewer."
+        )
     offset = values.read_point(table.get("offset", [0] * len(matrix)), f"{where}.offset")
     return MatrixOperator(
         matrix, offset, gradient, values.read_number(table.get("factor", 1), f"{where}.factor")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from boundcheck.kernel.expressions import Op
 from boundcheck.language import loops
-from boundcheck.language.checker import Checker
+from boundcheck.language.checker import RANDOM_SET, Checker
 from boundcheck.language.curvature import LOSSES, Curvatures
 from boundcheck.language.nodes import NUMBERS, Node, Type
 from boundcheck.language.scope import Scope
@@ -167,6 +167,8 @@ def contains(checker: Checker, tree: ast.Compare, scope: Scope) -> Node:
             "`in` and `is` do not compare",
             "Use one of <=, >=, <, >, == and !=, or put a set after `in`.",
         )
+    if region.random:
+        raise scope.error(tree, "a set may not be random", RANDOM_SET)
     truth = inside(checker, region, argument(checker, tree.left, scope, _POINT))
     return truth if isinstance(tree.ops[0], ast.In) else checker.graph.node("not", Type.TRUTH, truth)
 

@@ -231,3 +231,16 @@ def test_a_risk_may_be_convex_while_a_loss_is_not():
         for counts in ([1, 1], [2, 1])
     ]
     assert statuses == ["holds", "outside"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "changed", "limit"),
+    [
+        ("A(0)[0]", {"A": {"matrix": np.ones((41, 41), dtype=int).tolist()}}, "limit of 40"),
+        ("A(0)[0]", {"A": {"matrix": np.eye(101, dtype=int).tolist()}}, "limit of 100"),
+        ("diameter(I)", {"I": {"hull": [[each] for each in range(201)]}}, "limit of 200"),
+    ],
+)
+def test_an_object_past_a_limit_is_refused(formula, changed, limit):
+    with pytest.raises(InputError, match=limit):
+        claim_about(formula, **changed)

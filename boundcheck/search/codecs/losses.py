@@ -64,6 +64,8 @@ _GAP, _GAP_OR_JUMP = (
     positive(Quantity.WIDTH, (1, 2, 0.5, 1, 4, 0.125)),
     Gene(Quantity.WIDTH, (1, 0, 2, 0.5, 0, 4), 0),
 )
+_AWAY = Gene(Quantity.POSITION, (4, -4, 2, -2, 3, -3, 4, -4, 8, -8, 1, 0))
+"""A loss can sag and stay PL only away from its minimiser."""
 _OFFSET = Gene(Quantity.OFFSET, (0,) * 11 + (1,))
 _RIDGE = positive(Quantity.RIDGE, (1, 1, 0.5, 2, 0.125, 1 / 64))
 _SCALE = positive(Quantity.SCALE, (1, 1, 1, 1, 1, 1, 2, 0.5, 4, 0.25, 1, 1 / 16))
@@ -144,6 +146,7 @@ class LossesCodec(Codec):
             self._allows_ridge = self._needs_ridge
         stays_convex = not self._allows_ridge and not CONVEX_WORDS.isdisjoint(self._risk.classes)
         self._words |= {"convex"} if stays_convex else set()
+        self._may_sag = CONVEX_WORDS.isdisjoint(self._words)
         self.kinds = _kinds(tuple(sorted(self._words)), bool(sort.domain))
         if self._alpha and not (_is_minimised(freedom.problem) or {"smooth", "quadratic"} & self._words):
             self.kinds = (
@@ -166,6 +169,13 @@ class LossesCodec(Codec):
 
     def drawn(self, pick: Picker, draft: Draft) -> Sketch:
         def term() -> Term:
+            # The members of these two classes that are not convex are of one kind each.
+            if self._may_sag and self._words & {"pl", "quadratic"} and pick((False, True)):
+                return (
+                    blank_term(SPLINE, 4)
+                    if "quadratic" not in self._words
+                    else planes.concave_quadratic(blank_term("linear"))
+                )
             kind = pick(self.kinds)
             return blank_term(kind, pick(_PIECES.get(kind, (1,))))
 
@@ -173,6 +183,7 @@ class LossesCodec(Codec):
         for _ in range(self._count(draft)):
             first = common if pick((True, True, False)) else term()
             more = pick((0, 0, 0, 0, 0, 1) if draft[self._sort.dimension] == 1 else (0, 1, 0, 1, 0, 2))
+            more *= not (first.kind == SPLINE and "pl" in self._words)
             others = [first if pick((True, False)) else term() for _ in range(more)]
             losses.append((replace(first, ridge=pick((Fraction(0),) * 5 + (_UNSET,))), *others))
         return self._value(losses)
@@ -210,7 +221,12 @@ class LossesCodec(Codec):
             genes = [_OTHER_DIRECTION] * dimension
             genes[(position + plane) % dimension] = _DIRECTION
             a.append(take(genes, direction))
-            b.append(take([POSITION], [each + _middle(term) for each in term.b[plane : plane + 1]])[0])
+            b.append(
+                take(
+                    [_AWAY if term.knots and "pl" in self._words else POSITION],
+                    [each + _middle(term) for each in term.b[plane : plane + 1]],
+                )[0]
+            )
         if term.kind != SPLINE:
             return planes.walked_shape(Term(term.kind, tuple(a), tuple(b), scale), term, take)
         # A spline of one knot is flat, and needs a second to become anything else.
@@ -447,7 +463,7 @@ class LossesCodec(Codec):
         if size and len(losses) > 1:
             options["reorder"] = reindex(draft, size.name, rng.permutation(everyone).tolist())
             options["one loss"] = reindex(draft, size.name, [index] * size.low)
-        if "quadratic" in self._words and CONVEX_WORDS.isdisjoint(self._words):
+        if "quadratic" in self._words and self._may_sag:
             options["planes"] = self._with(draft, (index, position), planes.concave_quadratic(loss[position]))
         return (
             options if self.name in ("f", "Z") else {f"{key} of {self.name}": options[key] for key in options}

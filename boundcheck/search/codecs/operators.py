@@ -37,7 +37,7 @@ _BELOW = Gene(Quantity.DIRECTION, tuple(-each for each in _ABOVE.suggestions))
 _DIRECTION = Gene(Quantity.DIRECTION, (1, -1, 2, 0.5, -0.5, 4, 0, 0.25))
 _SHIFT = Gene(Quantity.POSITION, (-1, 1, 0, *POSITION.suggestions[4:]))
 _RETREATS = (Fraction(0), Fraction(1, 2**40), Fraction(1, 2**20), Fraction(1))
-_ROUNDS, _WIDEST_MATRIX = 3, 12
+_ROUNDS, _WIDEST_MATRIX, _WIDEST_KNOWN = 3, 12, 40
 
 
 class OperatorCodec(Codec):
@@ -56,7 +56,10 @@ class OperatorCodec(Codec):
 
     def legal(self, draft: Draft, is_known: bool) -> Sketch:
         given = draft.get(self.name) or _blank(None)
-        is_too_wide = draft[self._sort.dimension] > _WIDEST_MATRIX and not (is_known or given.gradient)
+        is_too_wide = (
+            draft[self._sort.dimension] > (_WIDEST_KNOWN if is_known else _WIDEST_MATRIX)
+            and not given.gradient
+        )
         return _blank("huber", given) if is_too_wide else given
 
     def walk(self, draft: Draft, take: Take) -> Sketch:

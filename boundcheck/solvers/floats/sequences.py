@@ -10,7 +10,7 @@ from boundcheck.kernel import limits
 from boundcheck.kernel.expressions import ExprType
 from boundcheck.solvers import arrays as ops
 from boundcheck.solvers.arrays import Array
-from boundcheck.solvers.floats.values import Element, Entries, FloatMixture, Lazy, Numeric
+from boundcheck.solvers.floats.values import Element, Entries, Lazy, Numeric
 from boundcheck.solvers.floats.workspace import LARGEST_INT, Workspace, lift
 from boundcheck.solvers.work import Price
 
@@ -130,7 +130,7 @@ def entry(space: Workspace, type_: ExprType, entries: Entries[Element], index: N
         result = entries.values[int(index.flat[0])]
     for position in np.unique(index[is_valid]).tolist():
         value = entries.values[int(position)]
-        if isinstance(value, FloatMixture | Entries):
+        if not isinstance(value, np.ndarray | int):
             result = space.select((index == position) * 1.0, value, result)
         else:
             result = np.where(*space.align(index == position, value, cast(Array, result)))

@@ -25,6 +25,7 @@ from boundcheck.kernel.proof.signs import sign_of
 from boundcheck.prover.bisection import by_boxes
 from boundcheck.prover.budget import Budget
 from boundcheck.prover.regions import about_parameters, region_of
+from boundcheck.prover.subtracting import payments
 from boundcheck.prover.writing import written
 
 _DEEPEST, _MOST_TERMS_TO_SQUARE = 7, 30
@@ -116,7 +117,7 @@ def _tactics(context: Context, number: Ratio, is_main: bool) -> Iterator[_Tactic
         yield partial(_by_boxes, _FEW_BOXES)
     yield _by_a_multiple
     is_reducible = roots and _core(context, _reduced(context, number)[1])[1] / number not in (1, -1)
-    yield _by_its_core if is_reducible else _directly
+    yield from (_by_its_core,) if is_reducible else (_by_subtracting, _directly)
     if not is_reducible and sum(abs(power) for _, power in number.factors()[1]) > 1:
         yield _by_its_factors
     for first, second in permutations(functions, 2):
@@ -139,6 +140,21 @@ def _by_a_multiple(draft: _Draft) -> Argument:
                 if is_strict and context.is_plain(Fact(Form.of(factor), ">")):
                     return draft.closed((factor, (draft.denial,)), (_ONE, (name,)))
     raise _StuckError
+
+
+def _by_subtracting(draft: _Draft) -> Argument:
+    scale = draft.number.over(draft.number.bottom)
+    cleared = Fact(draft.goal.form * scale, draft.relation)
+    if not draft.context.is_plain(Fact(Form.of(scale), ">")) or cleared.truth is not None:
+        raise _StuckError
+    if (found := payments(draft.context, cleared, draft.numbers.budget)) is None:
+        raise _StuckError
+    terms, rest = [(scale, (draft.denial,))], draft.number * scale
+    for size, number, name in found:
+        own, names = (_ONE, (name,)) if name else draft.term(number)
+        terms.append((size * own, names))
+        rest -= number * size
+    return draft.closed(*terms, (rest, ()))
 
 
 def _by_its_factors(draft: _Draft) -> Argument:

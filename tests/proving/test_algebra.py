@@ -1,4 +1,4 @@
-"""New squares, interval arithmetic and Gaussian privacy prove true claims, and not their false neighbours."""
+"""New squares, boxes, Gaussian privacy and moments prove true claims, and not their false neighbours."""
 
 import itertools
 import math
@@ -76,6 +76,45 @@ def test_a_list_of_steps_must_last_for_the_whole_run():
     fields |= {"claim": "norm(path[1]) >= 0", "let": {"h": "[1, 2, 1 / (T - 3)]"}}
     assert not is_proved(fields)
     assert is_proved(fields | {"let": {"h": "[1, 2, 1 / T]"}})
+
+
+@pytest.mark.parametrize(
+    ("name", "folder", "old", "new"),
+    [
+        ("hrs-dropout-lower", "boundcheck/catalog", ">= s", ">= 1.01 * s"),
+        ("hrs-dropout-upper", "boundcheck/catalog", "sqrt(s)", "s"),
+        ("minibatch-variance", "examples", "/ 2", "/ 2 * (n - 1) / n"),
+        ("minibatch-without-replacement", "examples", " * (n - 2) / (n - 1)", ""),
+    ],
+)
+def test_a_moment_of_a_draw_is_proved_and_a_wrong_one_is_not(name, folder, old, new):
+    fields = fields_of(name, folder)
+    assert is_proved(fields)
+    assert not is_proved(changed(fields, old, new), 3000)
+
+
+@pytest.mark.parametrize(
+    ("step", "claim", "is_true"),
+    [
+        (["w = w + bernoulli(s) * u"], "E(dot(w, u)) == 2 * s * norm(u)^2", True),
+        (["w = w + bernoulli(s) * u"], "E(norm(w)^2) == 2 * s * (1 + s) * norm(u)^2", True),
+        (["w = w + bernoulli(s) * u"], "E(norm(w)^2) == norm(E(w))^2", False),
+        (["w = bernoulli(s) * u - bernoulli(s) * u"], "E(norm(w)) <= 0", False),
+        (["m = bernoulli(s)", "w = m * (m * u)"], "E(dot(w, u)) == s^2 * norm(u)^2", False),
+        (["w = bernoulli(2 * s) * u"], "E(norm(w)) >= 0", False),
+    ],
+)
+def test_masks_are_independent_only_where_they_are_drawn_apart(step, claim, is_true):
+    variables = {"T": {"min": 2, "max": 2}, "s": {"min": 0, "max": 1}, "u": "point"}
+    fields = {"setting": "function", "algorithm": {"step": step}, "claim": claim, "vars": variables}
+    assert is_proved(fields, 3000) == is_true
+
+
+def test_a_batch_s_variance_is_not_known_at_a_point_that_it_moved():
+    fields = fields_of("minibatch-variance", "examples")
+    single = "mean(norm(grad(f, w) - grad(F_S, w))^2 for f in S)"
+    claim = f"E(norm(grad(drawn[0], w) - grad(F_S, w))^2) == E({single}) / 2"
+    assert not is_proved(fields | {"claim": claim, "let": {}}, 3000)
 
 
 GAUSSIAN = "gaussian(noise_std=s, sensitivity=1)"

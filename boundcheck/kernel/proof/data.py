@@ -15,7 +15,7 @@ from boundcheck.kernel import reals, sorts
 from boundcheck.kernel.classes import Triple
 from boundcheck.kernel.gram.algebra import Coefficient, Depends, Form, Vec
 from boundcheck.kernel.gram.functions import Blend, Tabled
-from boundcheck.kernel.gram.model import Fact, NoReadingError
+from boundcheck.kernel.gram.model import Fact, NoReadingError, Relation
 from boundcheck.kernel.gram.names import text
 from boundcheck.kernel.gram.operators import TabledOperator
 from boundcheck.kernel.gram.sets import ConvexSet
@@ -100,9 +100,10 @@ class Unknowns:
         if bounds and bounds.low == bounds.high:
             return Form.of(reals.rational(bounds.low))
         is_positive = not isinstance(sort, sorts.Scalar) or sort.positive or bool(bounds and bounds.low > 0)
-        if (degree := self._plan.powers.get(name, 1)) > 1 and is_positive:
+        if (degree := self._plan.powers.get(name, 1)) > 1 and (is_positive or (bounds and bounds.low >= 0)):
             root = context.parameter((key, "root"), f"{name}^(1/{degree})", depends)
-            context.assume(f"{text(root)} > 0", root, ">")
+            relation: Relation = ">" if is_positive else ">="
+            context.assume(f"{text(root)} {relation} 0", root, relation)
             if is_size or (bounds and bounds.low >= 1):
                 context.assume(f"{text(root)} >= 1", root - 1)
             number = root**degree

@@ -14,7 +14,7 @@ from boundcheck.kernel.gram.model import Fact, NoReadingError
 from boundcheck.kernel.gram.operations import READINGS
 from boundcheck.kernel.gram.sets import ConvexSet
 from boundcheck.kernel.problem import Problem
-from boundcheck.kernel.proof import chance, existence, gaussians, scalars, sequences
+from boundcheck.kernel.proof import chance, existence, gaussians, moments, scalars, sequences
 from boundcheck.kernel.proof.certificate import Plan
 from boundcheck.kernel.proof.data import Unknowns
 from boundcheck.kernel.proof.expectations import Expectations
@@ -132,6 +132,8 @@ class Reader:
                 return view.random_time
             case e.Expectation():
                 return self._expectations.expectation(expr, view, bindings, self._height(expr))
+            case e.Coordinatewise():
+                return moments.masked(self._context, expr, bindings, read)
             case e.Measure():
                 return gaussians.measure(
                     self._context, expr, partial(self.number, view=view, bindings=bindings)
@@ -268,7 +270,6 @@ def _membership(condition: Expr) -> e.Apply | None:
 
 _ON_COORDINATES = "an operation on coordinates"
 _NAMES: dict[object, str] = {
-    e.Coordinatewise: _ON_COORDINATES,
     Op.FILL: _ON_COORDINATES,
     Op.COORDINATES: _ON_COORDINATES,
     e.If: "a choice between points by a condition that stays open",

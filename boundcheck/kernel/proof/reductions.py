@@ -11,7 +11,7 @@ from boundcheck.kernel.gram.functions import Blend
 from boundcheck.kernel.gram.model import Fact, NoReadingError
 from boundcheck.kernel.gram.names import text
 from boundcheck.kernel.problem import Problem
-from boundcheck.kernel.proof import chance, scalars
+from boundcheck.kernel.proof import chance, moments, scalars
 from boundcheck.kernel.proof.chance import Source
 from boundcheck.kernel.proof.data import Unknowns
 from boundcheck.kernel.proof.runs import Read, Runs
@@ -162,6 +162,13 @@ class Reductions:
             is_pick = (schedule.sampling, schedule.batch) == ("iid", 1) and context.is_plain(
                 Fact(steps - time, ">")
             )
+            if (
+                schedule.batch > 1
+                and context.is_plain(Fact(steps - time, ">"))
+                and not self._unknowns.is_pair
+            ):
+                losses = pick, self._runs.true_draw(schedule, time, False), self._unknowns.risk(False)
+                moments.state_variances(context, schedule, time, self._unknowns.size, losses, source)
             if is_pick and draw.is_independent(term.depends) and not self._unknowns.is_pair:
                 at_the_draw = cast(
                     Form, sequence.entry(self._runs.true_draw(schedule, time, sequence.second))

@@ -70,7 +70,7 @@ class Runs:
             depends = self._unknowns.of_the_data | {WHOLE_RUN}
             return self._unread(expr, time, view, key, depends, " given hit" if is_hit else " given no hit")
         if not self._is_written_out(time - 1) and time:
-            draws = {Source("before", time)} if e.Drawn in expr.forms else set()
+            draws = {Source("before", time)} if {e.Drawn, e.Bernoulli} & expr.forms else set()
             return self._unread(expr, time, view, shape, self._unknowns.of_the_data | draws)
 
         def written_out() -> State:
@@ -121,6 +121,8 @@ class Runs:
         context = self._context
         if any(line.forms & _NOT_IN_A_TABLE for _, line in (*expr.run.init, *expr.run.step)):
             raise NoReadingError("a table that reads an expectation, `random_t` or a whole run")
+        if self._plan.by_hit and e.Bernoulli in expr.forms:
+            raise NoReadingError("`bernoulli` beside `hit`")
         first = self._lines(expr.run.init, {}, view)
         self._require_signs(first)
         context.known["run", shape] = dict.fromkeys(first, ())

@@ -118,7 +118,8 @@ def _tactics(context: Context, number: Ratio, is_main: bool) -> Iterator[_Tactic
     yield _by_a_multiple
     is_reducible = roots and _core(context, _reduced(context, number)[1])[1] / number not in (1, -1)
     yield from (_by_its_core,) if is_reducible else (_by_subtracting, _directly)
-    if not is_reducible and sum(abs(power) for _, power in number.factors()[1]) > 1:
+    is_product = sum(max(power, 0) for _, power in number.factors()[1]) > 1
+    if not is_reducible and (is_product or not sign_of(context, number.over(number.bottom))):
         yield _by_its_factors
     for first, second in permutations(functions, 2):
         if functions[first] == functions[second] and _is_opposed(context, number, first, second):
@@ -149,7 +150,8 @@ def _by_subtracting(draft: _Draft) -> Argument:
         raise _StuckError
     if (found := payments(draft.context, cleared, draft.numbers.budget)) is None:
         raise _StuckError
-    terms, rest = [(scale, (draft.denial,))], draft.number * scale
+    terms: list[_Term] = [(scale, (draft.denial,))]
+    rest = draft.number * scale
     for size, number, name in found:
         own, names = (_ONE, (name,)) if name else draft.term(number)
         terms.append((size * own, names))

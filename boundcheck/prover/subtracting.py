@@ -75,9 +75,13 @@ def _bounds_on_roots(context: Context, number: Ratio) -> Iterator[Ratio]:
     for symbol, base in roots.items():
         if isinstance(base, Ratio) and base.bottom.is_one() and len(base.top) > 1:
             terms = list(base.top.terms())
-            if all(size > 0 and reals.exact_root(size, 2) and not any(k % 2 for k in powers) for powers, size in terms):
-                total = sum(base.top.context().term(size, powers).sqrt() for powers, size in terms)
+            if all(
+                size > 0 and reals.exact_root(size, 2) and not any(k % 2 for k in powers)
+                for powers, size in terms
+            ):
+                total = sum((base.top.context().term(c, powers).sqrt() for powers, c in terms), base.top * 0)
                 yield cast(Ratio, base.over(total) - context.variable(symbol))
     for larger, smaller in permutations(map(context.variable, roots), 2):
-        for scale in (fmpq(1), *(context.variable(each) for each in number.symbols if each not in roots)):
-            yield cast(Ratio, larger * scale - smaller)
+        yield cast(Ratio, larger - smaller)
+        for each in (each for each in number.symbols if each not in roots):
+            yield cast(Ratio, larger * context.variable(each) - smaller)

@@ -117,6 +117,13 @@ def test_a_batch_s_variance_is_not_known_at_a_point_that_it_moved():
     assert not is_proved(fields | {"claim": claim, "let": {}}, 3000)
 
 
+@pytest.mark.parametrize("name", ["5.6", "5.7", "E.1"])
+def test_a_rate_with_roots_is_proved_and_a_third_of_it_is_not(name):
+    fields = fields_of(f"lei-prop-{name}-rate", "boundcheck/catalog")
+    assert is_proved(fields)
+    assert not is_proved(changed(fields, "* rate", "* rate / 3"), 3000)
+
+
 GAUSSIAN = "gaussian(noise_std=s, sensitivity=1)"
 EPOCH = 'noisy_sgd(noise_std=s, clip=1, n=k, batch=1, steps={}, sampling="shuffle", adjacency="{}")'
 TRUE_AND_FALSE = [

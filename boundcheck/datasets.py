@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from boundcheck.errors import InputError, suggestion
 from boundcheck.files import read_text
 
+MOST_ROWS, MOST_BYTES = 1_000_000, 1_000_000_000
 # The comma comes last because it also occurs inside the numbers of the other kinds of file.
 _SEPARATORS = "\t;|,"
 _MISSING_TEXT = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
@@ -23,12 +24,16 @@ _MISSING = _MISSING_TEXT | {"?", "-", "--", "–", "—", ".", "none"}
 _MISSING_LABEL = _MISSING_TEXT | {"?", "-", "--"}
 _TRUTH_VALUES = {"false": 0.0, "true": 1.0}
 _FEW_LABELS = 20
+_ROWS_ABOVE_THE_DATA = 1_000
 _NUMBER_WITH_MARK = {
     mark: re.compile(
         rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{grouping}\s']\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?"
     )
     for mark, grouping in (".,", ",.")
 }
+_FILLED_LINE = re.compile(r"\w.*\n()")
+_PLAIN_NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]*)?")
+_POINT_IS_DECIMAL = re.compile(r"-?[0-9]+\.([0-9]{1,2}|[0-9]{4,})")
 _PLAIN_DIGITS = {
     mark: str.maketrans(mark, ".", grouping + "' \u00a0\u2009\u202f") for mark, grouping in (".,", ",.")
 }
@@ -94,9 +99,9 @@ class _Column:
         return _Column(self.path, self.name, numbers, cells)
 
 
-def read_dataset(path: Path, target: str) -> Dataset:
+def read_dataset(path: Path, target: str, most_rows: int = MOST_ROWS) -> Dataset:
     """The column named `target`, in any letter case, and every other column as a feature of numbers."""
-    feature_columns, target_column, mark = _split(path, target)
+    feature_columns, target_column, mark = _split(path, target, most_rows)
     features = np.column_stack([_feature(column, mark) for column in feature_columns])
     targets, labels = _targets(target_column, mark)
     names = tuple(column.name for column in feature_columns)
@@ -105,7 +110,7 @@ def read_dataset(path: Path, target: str) -> Dataset:
 
 def read_mixed_dataset(path: Path, target: str) -> MixedDataset:
     """The same, with text and missing values allowed among the features."""
-    feature_columns, target_column, mark = _split(path, target)
+    feature_columns, target_column, mark = _split(path, target, MOST_ROWS)
     targets, labels = _targets(target_column, mark)
     columns, doubts = zip(*(_mixed_feature(column, mark) for column in feature_columns), strict=True)
     names = tuple(column.name for column in feature_columns)
@@ -124,10 +129,10 @@ def _lookalike(column: _Column, labels: tuple[str, ...]) -> str:
     return ""
 
 
-def _split(path: Path, target: str) -> tuple[list[_Column], _Column, str | None]:
+def _split(path: Path, target: str, most_rows: int) -> tuple[list[_Column], _Column, str | None]:
     """The features, the target and the decimal mark."""
     target = unicodedata.normalize("NFC", target.strip())
-    separator, header, rows = _table(path, target)
+    separator, header, rows = _table(path, target, most_rows)
     if not rows:
         raise InputError(f"{path}: there are no rows below the header. Add one row for each example.")
     columns = _columns(path, header, rows)
@@ -145,13 +150,16 @@ def _targets(column: _Column, mark: str | None) -> tuple[NDArray[np.float64], tu
     return np.array(targets), labels
 
 
-def _table(path: Path, target: str) -> tuple[str, _Row, list[_Row]]:
+def _table(path: Path, target: str, most_rows: int) -> tuple[str, _Row, list[_Row]]:
     """The separator, the header and the rows below it. The header is the widest row that names the target."""
-    text = unicodedata.normalize("NFC", read_text(path))
+    text = unicodedata.normalize("NFC", read_text(path, MOST_BYTES))
+    # Lines are quicker to count than rows. The margin is for quoted cells that run over several.
+    if text.count("\n") > 1.5 * MOST_ROWS and len(_FILLED_LINE.findall(text)) > 1.5 * MOST_ROWS:
+        raise _too_many_rows(path, most_rows)
     readings, failures = {}, []
     for separator in (mark for mark in _SEPARATORS if mark in text or mark == ","):
         try:
-            readings[separator] = _rows(path, text, separator)
+            readings[separator] = _rows(path, text, separator, most_rows + _ROWS_ABOVE_THE_DATA)
         except InputError as error:
             # With the wrong separator, a long row is one cell that is too long for the csv module.
             failures.append(error)
@@ -163,7 +171,10 @@ def _table(path: Path, target: str) -> tuple[str, _Row, list[_Row]]:
     ]
     if headers and target:
         separator, index = max(headers, key=lambda found: len(readings[found[0]][found[1]].cells))
-        return separator, readings[separator][index], readings[separator][index + 1 :]
+        rows = readings[separator]
+        if len(rows) - index - 1 > most_rows or len(rows) == most_rows + _ROWS_ABOVE_THE_DATA:
+            raise _too_many_rows(path, most_rows)
+        return separator, rows[index], rows[index + 1 :]
     if failures and not any(len(row.cells) > 1 for rows in readings.values() for row in rows[:100]):
         raise failures[0]
     if not all(readings.values()):
@@ -172,8 +183,12 @@ def _table(path: Path, target: str) -> tuple[str, _Row, list[_Row]]:
     raise InputError(f"{path}: no column is named `{target}`. {suggestion(target, names)}")
 
 
-def _rows(path: Path, text: str, separator: str) -> list[_Row]:
-    """The rows that hold anything, without their empty cells at the end."""
+def _too_many_rows(path: Path, most_rows: int) -> InputError:
+    return InputError(f"{path}: the file is over the limit of {most_rows:,} rows. Give a sample of the rows.")
+
+
+def _rows(path: Path, text: str, separator: str, most: int) -> list[_Row]:
+    """The first rows that hold anything, without their empty cells at the end."""
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     rows, number = [], 1
     try:
@@ -183,6 +198,8 @@ def _rows(path: Path, text: str, separator: str) -> list[_Row]:
                 cells.pop()
             if cells:
                 rows.append(_Row(number, cells))
+            if len(rows) == most:
+                break
             number = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}: row {number}: {error}. Check that its quotes are closed.") from None
@@ -240,7 +257,12 @@ def _readings(cell: str) -> dict[str, float]:
 def _decimal_mark(columns: list[_Column], separator: str) -> str | None:
     """The mark that settles a cell like 1.234, if the file shows which one it uses."""
     marked = {cell for column in columns for cell in column.cells if "." in cell or "," in cell}
-    shown = {mark for readings in map(_readings, marked) if len(readings) == 1 for mark in readings}
+    # Of the cells like 1.25, one says as much as all.
+    with_point = set(filter(_POINT_IS_DECIMAL.fullmatch, marked))
+    shown = {
+        mark for readings in map(_readings, marked - with_point) if len(readings) == 1 for mark in readings
+    }
+    shown |= {"."} if with_point else set()
     if not shown and separator != ";" and not any("," in cell and _readings(cell) for cell in marked):
         return "."
     return shown.pop() if len(shown) == 1 else None
@@ -276,6 +298,9 @@ def _mixed_feature(column: _Column, mark: str | None) -> tuple[NDArray[Any], str
 def _numbers(column: _Column, mark: str | None) -> list[float]:
     numbers = []
     for index, cell in enumerate(column.cells):
+        if mark == "." and _PLAIN_NUMBER.fullmatch(cell):
+            numbers.append(float(cell))
+            continue
         readings = _readings(cell)
         if not cell:
             raise column.error(index, "the cell is empty. Fill it in, or delete the row or the column.")

@@ -21,6 +21,11 @@ class TooMuchWorkError(TooLargeError):
         super().__init__(message)
 
 
+class OverBudgetError(TooLargeError):
+    def __init__(self, message: str = "the case would take too much of the budget. Raise it.") -> None:
+        super().__init__(message)
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known word, or else lists them all."""
     by_lower_case = {name.lower(): name for name in known}

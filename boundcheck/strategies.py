@@ -16,6 +16,7 @@ from boundcheck.kernel import sorts
 from boundcheck.search import fresh
 from boundcheck.search.climb import admitted
 from boundcheck.search.tools import tools_for
+from boundcheck.threads import one_at_a_time
 
 __all__ = [
     "add_remove_one",
@@ -43,7 +44,8 @@ def cases(claim: Target) -> st.SearchStrategy[dict[str, Any]]:
 
     @st.composite
     def admissible(draw: st.DrawFn) -> dict[str, Any]:
-        case = admitted(tools, draw(starts), seed=draw(st.integers(0, 99)))
+        with one_at_a_time():
+            case = admitted(tools, draw(starts), seed=draw(st.integers(0, 99)))
         assume(case is not None)
         assert case is not None
         return loaded.write_case(case)

@@ -25,6 +25,7 @@ from boundcheck.search.examiner import Examiner, Trial
 from boundcheck.search.progress import Effort
 from boundcheck.search.space import Space
 from boundcheck.search.tools import Tools, tools_for
+from boundcheck.threads import one_at_a_time
 
 EFFORTS = {"quick": 250_000, "normal": 1_200_000, "deep": 15_000_000}
 """Counted work for each claim. A million takes a CPU second or two."""
@@ -57,7 +58,7 @@ def check(
 ) -> Result:
     """Search for a counterexample, and try to prove what has none. Returns the result, whatever the verdict.
 
-    The search does a fixed amount of work, set by `effort`, or else runs for `budget` seconds. With
+    The search does a fixed amount of work, set by `effort`, or else takes `budget` seconds in all. With
     `examples=False` it leaves out the claim's own examples.
     """
     seed = read_whole(seed, "seed", 0, 2**128)
@@ -69,6 +70,7 @@ def prove(claim: Target, *, effort: EffortName = "normal") -> Result:
     return run_prove(as_claim(claim), 0, effort_of(effort, None))
 
 
+@one_at_a_time()
 def check_and_prove(
     claim: Claim,
     seed: int,
@@ -85,6 +87,7 @@ def check_and_prove(
     return searched_and_proved(claim, effort, search, _afresh(seed), in_full)
 
 
+@one_at_a_time()
 def run_prove(claim: Claim, seed: int, effort: Effort) -> Result:
     return only_proved(claim, effort, _afresh(seed))
 
@@ -122,7 +125,8 @@ def run_check(
     pinned: Mapping[str, Sequence[Value]] | None = None,
 ) -> Result:
     """The unknowns in `pinned` take only the values that are listed there."""
-    spaces, tools = spaces_of(claim, pinned), tools_for(seed)
+    effort = effort.begun()
+    spaces, tools = spaces_of(claim, pinned), tools_for(seed, effort.seconds, effort.is_late)
     evidence = CaseFile(claim, tools.examiner)
     warnings: list[str] = []
     if examples:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 
@@ -19,12 +20,13 @@ from boundcheck.kernel.losses import Domain, build_loss
 from boundcheck.kernel.sorts import Sort, Value
 from boundcheck.kernel.terms import Point, Term, Terms
 from boundcheck.language.claim import Claim
-from boundcheck.language.values import read_number, read_word
+from boundcheck.language.values import read_word
 from boundcheck.results import Result
 from boundcheck.search.progress import Effort
 from boundcheck.solvers.arrays import FLOATS
 
 LOSSES = ("logistic", "hinge", "huber", "absolute", "square", "phase")
+_CLASSIFYING = ("logistic", "hinge")
 MOST_ROWS, MOST_ENTRIES = 5_000, 200_000
 # Every case reads every row, so a fixed effort has to be larger to cover as much.
 _ROWS_FOR_EACH_EFFORT, _MOST_EFFORTS = 100, 6
@@ -46,22 +48,28 @@ class RowLosses:
 
 def read_rows(path: Path, target: str, loss: str) -> RowLosses:
     loss = read_word(loss, "--loss", LOSSES)
-    table = read_dataset(path, target)
+    table = read_dataset(path, target, MOST_ROWS)
     if not 2 <= len(table.targets) <= MOST_ROWS or table.features.size > MOST_ENTRIES:
         raise InputError(
             f"{path}: --data takes from 2 rows up to the limit of {MOST_ROWS:,} rows and "
             f"{MOST_ENTRIES:,} numbers. Give a sample of the rows."
         )
-    points = [tuple(read_number(value, str(path)) for value in row) for row in table.features.tolist()]
-    targets = _targets(path, table, loss)
+    targets, features = _targets(path, table, loss), table.features
+    if loss in _CLASSIFYING:
+        features = features * -np.array(targets, dtype=float)[:, None]
+    points = [tuple(map(_as_spelled, row)) for row in features.tolist()]
     return RowLosses(
         path.name, loss, tuple((_term(loss, x, y),) for x, y in zip(points, targets, strict=True))
     )
 
 
+def _as_spelled(value: float) -> Fraction:
+    return Fraction(*Decimal(repr(value)).as_integer_ratio())
+
+
 def _targets(path: Path, table: Dataset, loss: str) -> list[Fraction]:
     values = np.unique(table.targets)
-    if loss in ("logistic", "hinge"):
+    if loss in _CLASSIFYING:
         if len(values) != 2:
             raise InputError(
                 f"{path}: the {loss} loss needs two classes, but `{table.target_name}` has "
@@ -78,12 +86,13 @@ def _targets(path: Path, table: Dataset, loss: str) -> list[Fraction]:
             f"{path}: the phase loss needs positive measurements, but `{table.target_name}` holds "
             f"{values[0]:g}. Remove those rows, or choose another --loss."
         )
-    return [read_number(value, str(path)) for value in table.targets.tolist()]
+    return list(map(_as_spelled, table.targets.tolist()))
 
 
 def _term(loss: str, x: Point, y: Fraction) -> Term:
-    if loss in ("logistic", "hinge"):
-        return Term(loss, (tuple(-y * entry for entry in x),), (Fraction(-(loss == "hinge")),))
+    """A classifying loss is given its row already multiplied by -y."""
+    if loss in _CLASSIFYING:
+        return Term(loss, (x,), (Fraction(-(loss == "hinge")),))
     if loss == "phase":
         # abs(dot(x, w)^2 - y), with the root of y rounded to a float so that the term is rational.
         root = Fraction(math.sqrt(y))
@@ -92,6 +101,7 @@ def _term(loss: str, x: Point, y: Fraction) -> Term:
 
 
 def data_task(claim: Claim, seed: int, *, effort: Effort, rows: RowLosses) -> Result:
+    effort = effort.begun()
     _require_fit(claim, rows)
     unknowns = next(iter(claim.problems.values())).unknowns
     own = {name: sort for name, sort in unknowns.items() if name not in claim.spec.variables}
@@ -145,7 +155,7 @@ def _require_fit(claim: Claim, rows: RowLosses) -> None:
                 f"{claim.id} does not cover {name} = {size}, which {rows.name} has. Widen its range."
             )
     ball = Domain(FLOATS.point([0] * dimension), FLOATS.number(1), FLOATS) if spec.domain else None
-    longest = max(rows.terms, key=lambda terms: sum(map(abs, terms[0].a[0])))
+    longest = max(rows.terms, key=lambda terms: sum(map(abs, map(float, terms[0].a[0]))))
     with np.errstate(all="ignore"):
         shown = TermwiseBounds(build_loss(longest, FLOATS), ball)
         for name in spec.words:

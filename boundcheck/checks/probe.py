@@ -17,6 +17,7 @@ from boundcheck.language.values import read_whole
 from boundcheck.results import Necessity, Probe, Result
 from boundcheck.search.examiner import Examiner
 from boundcheck.search.progress import Effort
+from boundcheck.threads import one_at_a_time
 
 # A counterexample that needs a dropped assumption tends to hide behind cases that tie.
 _EFFORT_FOR_A_VARIANT = 8
@@ -37,6 +38,7 @@ def probe(
     )
 
 
+@one_at_a_time()
 def run_probe(claim: Claim, seed: int, effort: Effort, examples: bool = True) -> Result:
     began = time.monotonic()
     result = check_and_prove(claim, seed, effort, examples, in_full=True)

@@ -1,7 +1,7 @@
 """Getting a claim proved: by its saved certificate, or else by the finder. Only the kernel's word counts."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -92,13 +92,15 @@ class ProofTask:
     saved: ProofOutcome
     using: tuple["ProofTask", ...] = ()
 
-    def attempt(self, units: float, partial: bool = True) -> ProofOutcome:
+    def attempt(
+        self, units: float, partial: bool = True, is_late: Callable[[], bool] = lambda: False
+    ) -> ProofOutcome:
         """All of the claim's algorithms, and the claims that it uses, share the units of work."""
         if self.saved.proved:
             return self.saved
         from boundcheck.prover.budget import Budget
 
-        return self._attempt(Budget(units), partial, {})
+        return self._attempt(Budget(units, is_late=is_late), partial, {})
 
     def _attempt(self, budget: "Budget", partial: bool, done: dict[Claim, ProofOutcome]) -> ProofOutcome:
         claim, warnings = self.saved.claim, list(self.saved.warnings)

@@ -27,16 +27,16 @@ def ratio_bound(claim: Claim, result: Result, effort: Effort) -> float | None:
             return None
     if not (result.ratio and 1e-12 < result.ratio < 1e12):
         return known
-    using = proof_task(claim).using
+    using, is_late = proof_task(claim).using, effort.begun().is_late
     hints = {key: value for key, value in claim.fields.get("proof", {}).items() if key != "certificate"}
     for constant in _constants(Fraction(result.ratio)):
-        if known and constant >= known:
+        if is_late() or (known and constant >= known):
             break
         try:
             scaled = claim.changed(claim=f"({sides[0]}) <= {constant} * ({sides[1]})", proof=hints)
         except InputError:
             break
-        if ProofTask(ProofOutcome(scaled), using).attempt(proof_units(effort, False), partial=False).proved:
+        if ProofTask(ProofOutcome(scaled), using).attempt(proof_units(effort, False), False, is_late).proved:
             return float(constant) if float(constant) >= constant else math.nextafter(constant, math.inf)
     return known
 

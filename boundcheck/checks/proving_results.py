@@ -1,5 +1,6 @@
 """A proof, or the lack of one, in a result: beside a search, beside the examples, or alone."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -18,6 +19,7 @@ Searcher = Callable[[Claim, Effort], Result]
 _WORK_BEFORE_A_PROOF = 150_000
 _UNITS_FOR_EACH_WORK, _UNITS_A_SECOND = 0.01, 2_500
 _MORE_WHEN_ASKED_FOR = 10
+_SHARE_BEFORE_A_PROOF, _SHARE_OF_A_BUDGET = 0.25, 0.4
 _EFFORT_ON_AN_INVARIANT = Effort(250_000)
 
 
@@ -33,38 +35,46 @@ def proof_units(effort: Effort, is_asked_for: bool) -> float:
 
 @dataclass
 class _Interlude:
-    """One attempt at a proof, made when the search first asks. It takes none of the search's time."""
+    """One attempt at a proof, made when the search first asks. Under a budget it has a share of the time."""
 
     task: ProofTask
     effort: Effort
     made: ProofOutcome | None = None
-    seconds: float = 0.0
 
     def outcome(self) -> ProofOutcome:
         if self.made is None:
-            began, is_asked_for = self.effort.clock(), self.task.saved.claim.expect == "proved"
-            self.made = self.task.attempt(proof_units(self.effort, is_asked_for))
-            self.seconds = self.effort.clock() - began
+            effort, is_asked_for = self.effort, self.task.saved.claim.expect == "proved"
+            if effort.seconds and not is_asked_for:
+                own_end = effort.clock() + effort.seconds * _SHARE_OF_A_BUDGET
+                effort = replace(effort, deadline=min(effort.deadline, own_end))
+            self.made = self.task.attempt(proof_units(effort, is_asked_for), is_late=effort.is_late)
         return self.made
 
     def shortened(self) -> Effort:
-        return replace(
-            self.effort,
-            clock=lambda: self.effort.clock() - self.seconds,
-            is_settled=lambda work: work >= _WORK_BEFORE_A_PROOF and self.outcome().proved,
-        )
+        effort = self.effort
+        due = effort.clock() + effort.seconds * _SHARE_BEFORE_A_PROOF if effort.seconds else math.inf
+
+        def is_settled(work: float) -> bool:
+            return (work >= _WORK_BEFORE_A_PROOF or effort.clock() >= due) and self.outcome().proved
+
+        return replace(effort, is_settled=is_settled)
 
 
 def searched_and_proved(
     claim: Claim, effort: Effort, search: Searcher, search_other: Searcher, in_full: bool = False
 ) -> Result:
     """A short search, then a proof, and the rest of the search only without one, or if `in_full`."""
+    effort = effort.begun()
+
+    def search_in_time(other: Claim, own: Effort) -> Result:
+        return search_other(other, replace(own, clock=effort.clock, deadline=effort.deadline))
+
     began, attempt = time.monotonic(), _Interlude(proof_task(claim), effort)
     result = search(claim, effort if in_full else attempt.shortened())
     if result.verdict == "refuted" or result.undefined:
         _require_agreement(result, attempt.made or attempt.task.saved)
         return result
-    result = _with_proof(result, attempt.outcome(), search_other)
+    result = _with_proof(result, attempt.outcome(), search_in_time)
     return replace(result, seconds=round(time.monotonic() - began, 3))
 
 

@@ -24,6 +24,7 @@ from boundcheck.language.values import (
     require_dimension,
 )
 from boundcheck.solvers.prox import guesser
+from boundcheck.threads import one_at_a_time
 
 _Spelled = int | float | Fraction | str
 TermTable = Mapping[str, Any]
@@ -46,6 +47,7 @@ class Prox:
         return self.radius == 0
 
 
+@one_at_a_time()
 def prox(
     losses: TermTable | Sequence[TermTable | Sequence[TermTable]],
     x: Sequence[_Spelled],

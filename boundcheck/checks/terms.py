@@ -67,6 +67,9 @@ def term_uses(
         ]
         slack = sum(_needed(here) < _ALL_OF_IT for here in at_closest)
         for term, here in zip(terms, at_closest, strict=True):
+            if tools.meter.is_late():
+                # What the other terms need is unknown, so only a breach is worth reporting.
+                return found if any(use.breach for use in found) else []
             best, breach = here, None
             if _needed(here) < _ALL_OF_IT:
                 starts = [

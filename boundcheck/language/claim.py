@@ -18,6 +18,7 @@ from boundcheck.language.proof_file import read_proof_table
 from boundcheck.language.source import Source
 from boundcheck.language.toml_text import read_toml
 from boundcheck.language.writing import claim_text, table_text
+from boundcheck.threads import one_at_a_time
 
 SUFFIX = ".claim.toml"
 Functions = Mapping[str, Callable[..., float]]
@@ -41,6 +42,7 @@ class Claim:
         given = {key: value for key, value in {"claim": claim, **fields}.items() if value is not None}
         self._build(given, Source(str(given.get("id") or "Claim")), functions)
 
+    @one_at_a_time()
     def _build(self, fields: Mapping[str, Any], source: Source, functions: Functions) -> None:
         self.fields = fields
         self.spec = read_spec(fields, source, functions)

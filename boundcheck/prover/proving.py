@@ -107,8 +107,10 @@ def _step_by_step(
 def _attempt(
     spec: Spec, algorithm: str | None, written: WrittenPlan, budget: Budget, lemmas: Sequence[Offer] = ()
 ) -> Attempted:
+    if budget.is_late():
+        return Attempted(None, ProofJudgement(_OUT_OF_EFFORT))
     hinted, plan = written.read(spec, algorithm)
-    own = Budget(min(budget.limit - budget.spent, _SHARE_OF_ONE_PLAN * budget.limit))
+    own = Budget(min(budget.limit - budget.spent, _SHARE_OF_ONE_PLAN * budget.limit), is_late=budget.is_late)
     try:
         found = follow(hinted.problem, plan, advisor(own, lemmas), hinted.labels)
     except OutOfBudgetError:

@@ -110,7 +110,7 @@ class Search:
     def _close(self) -> None:
         progress, waiting = self._progress, self._played(Stage.CLOSE)
         began, work = progress.spent, progress.work
-        while waiting and not progress.is_refuted:
+        while waiting and not (progress.is_refuted or self._tools.meter.is_late()):
             share = _SHARE_OF_CLOSING_WHEN_BLIND if progress.is_blind else _SHARE_OF_CLOSING
             if progress.spent - began > share and (
                 self._effort.seconds or progress.work - work > _LEAST_WORK_OF_CLOSING

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from flint import ctx
 
-from boundcheck.errors import TooLargeError
+from boundcheck.errors import OverBudgetError, TooLargeError, TooMuchWorkError
 from boundcheck.kernel.expressions import Normal
 from boundcheck.kernel.judge import PRECISIONS, Finding, estimate, judge
 from boundcheck.kernel.membership import with_constants
@@ -61,8 +61,12 @@ class Examiner:
         may_sample: bool = False,
         reference: bool = False,
         levels: int = LEVELS,
+        is_optional: bool = False,
     ) -> Finding:
-        """Raises `TooLargeError` past a limit. `reference` has cvxpy solve each prox first."""
+        """Raises `TooLargeError` past a limit, or if the case `is_optional` and too dear for a budget.
+
+        `reference` has cvxpy solve each prox first.
+        """
         returns, sampled = self.oracles.returns, Normal in problem.forms
         guessers = oracles(True, returns) if reference else self.oracles
         if not sort_fault(problem.unknowns, case):
@@ -70,7 +74,7 @@ class Examiner:
                 case = with_constants(problem.unknowns, case)
             try:
                 if not sampled and case.keys() >= problem.unknowns.keys():
-                    self._rehearse(problem, case, may_sample)
+                    self._rehearse(problem, case, may_sample, is_optional)
             except TooLargeError:
                 if not (sampled := may_sample):
                     raise
@@ -82,16 +86,20 @@ class Examiner:
         self._meter.spend(Price.JUDGEMENT + Price.EXACT_OPERATION * found.operations)
         return found
 
-    def _rehearse(self, problem: Problem, case: Case, few_outcomes: bool) -> None:
+    def _rehearse(self, problem: Problem, case: Case, few_outcomes: bool, is_optional: bool) -> None:
         """Floats reach a limit in a moment, where exact arithmetic would take minutes."""
         options = FloatOptions(
             entry_weight=_WEIGHT_OF_AN_EXACT_ENTRY, merged=mergeable_runs(problem), memo=self.oracles.returns
         )
         options = replace(options, outcomes=_FEW_OUTCOMES) if few_outcomes else options
-        evaluator = FloatEvaluator(batch_of(problem, case), options)
-        if all(evaluator.array(each.condition).item() == 1 for each in problem.assumptions):
-            evaluator.value(problem.claim.lhs)
-            evaluator.value(problem.claim.rhs)
+        work = min(options.work, self._meter.dearest) if is_optional else options.work
+        evaluator = FloatEvaluator(batch_of(problem, case), replace(options, work=work))
+        try:
+            if all(evaluator.array(each.condition).item() == 1 for each in problem.assumptions):
+                evaluator.value(problem.claim.lhs)
+                evaluator.value(problem.claim.rhs)
+        except TooMuchWorkError as error:
+            raise (OverBudgetError() if work < options.work else error) from None
         self._meter.spend(Price.REHEARSED * evaluator.meter.spent)
 
     def case_of(self, candidate: Candidate) -> Case:

@@ -1,6 +1,7 @@
 """Hypothesis strategies for fresh cases."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import hypothesis
@@ -40,6 +41,7 @@ def generate(strategy: st.SearchStrategy[Drawn], count: int, seed: int) -> list[
     @hypothesis.seed(seed)
     @hypothesis.settings(
         max_examples=count,
+        backend="hypothesis",
         database=None,
         deadline=None,
         derandomize=False,
@@ -51,5 +53,10 @@ def generate(strategy: st.SearchStrategy[Drawn], count: int, seed: int) -> list[
     def collect(value: Drawn) -> None:
         found.append(value)
 
-    collect()
+    if hypothesis.currently_in_test_context():
+        # Hypothesis refuses to run inside a user's own @given, of which another thread knows nothing.
+        with ThreadPoolExecutor(1) as apart:
+            apart.submit(np.errstate(all="ignore")(collect)).result()
+    else:
+        collect()
     return found

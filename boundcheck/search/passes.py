@@ -54,7 +54,7 @@ class Simplifier:
 
     @property
     def has_time(self) -> bool:
-        return self.tools.meter.spent < self.limit
+        return self.tools.meter.spent < self.limit and not self.tools.meter.is_late()
 
     def allow(self, work: float) -> None:
         self.limit = self.tools.meter.spent + work
@@ -162,7 +162,11 @@ def _search_below(simplifier: Simplifier) -> None:
             of: best.space.sizes[of] for of in ("dimension", "losses", "steps") if of in best.space.sizes
         }
         most = {codec.name: best.space.size(best.case, of) - (of == lowered) for of, codec in sizes.items()}
-        if lowered not in sizes or most[sizes[lowered].name] < sizes[lowered].low:
+        if (
+            simplifier.tools.meter.is_late()
+            or lowered not in sizes
+            or most[sizes[lowered].name] < sizes[lowered].low
+        ):
             continue
         spaces = [Space(space.problem, space.freedom.pinned, most) for space in simplifier.spaces]
         effort = Effort(_EFFORT_OF_A_SMALLER_SEARCH, without=simplifier.without)
@@ -280,7 +284,7 @@ def simplest(
     simplifier = Simplifier(spaces, tools, simplifier.best, without)
     simplifier.allow(work)
     before = None
-    while simplifier.best is not before:
+    while simplifier.best is not before and not tools.meter.is_late():
         before = simplifier.best
         for each in passes:
             if not each.climbs:
@@ -309,6 +313,8 @@ def deepest(tools: Tools, trial: Trial, rounds: int = 8) -> Trial:
         return trial
     climb = Climb(tools, trial.candidate or tools.forms.from_case(trial.space, trial.case), keep=1)
     for _ in range(rounds):
+        if tools.meter.is_late():
+            return trial
         climb.step()
     deeper = tools.examiner.trial(climb.best) if climb.violated else None
     return deeper if deeper and deeper.status == "refuted" else trial
@@ -316,7 +322,7 @@ def deepest(tools: Tools, trial: Trial, rounds: int = 8) -> Trial:
 
 def plainest(tools: Tools, trial: Trial) -> Trial | None:
     """A case that comes as close as this one, in rounder numbers."""
-    if not (trial.candidate and trial.candidate.form.is_small):
+    if tools.meter.is_late() or not (trial.candidate and trial.candidate.form.is_small):
         return None
     rounder = rounder_candidates(
         tools, trial.candidate, lambda scores: scores.score >= scores.score[0] - 1e-12, 3

@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from operator import attrgetter
 
 from boundcheck.errors import TooLargeError
@@ -17,8 +17,10 @@ from boundcheck.search.score import NO_RATIO
 from boundcheck.search.space import Space
 from boundcheck.search.tally import is_telling
 from boundcheck.search.tools import Tools
+from boundcheck.threads import stop_if_abandoned
 
 _ELITES = 8
+_SHARE_OF_THE_MAIN_SEARCH = 0.8
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,19 @@ class Effort:
     """Moves and passes to leave out, to measure what they gain."""
     is_settled: Callable[[float], bool] | None = None
     """Asked between climbs, with the work done so far. True ends the search early."""
+    deadline: float = math.inf
+    """On the clock. Every part of a check ends by then, whatever work it was given."""
+
+    def begun(self) -> "Effort":
+        """Starts a budget's clock, and keeps some of it back for simplifying and explaining."""
+        if not self.seconds or self.deadline < math.inf:
+            return self
+        deadline = self.clock() + self.seconds
+        return replace(self, seconds=self.seconds * _SHARE_OF_THE_MAIN_SEARCH, deadline=deadline)
+
+    def is_late(self) -> bool:
+        stop_if_abandoned()
+        return self.deadline < math.inf and self.clock() >= self.deadline
 
 
 @dataclass(frozen=True)
@@ -101,7 +116,8 @@ class Progress:
     def spent(self) -> float:
         """The share of the effort that is used up."""
         effort = self.effort
-        return (effort.clock() - self._began) / effort.seconds if effort.seconds else self.work / effort.work
+        share = (effort.clock() - self._began) / effort.seconds if effort.seconds else self.work / effort.work
+        return share + 1 if self.tools.meter.is_late() else share
 
     @contextmanager
     def on_top_of_the_effort(self) -> Iterator[None]:
@@ -158,7 +174,8 @@ class Progress:
     def judge_case(self, space: Space, case: Case, levels: int = LEVELS) -> Trial | None:
         """Any exact case, of any size. None if it is past a limit."""
         try:
-            return self._noted(Trial(space, self.tools.examiner.finding(space.problem, case, levels=levels)))
+            found = self.tools.examiner.finding(space.problem, case, levels=levels, is_optional=True)
+            return self._noted(Trial(space, found))
         except TooLargeError as error:
             self.tools.scorer.tally.skip(error)
             return None

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from boundcheck.errors import TooLargeError, TooMuchWorkError
+from boundcheck.errors import OverBudgetError, TooLargeError, TooMuchWorkError
 from boundcheck.kernel import limits
 from boundcheck.search.forms import Form
 from boundcheck.search.landing import land_batch
@@ -14,6 +14,7 @@ from boundcheck.search.tally import Tally
 from boundcheck.solvers.arrays import Array
 from boundcheck.solvers.batch import Batch
 from boundcheck.solvers.floats import FloatOptions, MonteCarlo, mergeable_runs
+from boundcheck.solvers.floats.options import WORK_LIMIT
 from boundcheck.solvers.work import Meter, Price
 
 WIDEST_BATCH, NARROWEST_BATCH = 192, 8
@@ -49,7 +50,7 @@ def batch_size(form: Form) -> int:
 class Scorer:
     def __init__(self, seed: int, meter: Meter, memo: dict[Any, Any]) -> None:
         self.tally, self._meter = Tally(), meter
-        self._enumerating = FloatOptions(outcomes=2**16, memo=memo)
+        self._enumerating = FloatOptions(outcomes=2**16, work=min(meter.dearest, WORK_LIMIT), memo=memo)
         self._sampling = replace(self._enumerating, sampling=MonteCarlo(_SAMPLES, (seed, 0)))
 
     @np.errstate(all="ignore")
@@ -75,7 +76,10 @@ class Scorer:
             land_batch(space, batch, options, meter)
             scores = score_batch(space, batch, options, noise)
         except TooLargeError as error:
-            self.tally.skip(error, count * (not form.is_merged) * genes.shape[1])
+            is_over_budget = isinstance(error, TooMuchWorkError) and options.work < WORK_LIMIT
+            self.tally.skip(
+                OverBudgetError() if is_over_budget else error, count * (not form.is_merged) * genes.shape[1]
+            )
             meter.spend(options.work / 4 if isinstance(error, TooMuchWorkError) else Price.DEAR_BATCH)
             return None
         meter.spend(scores.work)

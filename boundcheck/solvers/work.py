@@ -4,6 +4,7 @@ A unit is roughly a microsecond. Work is counted and never timed, so an effort i
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from boundcheck.errors import TooMuchWorkError
@@ -40,6 +41,10 @@ class Price:
 class Meter:
     limit: float = math.inf
     spent: float = 0.0
+    is_late: Callable[[], bool] = lambda: False
+    """Whether a budget of time has run out. `spend` does not ask: each search ends at a turn of its own."""
+    dearest: float = math.inf
+    """Under a budget, the most work for one batch or case, since neither can be left halfway."""
 
     def spend(self, work: float) -> None:
         """Refuses before the work is done."""

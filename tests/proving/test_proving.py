@@ -248,21 +248,22 @@ def test_a_failed_attempt_leaves_the_search_whole(no_finder):
     assert (result.proved, result.cases) == (False, run_check(claim, 0, QUICK).cases)
 
 
-def test_the_finder_takes_none_of_a_timed_search(monkeypatch):
+def test_the_finder_has_a_share_of_a_budget(monkeypatch):
     now, seen = [0], []
 
-    def slow_finder(*_):
-        now[0] += 100
+    def slow_finder(spec, algorithm, hints, budget, partial):
+        while not budget.is_late():
+            now[0] += 1
         return finder.Attempted(None, ProofJudgement("no luck"))
 
     def search(claim, effort):
-        seen.extend((effort.is_settled(0), now[0], effort.is_settled(10**9), now[0], effort.clock()))
+        seen.extend((effort.is_settled(0), now[0], effort.is_settled(10**9), now[0], effort.is_late()))
         return Result(claim.id, "holds")
 
     monkeypatch.setattr(finder, "find_proof", slow_finder)
-    effort = replace(effort_of("normal", 5), clock=lambda: now[0])
+    effort = replace(effort_of("normal", 100), clock=lambda: now[0])
     proving_results.searched_and_proved(Claim("x^2 <= 2 * x", **X), effort, search, search)
-    assert (seen, now) == ([False, 0, False, 100, 0], [100])
+    assert (seen, now) == ([False, 0, False, 32, False], [32])
 
 
 def test_a_crash_of_the_finder_leaves_the_verdict(monkeypatch):

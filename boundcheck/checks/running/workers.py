@@ -13,12 +13,12 @@ from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
 from boundcheck.errors import InputError
+from boundcheck.threads import IS_ABANDONED, Abandoned, one_at_a_time
 
 Outcome = TypeVar("Outcome")
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _CONNECT_SECONDS = 10
 _IDLE_SECONDS = 0.2
-_ONE_JOB_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -43,10 +43,20 @@ def _attempt(job: Callable[[], Outcome]) -> Outcome | Lost:
         return Lost(crash_reason(error))
 
 
-def _attempt_alone(job: Callable[[], Outcome]) -> Outcome | Lost:
-    # A Dask worker may have several threads, but the precision of ball arithmetic is global.
-    with _ONE_JOB_AT_A_TIME:
-        return _attempt(job)
+def _attempt_on_cluster(job: Callable[[], Outcome]) -> Outcome | Lost:
+    """Dask cannot stop a running job whose client has gone. It only marks the job as cancelled."""
+    from distributed import get_worker
+
+    worker = get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    before = IS_ABANDONED.set(lambda: task.state == "cancelled")
+    try:
+        with one_at_a_time():
+            return _attempt(job)
+    except Abandoned:
+        return Lost("the cluster cancelled it. Run it again")
+    finally:
+        IS_ABANDONED.reset(before)
 
 
 def _end_with_parent() -> None:
@@ -144,7 +154,9 @@ def run_on_cluster(
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {address}: {error}. Check the address.") from None
     with client:
-        futures = {client.submit(_attempt_alone, job, pure=False): index for index, job in enumerate(jobs)}
+        futures = {
+            client.submit(_attempt_on_cluster, job, pure=False): index for index, job in enumerate(jobs)
+        }
         for future in distributed.as_completed(futures, loop=client.loop):
             try:
                 yield futures[future], future.result()

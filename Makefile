@@ -6,13 +6,16 @@ BIN := .venv/bin
 export OMP_NUM_THREADS ?= 1
 export OPENBLAS_NUM_THREADS ?= 1
 
-.PHONY: report test lint
+.PHONY: report test lint smoke
 
 report: .venv/.installed
 	$(BIN)/boundcheck check --no-cache --html reports/catalog.html
 
 test: lint
 	$(BIN)/pytest -n auto
+
+smoke: .venv/.installed-dev
+	UV=$(BIN)/uv bash .ci/smoke
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -3,7 +3,7 @@
 import os
 import tempfile
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from boundcheck.errors import InputError
@@ -62,6 +62,18 @@ def _require_writable(path: Path) -> None:
 def _try_writing_in(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     tempfile.TemporaryFile(dir=folder).close()
+
+
+def write_each(outputs: Iterable[tuple[Path, Callable[[], str]]]) -> None:
+    """One that fails does not cost the others."""
+    errors = []
+    for path, render in outputs:
+        try:
+            write_text(path, render())
+        except InputError as error:
+            errors.append(str(error))
+    if errors:
+        raise InputError("\n".join(errors))
 
 
 def write_text(path: Path, text: str) -> None:

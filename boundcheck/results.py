@@ -3,9 +3,12 @@
 They hold only JSON values, so a saved result renders without the claim being checked again.
 """
 
+import math
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from fractions import Fraction
+from typing import Any, Literal, NamedTuple
 
 Verdict = Literal["holds", "refuted", "suspect", "inconclusive"]
 Evidence = Literal["exact", "interval", "statistical", "float"]
@@ -60,6 +63,26 @@ class Explanation:
     plots: tuple[Plot, ...] = ()
 
 
+class Side(NamedTuple):
+    """The two ends of a side, exactly. Only an infinite end is a float."""
+
+    low: Fraction | float
+    high: Fraction | float
+
+    def __float__(self) -> float:
+        """The middle. It is NaN for a side that has no value."""
+        if infinite := [end for end in self if isinstance(end, float)]:
+            return sum(infinite)
+        middle = (Fraction(self.low) + Fraction(self.high)) / 2
+        if abs(middle) > sys.float_info.max:
+            return math.inf if middle > 0 else -math.inf
+        return float(middle)
+
+
+def _number(end: str) -> Fraction | float:
+    return float(end) if end.endswith("inf") else Fraction(end)
+
+
 @dataclass(frozen=True)
 class Witness:
     """One case and its two sides, each as [low, high]. `lhs` is the side claimed to be smaller."""
@@ -69,11 +92,21 @@ class Witness:
     rhs: tuple[str, str]
     evidence: Evidence
     ratio: float | None = None
-    explanation: Explanation = Explanation()
-    claim_file: str = ""
+    explanation: Explanation = field(default=Explanation(), repr=False)
+    claim_file: str = field(default="", repr=False)
     """The claim with this case as its only example."""
-    names: tuple[str, str] = ("lhs", "rhs")
+    names: tuple[str, str] = field(default=("lhs", "rhs"), repr=False)
     """What a plot calls the two sides."""
+
+    @property
+    def left(self) -> Side:
+        """`lhs` as numbers."""
+        return Side(*map(_number, self.lhs))
+
+    @property
+    def right(self) -> Side:
+        """`rhs` as numbers."""
+        return Side(*map(_number, self.rhs))
 
 
 @dataclass(frozen=True)
@@ -188,7 +221,7 @@ class Proof:
     false_invariant: str = ""
     counterexample: Witness | None = None
     """To `false_invariant`, which the claim gave as a hint."""
-    claim_file: str = ""
+    claim_file: str = field(default="", repr=False)
     """The claim with its certificate."""
 
 
@@ -231,6 +264,23 @@ class Result:
     proof: Proof | None = None
     effort: str = ""
     """The name of the effort, or the budget of time."""
+
+    # Python and notebooks ask the record itself for its looks, so these three reach up to the report.
+
+    def __repr__(self) -> str:
+        from boundcheck.report import wording
+
+        return f"<Result {wording.one_line(self.id)}: {wording.outcome(self, with_reason=False)}>"
+
+    def __str__(self) -> str:
+        from boundcheck.report.text import result_text
+
+        return result_text(self, steps=self.proved and not self.cases)
+
+    def _repr_html_(self) -> str:
+        from boundcheck.report.notebook import to_fragment
+
+        return to_fragment(self)
 
     @property
     def decided(self) -> bool:

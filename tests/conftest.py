@@ -15,7 +15,13 @@ from boundcheck.cli.app import run
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-_FORMULAS = {"true": "x^2 <= 2 * x", "false": "x^2 <= x", "undefined": "0 <= 1 / x"}
+_FORMULAS = {
+    "true": "x^2 <= 2 * x",
+    "false": "x^2 <= x",
+    "undefined": "0 <= 1 / x",
+    # No rule proves it, so that its search takes all of a budget.
+    "unproved": "sum(1 / (j + x)^2 for j in range(1, floor(20 * x) + 2)) <= 2",
+}
 
 
 @dataclass(frozen=True)
@@ -68,7 +74,7 @@ def start_command(scratch):
 
 @pytest.fixture
 def write_claim(scratch):
-    """Writes a claim about x in [0, 2]. The formula may be `true`, `false` or `undefined`."""
+    """Writes a claim about x in [0, 2]. The formula may be `true`, `false`, `undefined` or `unproved`."""
 
     def write_claim(name, formula, fields="", example=None):
         path = Path(f"{name}.claim.toml")

@@ -59,6 +59,22 @@ def test_a_run_survives_a_killed_worker(client, start_command, write_claim, read
     assert all("Merged from 3 runs" in result["warnings"][-1] for result in results.values())
 
 
+def test_workers_stop_when_their_client_is_stopped(client, start_command, write_claim):
+    def running():
+        return sum(client.run(lambda dask_worker: len(dask_worker.active_threads)).values())
+
+    claim = write_claim("endless", "unproved")
+    process = start_command("check", claim, "--scheduler", client.scheduler.address, "--budget", "3600")
+    while not running():
+        assert process.poll() is None, process.communicate()
+        time.sleep(0.05)
+    process.terminate()
+    assert process.wait(timeout=60) == 3
+    # Each worker has one thread, so these run only once it is free.
+    jobs = [client.submit(os.getpid, workers=[address], pure=False) for address in client.nthreads()]
+    assert len({job.result(timeout=120) for job in jobs}) == 2
+
+
 def test_a_scheduler_that_does_not_answer_is_bad_input(cli, write_claim, monkeypatch):
     monkeypatch.setattr(workers, "_CONNECT_SECONDS", 0.3)
     with socket.socket() as not_listening:

@@ -5,6 +5,7 @@ import unicodedata
 
 import pytest
 
+from boundcheck import datasets
 from boundcheck.datasets import read_dataset, read_mixed_dataset
 from boundcheck.errors import InputError
 
@@ -144,3 +145,11 @@ def test_mixed_columns_keep_their_text_and_mark_what_is_missing(read):
 def test_labels_that_look_alike_get_a_warning(read, slip):
     [warning] = read(CLEAN + f"1,2,{slip}\n", reader=read_mixed_dataset).warnings
     assert f"row 5, column `sick`: `{slip}` and `yes` count as two classes" in warning
+
+
+@pytest.mark.parametrize(("rows", "most"), [(51, 50), (5_000, 50), (2_000_000, datasets.MOST_ROWS)])
+def test_too_many_rows_are_refused_before_a_cell_is_read(tmp_path, rows, most):
+    path = tmp_path / "rows.csv"
+    path.write_text("x,y\n" + "oops,1\n" * rows)
+    with pytest.raises(InputError, match=f"over the limit of {most:,} rows"):
+        datasets.read_dataset(path, "y", most)

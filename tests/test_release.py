@@ -13,13 +13,16 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+import yaml
+
+import boundcheck
 
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 # The dependencies and the build backend are installed already, so nothing is downloaded.
 OFFLINE = ("--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir", "--disable-pip-version-check")
-# cvxpy is asked for this solver by name, and `pytest -n` is how the plugin runs claims side by side.
-USED_WITHOUT_IMPORT = {"clarabel", "pytest-xdist"}
+# `pytest -n` is how the plugin runs claims side by side.
+USED_WITHOUT_IMPORT = {"pytest-xdist"}
 
 
 def run(*command, **options):
@@ -46,7 +49,9 @@ def git_url(tmp_path):
     if not shutil.which("git"):
         pytest.skip("needs git")
     repository = tmp_path / "repository"
-    shutil.copytree(ROOT / "boundcheck", repository / "boundcheck")
+    shutil.copytree(
+        ROOT / "boundcheck", repository / "boundcheck", ignore=shutil.ignore_patterns("__pycache__")
+    )
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, repository)
     environment = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
@@ -57,22 +62,27 @@ def git_url(tmp_path):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git_url"])
-def test_an_installed_copy_checks_the_catalogue(request, scratch, source):
+def test_an_installed_copy_checks_proves_and_reports(request, scratch, source):
     site = scratch / "site"
     pip("install", "--no-compile", "--target", site, request.getfixturevalue(source))
-    ids = ["notes-thm-14.1", "notes-thm-14.1-large-steps", "lei-lem-D.1b-projected"]
+    ids = ["hrs-expansive-convex", "lei-lem-D.1b-projected"]
     options = ("--effort", "quick", "--jobs", "1", "--html", "report.html", "--json", "results.json")
+    options += ("--latex", "appendix.tex")
     environment = {**os.environ, "PYTHONPATH": str(site)}
     # A title that only this copy has shows which one ran.
-    marked = site / "boundcheck/catalog/notes-thm-14.1.claim.toml"
+    marked = site / "boundcheck/catalog/hrs-expansive-convex.claim.toml"
     marked.write_text(
         re.sub(r"(?m)^title = .*", 'title = "Installed copy"', marked.read_text("utf-8")), "utf-8"
     )
     run(site / "bin/boundcheck", "check", *ids, *options, env=environment)
 
     results = json.loads(Path("results.json").read_text())["results"]
-    assert [result["verdict"] for result in results] == ["holds", "refuted", "refuted"]
-    assert "Installed copy" in Path("report.html").read_text("utf-8")
+    assert [(result["verdict"], result["proved"]) for result in results] == [
+        ("holds", True),
+        ("refuted", False),
+    ]
+    for report in ("report.html", "appendix.tex"):
+        assert "Installed copy" in Path(report).read_text("utf-8")
 
 
 def test_the_wheel_holds_the_whole_package_and_nothing_else(wheel):
@@ -100,6 +110,11 @@ def test_the_wheel_holds_the_whole_package_and_nothing_else(wheel):
     assert any(name.endswith("/LICENSE") for name in metadata)
     assert "License-Expression: MIT" in text
     assert "[pytest11]\nboundcheck = boundcheck.pytest_plugin" in text
+
+
+def test_the_citation_names_this_version():
+    citation = yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))
+    assert (citation["title"], citation["version"]) == (PROJECT["name"], boundcheck.__version__)
 
 
 def canonical(requirement):

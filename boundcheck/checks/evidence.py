@@ -1,6 +1,7 @@
 """Everything that the kernel has said about one claim, and the result record that it makes."""
 
 import math
+import re
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -22,6 +23,11 @@ from boundcheck.search.examiner import Examiner
 from boundcheck.search.rungs import Ladder
 
 _ROUNDING = 2.0**-48
+
+# What a user's function does when no value of its arguments would help.
+_FAULT_OF_CODE = re.compile(
+    r"raised (Type|Name|Attribute|Import|ModuleNotFound|UnboundLocal)Error|returned \w+, not a float"
+)
 
 
 def closeness(finding: Finding) -> tuple[float, bool]:
@@ -102,9 +108,15 @@ class CaseFile:
         if self.having("suspect"):
             return "suspect", "a Monte Carlo estimate puts lhs above rhs, and samples cannot certify that"
         if undefined := self.having("undefined"):
-            return "inconclusive", (
-                f"the claim is undefined on a case that meets its assumptions: {undefined[0].reason}. "
-                "Add an assumption that excludes it"
+            reason = undefined[0].reason
+            remedy = (
+                "Correct the function, or the formula's call of it"
+                if _FAULT_OF_CODE.search(reason)
+                else "Add an assumption that excludes it"
+            )
+            return (
+                "inconclusive",
+                f"the claim is undefined on a case that meets its assumptions: {reason}. {remedy}",
             )
         if self.unsettled:
             first, means = self.unsettled[0], "samples" if self.unsettled[0].sampled else "exact arithmetic"

@@ -49,7 +49,7 @@ def term_uses(
     """Short searches for each term. Empty if the bound is no sum, or only samples speak of it."""
     if closest.sampled or not ((closest.ratio or 0) > 0 and (terms := summands(claim))):
         return []
-    examiner, found = tools.examiner, []
+    examiner, found = tools.examiner, list[TermUse]()
     # These cases are scored against other bounds, so the claim's own tally leaves them out.
     apart = replace(tools, scorer=Scorer(0, tools.meter, examiner.oracles.returns))
 

@@ -1,11 +1,28 @@
 """The command line. Commands import what they need when they run, so that --help stays quick."""
 
+import gc
 import os
+import sys
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main() -> None:
     # The arrays are small and the claims run side by side, so BLAS threads would only get in the way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from boundcheck.cli.app import run
+    # Importing makes many objects and no garbage, and so collecting often only slows the start.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    from boundcheck.cli.app import BAD_INPUT, run
+    from boundcheck.cli.terminal import forgive_failures
 
-    run()
+    failures = forgive_failures()
+    try:
+        run()
+    except SystemExit:
+        if not failures:
+            raise
+        print(f"standard output cannot be written: {failures[0].strerror}. Redirect it.", file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    finally:
+        # Or else Python's last collection walks over every module.
+        gc.freeze()

@@ -1,12 +1,13 @@
 """The output options that commands share, and what every command does with its results."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from boundcheck.files import require_outputs, write_text
+from boundcheck.files import require_outputs, write_each
 
 if TYPE_CHECKING:
     from boundcheck.results import Run
@@ -49,12 +50,11 @@ class Outputs:
         from boundcheck import report
 
         run = replace(run, commands=(self.command,)) if self.command else run
-        for path, render in (
+        renderers = (
             (self.json, report.to_json),
             (self.junit, report.to_junit),
             (self.markdown, report.to_markdown),
             (self.latex, report.to_latex),
             (self.html, report.to_html),
-        ):
-            if path is not None:
-                write_text(path, render(run))
+        )
+        write_each((path, partial(render, run)) for path, render in renderers if path is not None)

@@ -102,7 +102,7 @@ class Runner:
             if len(self._results.get(position, ())) < len(self.seeds)
         )
         run = Run(tuple(results.values()), bool(unfinished), unfinished)
-        # Files come first, since a closed pipe ends the printing.
+        # Files come first, since printing to a pipe can block.
         with self._noting_errors():
             self.outputs.write(run)
         saved = {position: self._saved(result) for position, result in results.items()}
@@ -156,14 +156,19 @@ def _merged(results: list[Result]) -> Result:
 
 
 class _Interruption:
-    """Ctrl-C and SIGTERM stop the search. A second one must not cost the outputs, and `timeout` sends two."""
+    """A signal stops the search. A second one must not cost the outputs, and `timeout` sends two."""
 
     def __init__(self) -> None:
         self.is_allowed = True
         self._last = -math.inf
 
     def __enter__(self) -> Self:
-        self._previous = {number: signal.signal(number, self._handle) for number in workers.STOP_SIGNALS}
+        self._previous = {
+            number: signal.signal(number, self._handle)
+            for number in workers.STOP_SIGNALS
+            # Under nohup, a run outlives its terminal.
+            if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN
+        }
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -1,6 +1,7 @@
 """Checking calls: of a loss, of a function, and of the forms over sequences and chance."""
 
 import ast
+import difflib
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -67,7 +68,12 @@ def check_call(checker: Checker, tree: ast.Call, scope: Scope) -> Node:
     if name == "len":
         return loops.length(checker, checker.sequence(arguments_of(name, tree, scope, ["x"])["x"], scope))
     known = [*FUNCTIONS, *objects.FORMS, *names.FORMS, *checker.spec.functions]
-    remedy = names.how_to_define(name, checker.spec) or suggestion(name, known)
+    if set(difflib.get_close_matches(name, known, n=1)) & set(mechanisms.FORMS):
+        # Another mechanism would make another theorem.
+        remedy = suggestion(name, mechanisms.FORMS, slips_only=True)
+    else:
+        remedy = suggestion(name, known)
+    remedy = names.how_to_define(name, checker.spec) or remedy
     raise scope.error(tree, f"`{name}` is not defined", remedy)
 
 
@@ -94,6 +100,8 @@ def _loss_at_point(checker: Checker, tree: ast.Call, scope: Scope) -> Node:
     loss = checker.check(tree.func, scope)
     if loss.type not in objects.MIXTURES:
         remedy = "An entry is x[t]." if loss.type is Type.SEQUENCE else "Write a product with *: G * (a + b)."
+        if isinstance(tree.func, ast.Name) and name_of(tree.func) == "inf":
+            remedy = "`inf` is infinity. Write f(argmin(f)) for the least loss, or min(...) over a sequence."
         raise scope.error(tree, f"this is {loss.type.value}, which cannot be called", remedy)
     point = _point_of_a_loss(checker, arguments_of("f", tree, scope, ["x"])["x"], scope)
     if loss.type is Type.OPERATOR:

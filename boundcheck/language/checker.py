@@ -20,7 +20,7 @@ _FOLDS: dict[str, Callable[[reals.Real, reals.Real], reals.Real]] = {
 }
 _REMEDIES = {
     Type.POINT: "Take its norm(...), a dot(...) or a coordinate x[0].",
-    Type.SEQUENCE: "Take an entry x[t], or reduce it, as in sum(e^2 for e in eta).",
+    Type.SEQUENCE: "Take an entry x[t], or reduce it, as in max(eta) or sum(e^2 for e in eta).",
     Type.LOSS: "Apply it to a point, as in f(w).",
     Type.MECHANISM: "Measure it, as in dp_epsilon(m, delta).",
     Type.SET: "Use diameter(W), radius(W) or max_norm(W).",

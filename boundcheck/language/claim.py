@@ -1,12 +1,13 @@
 """A claim: made from keywords or read from a file, and checked as it is made."""
 
+import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from boundcheck.errors import InputError
-from boundcheck.files import read_text
+from boundcheck.files import read_text, write_text
 from boundcheck.kernel.problem import Problem
 from boundcheck.kernel.sorts import Case
 from boundcheck.language import limits
@@ -30,7 +31,7 @@ class Claim:
     The keywords are the fields of a claim file. `functions` maps names to Python functions that formulas
     may call, floats in and a float out. Bad input raises `InputError`.
 
-    `id`, `title` and `expect` are public. The other attributes are the package's own, and may change.
+    `id`, `title`, `expect` and `save` are public. The other attributes are the package's own, and may change.
     """
 
     def __init__(
@@ -73,6 +74,18 @@ class Claim:
     @property
     def expect(self) -> Expected:
         return self.spec.expect
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the claim, with its examples, as a file that `load` reads. It replaces any file there."""
+        if not isinstance(path, str | os.PathLike) or not os.fspath(path).lower().endswith(".toml"):
+            raise InputError(f"a claim cannot be saved as {path!r}. Give a path that ends in {SUFFIX}.")
+        if self.spec.functions:
+            raise InputError(f"{self.id} calls Python functions, which no file can hold. Keep it in Python.")
+        text = self.spec.source.text
+        write_text(
+            Path(path), text if text and says_the_same(text, self.fields) else self.file_text(self.examples)
+        )
+        return Path(path)
 
     def read_case(self, table: object, index: int = 0) -> Case:
         return read_case(table, self.spec, self.problems, index)

@@ -55,7 +55,7 @@ def written_law(name: str, value: object, parse: Parse) -> ParsedFormula | None:
         case ast.Call(ast.Name(law)) if law in LAWS:
             return formula
         case ast.Call(ast.Name(word)) | ast.Name(word) if word not in LAWS:
-            raise formula.error(None, f"`{word}` is not a law", suggestion(word, LAWS))
+            raise formula.error(None, f"`{word}` is not a law", suggestion(word, LAWS, slips_only=True))
     raise formula.error(
         None, "this is not one law", "Write one such as rademacher(), and put a formula of it under [let]."
     )

@@ -109,7 +109,9 @@ def read_word(value: object, where: str, known: Sequence[str]) -> str:
         "neighbour", "neighbor"
     )
     if word not in known:
-        raise InputError(f"{where} has the unknown word `{value}`. {suggestion(word, known)}")
+        raise InputError(
+            f"{where} has the unknown word `{value}`. {suggestion(word, known, slips_only=True)}"
+        )
     return word
 
 

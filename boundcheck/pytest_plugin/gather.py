@@ -4,18 +4,24 @@ import signal
 import threading
 from collections.abc import Generator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from boundcheck import report
 from boundcheck.errors import InputError
-from boundcheck.files import require_outputs, write_text
+from boundcheck.files import require_outputs, write_each
 from boundcheck.pytest_plugin.names import SUFFIX
 from boundcheck.report.merge import merge
 from boundcheck.results import Result, Run
 
-_RENDERERS = {"html": report.to_html, "json": report.to_json, "markdown": report.to_markdown}
+_RENDERERS = {
+    "html": report.to_html,
+    "json": report.to_json,
+    "markdown": report.to_markdown,
+    "latex": report.to_latex,
+}
 _RAN_TO_THE_END = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
@@ -29,6 +35,7 @@ class Gatherer:
         self._runs: list[Run] = []
         self._collected: list[str] = []
         self._finished: set[str] = set()
+        self._failure = ""
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:
@@ -55,7 +62,7 @@ class Gatherer:
         if report.when != "setup" or not report.passed:
             self._finished.add(report.nodeid)
 
-    def pytest_sessionfinish(self, exitstatus: int) -> None:
+    def pytest_sessionfinish(self, session: pytest.Session, exitstatus: int) -> None:
         run = merge(self._runs)
         left = [test for test in self._collected if test not in self._finished]
         run = replace(
@@ -64,10 +71,15 @@ class Gatherer:
             partial=bool(left) or exitstatus not in _RAN_TO_THE_END,
             unfinished=tuple(filter(None, map(_claim_name, left))),
         )
-        for output, path in self._paths.items():
-            write_text(path, _RENDERERS[output](run))
+        try:
+            write_each((path, partial(_RENDERERS[output], run)) for output, path in self._paths.items())
+        except InputError as error:
+            self._failure, session.exitstatus = str(error), pytest.ExitCode.USAGE_ERROR
 
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+    def pytest_terminal_summary(self, terminalreporter: "pytest.TerminalReporter") -> None:
+        if self._failure:
+            terminalreporter.write_line(f"boundcheck: {self._failure}", red=True)
+            return
         for path in self._paths.values():
             terminalreporter.write_line(f"boundcheck wrote {path}")
 

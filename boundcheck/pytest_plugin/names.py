@@ -4,6 +4,6 @@ import pytest
 
 SUFFIX = ".claim.toml"
 KEPT_CASES = ".boundcheck"
-OUTPUTS = ("html", "json", "markdown")
+OUTPUTS = ("html", "json", "markdown", "latex")
 RESULTS = pytest.StashKey[list[str]]()
 """An item's results as JSON, which xdist can carry from a worker."""

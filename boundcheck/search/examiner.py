@@ -98,8 +98,11 @@ class Examiner:
             if all(evaluator.array(each.condition).item() == 1 for each in problem.assumptions):
                 evaluator.value(problem.claim.lhs)
                 evaluator.value(problem.claim.rhs)
-        except TooMuchWorkError as error:
-            raise (OverBudgetError() if work < options.work else error) from None
+        except TooMuchWorkError:
+            if work == options.work:
+                raise
+            self._meter.spend(work)
+            raise OverBudgetError from None
         self._meter.spend(Price.REHEARSED * evaluator.meter.spent)
 
     def case_of(self, candidate: Candidate) -> Case:

@@ -36,6 +36,10 @@ def candidates(draw: st.DrawFn, spaces: Sequence[Space], forms: Forms, small: bo
 
 def generate(strategy: st.SearchStrategy[Drawn], count: int, seed: int) -> list[Drawn]:
     """Up to `count` values, whatever Hypothesis profile the user has loaded."""
+    if hypothesis.currently_in_test_context():
+        # Hypothesis refuses to run inside a user's own @given, of which another thread knows nothing.
+        with ThreadPoolExecutor(1) as apart:
+            return apart.submit(np.errstate(all="ignore")(lambda: generate(strategy, count, seed))).result()
     found: list[Drawn] = []
 
     @hypothesis.seed(seed)
@@ -53,10 +57,5 @@ def generate(strategy: st.SearchStrategy[Drawn], count: int, seed: int) -> list[
     def collect(value: Drawn) -> None:
         found.append(value)
 
-    if hypothesis.currently_in_test_context():
-        # Hypothesis refuses to run inside a user's own @given, of which another thread knows nothing.
-        with ThreadPoolExecutor(1) as apart:
-            apart.submit(np.errstate(all="ignore")(collect)).result()
-    else:
-        collect()
+    collect()
     return found

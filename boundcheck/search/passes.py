@@ -279,6 +279,8 @@ def simplest(
         [each for each in PASSES if each.name not in without],
     )
     for each in passes:
+        if tools.meter.is_late():
+            return simplifier.best
         if each.climbs and may_climb and (each.is_frugal or not simplifier.best.is_dear):
             each.apply(simplifier)
     simplifier = Simplifier(spaces, tools, simplifier.best, without)

@@ -49,7 +49,7 @@ def batch_size(form: Form) -> int:
 
 class Scorer:
     def __init__(self, seed: int, meter: Meter, memo: dict[Any, Any]) -> None:
-        self.tally, self._meter = Tally(), meter
+        self.tally, self._meter, self._was_dear = Tally(), meter, False
         self._enumerating = FloatOptions(outcomes=2**16, work=min(meter.dearest, WORK_LIMIT), memo=memo)
         self._sampling = replace(self._enumerating, sampling=MonteCarlo(_SAMPLES, (seed, 0)))
 
@@ -62,7 +62,9 @@ class Scorer:
         longest_range: int = LONG_RANGE,
         count: bool = True,
     ) -> Round | None:
-        """None if the batch is too large to evaluate."""
+        """None if the batch is too large to evaluate, or if batches are dear and the budget has run out."""
+        if self._was_dear and self._meter.is_late():
+            return None
         options = replace(self._sampling if form.sampled else self._enumerating, longest_range=longest_range)
         space, meter = form.space, self._meter
         if form.is_merged:
@@ -83,6 +85,7 @@ class Scorer:
             meter.spend(options.work / 4 if isinstance(error, TooMuchWorkError) else Price.DEAR_BATCH)
             return None
         meter.spend(scores.work)
+        self._was_dear = scores.work > Price.DEAR_BATCH
         for miss in decoding.misses:
             if (outside := ~(miss.ravel() <= 1 + 1e-13)).any():
                 _reject(scores, outside, np.nan_to_num(np.log(miss.ravel()), nan=50, posinf=50))

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,10 +20,11 @@ _ROLES = ("counterexample", "undefined", "tightest")
 
 
 def file_stem(claim_id: str) -> str:
-    """An id is free text, but a file name must stay inside its folder."""
+    """An id is free text, but a file name must stay inside its folder, and in the system's encoding."""
+    encoding = sys.getfilesystemencoding()
+    spelled = claim_id.encode(encoding, "backslashreplace").decode(encoding)
     return (
-        re.sub(r"[^\w.+-]+", "-", claim_id).strip(".-")[:120].encode()[:200].decode(errors="ignore")
-        or "claim"
+        re.sub(r"[^\w.+-]+", "-", spelled).strip(".-")[:120].encode()[:200].decode(errors="ignore") or "claim"
     )
 
 

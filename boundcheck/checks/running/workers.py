@@ -16,7 +16,7 @@ from boundcheck.errors import InputError
 from boundcheck.threads import IS_ABANDONED, Abandoned, one_at_a_time
 
 Outcome = TypeVar("Outcome")
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+STOP_SIGNALS = tuple(each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP"))
 _CONNECT_SECONDS = 10
 _IDLE_SECONDS = 0.2
 
@@ -71,9 +71,9 @@ def _hold_signals(hold: bool) -> None:
 
 
 def _serve(connection: Connection) -> None:
-    # The parent decides what Ctrl-C means.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    # The parent decides what Ctrl-C and a closed terminal mean.
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_DFL if number == signal.SIGTERM else signal.SIG_IGN)
     _hold_signals(False)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:

@@ -86,7 +86,9 @@ class NoisySgd(Mechanism):
             if name not in given:
                 raise InputError(f"`{name}` has no default. Use one of: {', '.join(known)}.")
             if (word := str(given[name])) not in known:
-                raise InputError(f"`{word}` is not a kind of {name}. {suggestion(word, known)}")
+                raise InputError(
+                    f"`{word}` is not a kind of {name}. {suggestion(word, known, slips_only=True)}"
+                )
         sampling, adjacency = str(given["sampling"]), given["adjacency"]
         if adjacency not in ADJACENCIES[sampling]:
             supported = " or ".join(f"`{word}`" for word in ADJACENCIES[sampling])

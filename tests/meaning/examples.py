@@ -38,7 +38,15 @@ def an_example(rng, fields, sizes):
 
     values = {"h": number(), "q": number(1, 4, 5), "coef": [number() for _ in range(3)]}
     values["u"] = point(1 if "domain" in fields else 6)
+    values["grid"] = [[number() for _ in range(3)] for _ in range(2)]
     example = {name: values[name] for name in fields["vars"]}
+
+    def law(**ahead):
+        probs = rng.choice([["1/2", "1/2"], ["1/3", "2/3"], ["1/5", "4/5"], [0, 1]])
+        return {"values": [number(), number()], "probs": probs, **ahead}
+
+    laws = {"rv_x": law(), "rv_y": [law(), law()], "rv_a": [law(next=[1, rng.choice([0, 2])]), law(), law()]}
+    example |= {name: laws[name] for name in fields.get("random", ()) if name in laws}
     if setting == "function":
         example["f"] = loss()
     elif setting != "numbers":

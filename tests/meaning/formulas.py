@@ -1,6 +1,7 @@
 """The reference's reading of a formula: Python's syntax tree, walked afresh at every use."""
 
 import ast
+import math
 import re
 from fractions import Fraction
 from typing import NamedTuple
@@ -53,7 +54,9 @@ class Formulas:
 
     def __init__(self, numbers, lets, most_work):
         self.numbers, self._work_left = numbers, most_work
-        self.lets = {name: parse(text).value for name, text in lets.items()}
+        headings = {key: re.findall(r"\w+", key) for key in lets}
+        self.lets = {headings[key][0]: parse(text).value for key, text in lets.items()}
+        self._parameters = {name: parameters for name, *parameters in headings.values() if parameters}
 
     def predefined(self, name, scope):
         raise NotImplementedError
@@ -128,7 +131,7 @@ class Formulas:
         clause, *inner_clauses = clauses
         items = self._sequence(clause.iter, scope)
         for turn, item in enumerate(items):
-            variables = {**scope.variables, clause.target.id: item}
+            variables = {**scope.variables, **_unpacked(clause.target, item)}
             inner = scope._replace(variables=variables, turns=(*scope.turns, turn))
             kept = self.all_true(clause.ifs, inner)
             if kept is None or (kept and not self._loop(entry, inner_clauses, inner, entries)):
@@ -140,6 +143,8 @@ class Formulas:
 
     def _sequence(self, tree, scope):
         value = self.value(tree, scope)
+        if value is None and not isinstance(tree, ast.Name | ast.BinOp) and _holds_rows(tree):
+            return Broken()
         return value if isinstance(value, list) else list(self.numbers.point(value))
 
     def _Subscript(self, tree, scope):
@@ -163,13 +168,34 @@ class Formulas:
 
     def _Call(self, tree, scope):
         name, numbers = getattr(tree.func, "id", None), self.numbers
+        if name in self._parameters:
+            arguments = zip(
+                self._parameters[name], (self.value(each, scope) for each in tree.args), strict=True
+            )
+            inner = scope._replace(variables={**scope.variables, **dict(arguments)}, uses=(*scope.uses, tree))
+            return self.value(self.lets[name], inner)
+        if name in ("zip", "enumerate"):
+            first, *others = (self.value(argument, scope) for argument in tree.args)
+            items = zip(first, *others, strict=False) if name == "zip" else enumerate(first, *others)
+            return Broken() if isinstance(first, Broken) else [list(item) for item in items]
+        if name in ("comb", "factorial"):
+            whole = [numbers.whole(self.value(argument, scope)) for argument in tree.args]
+            return None if None in whole else getattr(math, name)(*whole)
+        if name == "log2":
+            return numbers.scalar("/", numbers.apply("log", self.value(tree.args[0], scope)), numbers.log(2))
         if name in (None, "f", "F", "F_S", "F_S2", "removed", "added", *scope.variables, *self.lets):
             loss, point = self.value(tree.func, scope), numbers.point(self.value(tree.args[0], scope))
             return None if loss is None or None in point else self.of_loss(loss, "value", point)
         if name in _COORDINATEWISE:
             return numbers.apply(name, self.value(tree.args[0], scope))
         if name in ("norm", "dot", "clip"):
-            return getattr(numbers, name)(*(self.value(argument, scope) for argument in tree.args))
+            arguments = [self.value(argument, scope) for argument in tree.args]
+            if name == "norm" and len(arguments) == 2:
+                sizes = type(arguments[0])(numbers.apply("abs", each) for each in arguments[0])
+                return self._reduce("sum" if arguments[1] == 1 else "max", sizes)
+            return getattr(numbers, name)(
+                *(tuple(each) if type(each) is list else each for each in arguments)
+            )
         if name == "range":
             ends = [numbers.whole(self.value(argument, scope)) for argument in tree.args]
             return Broken() if None in ends else list(range(*ends))
@@ -197,6 +223,22 @@ class Formulas:
             return numbers.fold("*", items, 1)
         total = numbers.fold("+", items, 0)
         return total if name == "sum" else numbers.combine("/", total, len(items))
+
+
+def _holds_rows(tree):
+    """Whether a choice is one between sequences, so that where it is missing, so is the length."""
+    if isinstance(tree, ast.IfExp):
+        return isinstance(tree.body, ast.List)
+    inner = getattr(tree, "value", None)
+    return getattr(inner, "id", "") in ("grid", "rv_s") or isinstance(
+        getattr(inner, "elts", [0])[0], ast.List
+    )
+
+
+def _unpacked(target, item):
+    if isinstance(target, ast.Name):
+        return {target.id: item}
+    return {name: x for pair in zip(target.elts, item, strict=True) for name, x in _unpacked(*pair).items()}
 
 
 def _until(decisive, truths):

@@ -12,6 +12,15 @@ _HOLE = re.compile(r"<([A-Z])(\d?)(?::(\w+))?>")
 # Few names, so that loops shadow each other and a let meets another loop's variable of the same name.
 _LOOP_NAMES = {"K": "ij", "N": "xy", "P": "vp", "L": "zef"}
 _MOST_DRAW_SITES = 3
+# With the number of outcomes of each.
+_RANDOM = {
+    "rv_k": ("binomial(2, q)", 3),
+    "rv_c": ({"law": "choice([q, 0, 1 - q])", "length": 3}, 8),
+    "rv_s": ({"law": "rademacher()", "length": [2, 1]}, 4),
+    "rv_x": ({"min": -2, "max": 2, "length": 2}, 6),
+    "rv_y": ({"min": -2, "max": 2, "length": 2, "identical": False}, 4),
+    "rv_a": ({"min": -2, "max": 2, "length": 2, "adapted": True}, 4),
+}
 _MOST_EVALUATIONS = 70
 
 
@@ -62,6 +71,8 @@ class _Writer:
 
     def claim(self):
         rng, fields = self._rng, self._fields
+        if self._maybe(0.7 if self._setting == "numbers" else 0.2):
+            self._facts.add(rng.choice(list(_RANDOM)))
         if self._setting != "numbers":
             self._learning_fields()
         top = Place("claim", random=False, paired=self._setting == "neighbors")
@@ -76,21 +87,27 @@ class _Writer:
         fields["claim"] = f"{left} {relation} {right}"
         if self._maybe(0.05, "assume"):
             fields["assume"] = [self._fill("<C> or <C> or <F> > 0", top, 0)]
+        if "twice(" in repr([fields, self._lets]):
+            self._lets["twice(arg, other)"] = "sum(arg * (arg - at) for at in range(2)) + other"
         if self._lets:
             fields["let"] = self._lets
         variables = {
             "h": {"min": -2, "max": 2},
             "q": {"min": 0, "max": 1},
             "coef": {"min": -2, "max": 2, "length": 3},
+            "grid": {"min": -2, "max": "2 + 0^2", "length": [2, 3]},
             "u": "point",
         }
         words = set(re.findall(r"[A-Za-z_][A-Za-z_0-9]*", repr(fields)))
+        if named := {name: law for name, (law, _) in _RANDOM.items() if name in words}:
+            fields["random"] = named
+            words |= set(re.findall(r"\bq\b", repr(named)))
         fields["vars"] = {name: bounds for name, bounds in variables.items() if name in words}
         example, constructs = an_example(rng, fields, self._sizes("random_t" in words))
         return Generated({**fields, "example": [example]}, frozenset(self._constructs | constructs) - {""})
 
     def _side(self, top):
-        if self._setting == "numbers" and self._rng.random() < 0.9:
+        if self._setting == "numbers" and not self._facts and self._rng.random() < 0.9:
             return self._write("N", top, 3)
         if "coupled" in self._facts and self._rng.random() < 0.6:
             form = "<J>" if top.paired else self._rng.choice(["mean_pair(<J:pair>)", "worst_pair(<J:pair>)"])
@@ -136,7 +153,7 @@ class _Writer:
         if self._maybe(0.25, "output"):
             fields["output"] = self._write("P", Place("output"), rng.choice([0, 1]))
         is_sampled = fields.get("sampling", "cyclic") != "cyclic" or self._setting == "population"
-        if not (is_sampled or self._draws or "random_t" in repr([fields, self._lets])):
+        if not (is_sampled or self._draws or re.search("random_t|rv_", repr([fields, self._lets]))):
             facts.add("certain")
 
     def _table(self):
@@ -155,6 +172,9 @@ class _Writer:
         if self._maybe(0.25, "a number as state"):
             line("init", "s = <N>", "s", "N")
             facts.add("number_state")
+        if self._maybe(0.15):
+            line("init", "row = [<N>, 0]")
+            facts.add("row_state")
         variables["t"] = ("K", True)
         if self._maybe(0.3, "local name"):
             line("step", "g = <P>", "g", "P")
@@ -173,6 +193,8 @@ class _Writer:
             facts.add("coupled")
             updates = ["w += sum(<X:examples>)"]
         line("step", rng.choice(updates))
+        if "row_state" in facts:
+            line("step", rng.choice(["row[<I> % 2] += <N>", "row[t % 2] = <N>", "row = [row[1], <N>]"]))
         if "s" in variables:
             line("step", rng.choice(["s += <N>", "s = <N> - s", "s *= <N>"]))
         if self._maybe(0.1, "w assigned twice"):
@@ -193,6 +215,7 @@ class _Writer:
             "result": "algorithm" in facts and in_claim,
             "history": "steps" in facts and place.random and (in_claim or part == "output"),
             "random_t": "steps" in facts and place.random and part != "certain",
+            "named": place.random and part != "certain",
             "step": part == "step",
             "list": "list" in facts and part == "step",
             "draws": not in_claim and len(self._draws) < _MOST_DRAW_SITES,
@@ -268,7 +291,16 @@ class _Writer:
         self._draws.append((*place.repeats, "d"))
         self._constructs |= {f"draw in {place.part}", f"draw in {self._setting}"}
         self._constructs.add("draw in nested loops" if place.loops > 1 else "")
-        return f"bernoulli({self._rng.choice(rates)})"
+        rate = self._rng.choice(rates)
+        if not self._maybe(0.4, "a law in a table"):
+            return f"bernoulli({rate})"
+        if self._maybe(0.6, "a law that depends on the run"):
+            own = "w[0]" if "w" in place.variables else "F_S(u)" if "Z" in self._facts else "h"
+            rate = f"(1 / 3 if {own} > 1 / 7 else {rate})"
+        laws = [f"coin({rate})", f"binomial(2, {rate})", f"choice([{rate}, 0, 1 - {rate}])", "draw(range(2))"]
+        if "Z" in self._facts and self._maybe(0.3, "draw(S)"):
+            laws = ["(draw(S)(u) > 1 / 7)"]
+        return self._rng.choice([f"bernoulli({rate})", *(f"(zero + {law})" for law in laws * 2)])
 
     def _fill(self, template, place, depth):
         written = {}
@@ -338,6 +370,7 @@ class _Writer:
         positions = {"iid": n**examples, "shuffle": math.prod(n - draw % n for draw in range(examples))}
         tosses = sum(math.prod(sizes.get(size, 1) for size in repeats) for repeats in self._draws)
         sizes["draws"] = positions.get(fields.get("sampling"), 1) * 2**tosses * sizes["T"] ** reads_random_t
+        sizes["draws"] *= math.prod(_RANDOM[name][1] for name in fields.get("random", ()))
         datasets = sizes["Z"] ** n if self._setting == "population" else 1
         sizes |= {"outcomes": sizes["draws"] * datasets, "pairs": datasets * sizes["Z"] * n}
         return max((math.prod(sizes[size] for size in repeats) for repeats in self._forms), default=1)

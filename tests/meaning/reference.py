@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
 
+from tests.meaning import laws
 from tests.meaning.arithmetic import Arithmetic
 from tests.meaning.formulas import OPERATORS, RELATIONS, Formulas, Scope, parse
 from tests.meaning.losses import exact, mixture, read_loss
@@ -82,7 +83,7 @@ class Reference(Formulas):
         for clause in tree.generators:
             if self._reads_the_draw(clause.iter, names):
                 return True
-            names = names - {clause.target.id}
+            names = names - {part.id for part in ast.walk(clause.target) if isinstance(part, ast.Name)}
             if any(self._reads_the_draw(test, names) for test in clause.ifs):
                 return True
         return self._reads_the_draw(tree.elt, names)
@@ -139,7 +140,9 @@ class Reference(Formulas):
         if name in self._fields.get("vars", {}) and name not in ("n", "T", "d"):
             value = exact(self._example[name])
             is_sequence = type(value) is tuple and self._fields["vars"][name] != "point"
-            return list(value) if is_sequence else value
+            return [list(each) if type(each) is tuple else each for each in value] if is_sequence else value
+        if name in self._fields.get("random", {}):
+            return self._random_variable(name, scope.outcome)
         match name:
             case "d":
                 return self.numbers.dimension
@@ -169,12 +172,32 @@ class Reference(Formulas):
                 return scope.outcome.uniform(name, range(self._steps))
             case "hit":
                 draws = range(self._steps * self._batch if self._draws_examples else 0)
-                return scope.pair.position in [self._drawn_position(scope, draw) for draw in draws]
+                positions = [self._drawn_position(scope, draw) for draw in draws]
+                if "draw(S)" in repr(self._fields):
+                    for run in (0, 1):
+                        self._of_one_run("path", scope, run), self._of_one_run("w", scope, run)
+                    positions += [at for key, (_, at) in scope.outcome.made.items() if key[0] == "picked"]
+                return scope.pair.position in positions
             case "b0" | "G" | "M" | "beta" | "mu" | "rho":
                 return exact(self._example[name])
         if name.endswith("2"):
             return self._of_one_run(name[:-1], scope, 1)
         return self._of_one_run(name, scope, scope.run or 0)
+
+    def _random_variable(self, name, outcome):
+        declared = self._fields["random"][name]
+        declared = {"law": declared} if isinstance(declared, str) else declared
+        if "law" not in declared:
+            return laws.of_unknown_laws(outcome, name, declared, self._example[name])
+        law = parse(declared["law"]).value
+        options = laws.options_of(law.func.id, [self.value(each, Scope({})) for each in law.args])
+
+        def copies(lengths, *place):
+            if not lengths:
+                return outcome.draw((name, place), options)
+            return [copies(lengths[1:], *place, position) for position in range(lengths[0])]
+
+        return copies(_listed(declared.get("length", [])))
 
     def _of_one_run(self, name, scope, run):
         match name:
@@ -232,11 +255,20 @@ class Reference(Formulas):
     def _assign(self, lines, variables, scope):
         for line in lines:
             value = self.value(line.value, scope._replace(variables=variables))
+            target, own = (
+                getattr(line, "target", None) or line.targets[0],
+                scope._replace(variables=variables),
+            )
+            name, is_entry = getattr(target, "value", target).id, isinstance(target, ast.Subscript)
+            index = self.numbers.whole(self.value(target.slice, own)) if is_entry else None
             if isinstance(line, ast.AugAssign):
-                name = line.target.id
-                value = self.numbers.combine(OPERATORS[type(line.op)], variables[name], value)
-            else:
-                name = line.targets[0].id
+                old = variables[name][index or 0] if is_entry else variables[name]
+                value = self.numbers.combine(OPERATORS[type(line.op)], old, value)
+            if is_entry:
+                value = [
+                    None if index is None else value if at == index else x
+                    for at, x in enumerate(variables[name])
+                ]
             variables = {**variables, name: value}
         return variables
 
@@ -248,12 +280,24 @@ class Reference(Formulas):
         return numbers.combine("+", center, numbers.clip(numbers.combine("-", point, center), radius))
 
     def call(self, name, tree, scope):
-        if name in ("E", "Pr", "worst"):
+        if name in ("E", "Pr", "Var", "worst"):
             return self._over_outcomes(name, tree, scope)
+        if name in ("entropy", "info"):
+            return self._information(tree, scope)
+        if name == "draw" and getattr(tree.args[0], "id", "") == "S":
+            position = scope.outcome.uniform(
+                ("picked", tree, scope.uses, scope.update, scope.turns), range(self._n)
+            )
+            return self.predefined("S", scope)[position]
         if name in ("mean_pair", "worst_pair"):
             return self._over_pairs(name, tree.args[0], scope)
         numbers, arguments = self.numbers, [self.value(argument, scope) for argument in tree.args]
+        if name in laws.LAWS:
+            options, key = laws.options_of(name, arguments), (tree, scope.uses, scope.update, scope.turns)
+            return laws.inverted(scope.outcome, key, options) if options else numbers.missing()
         match name, *arguments:
+            case "kl" | "tv", p, q:
+                return None if p is None else laws.distance(numbers, name, p, q)
             case "bernoulli", rate:
                 return self._bernoulli(rate, tree, scope)
             case "project", point:
@@ -282,7 +326,9 @@ class Reference(Formulas):
         if self._fault == "reused draw" and scope.turns:
             key = (tree, scope.uses, scope.turns[-1])
         sides = [(1 - rate, 0), (rate, 1)]
-        return tuple(scope.outcome.draw((key, axis), sides) for axis in range(self.numbers.dimension))
+        return tuple(
+            laws.inverted(scope.outcome, (key, axis), sides) for axis in range(self.numbers.dimension)
+        )
 
     def _within_the_ball(self, minimiser):
         assert "W" not in self._example or len(minimiser) == 1, "projecting minimises only on a line"
@@ -301,19 +347,49 @@ class Reference(Formulas):
         return nearest if name == "prox" else numbers.combine("/", move, step)
 
     def _over_outcomes(self, name, tree, scope):
-        numbers, conditions = self.numbers, [keyword.value for keyword in tree.keywords]
+        numbers, named = self.numbers, {keyword.arg: keyword.value for keyword in tree.keywords}
+        conditions, knowing = [named[key] for key in named if key == "given"], named.get("knowing")
+        known = knowing and laws.key_of(self.value(knowing, scope))
 
         def experiment(outcome):
             inner = scope._replace(outcome=outcome)
+            if knowing and (seen := laws.key_of(self.value(knowing, inner))) != known:
+                return None if _is_missing(seen) else False, None
             if not (is_given := self.all_true(conditions, inner)):
                 return is_given, None
             return True, self.all_true(tree.args, inner) if name == "Pr" else self.value(tree.args[0], inner)
 
         outcomes = every_outcome(experiment)
         kept = [(chance, value) for chance, (is_given, value) in outcomes if is_given]
-        if not kept or any(is_given is None for _, (is_given, _) in outcomes):
+        if (
+            not kept
+            or (knowing and _is_missing(known))
+            or any(is_given is None for _, (is_given, _) in outcomes)
+        ):
             return numbers.missing()
+        if name == "Var":
+            gaps = [(chance, numbers.combine("-", value, self._average(kept))) for chance, value in kept]
+            kept = [
+                (p, numbers.dot(gap, gap) if type(gap) is tuple else numbers.scalar("*", gap, gap))
+                for p, gap in gaps
+            ]
         return self._largest(kept) if name == "worst" else self._average(kept)
+
+    def _information(self, tree, scope):
+        """By entropies: I(x; y | z) = H(x, z) + H(y, z) - H(x, y, z) - H(z)."""
+        trees = [tree.args[0], tree.args[-1], *(keyword.value for keyword in tree.keywords)]
+        outcomes = every_outcome(
+            lambda each: [self.value(one, scope._replace(outcome=each)) for one in trees]
+        )
+        if any(_is_missing(values) for _, values in outcomes):
+            return self.numbers.missing()
+        xz, yz, xyz, z = (
+            laws.entropy(
+                self.numbers, [(p, [values[i] for i in kept] + values[2:]) for p, values in outcomes]
+            )
+            for kept in ([0], [1], [0, 1], [])
+        )
+        return self.numbers.scalar("-", self.numbers.scalar("+", xz, yz), self.numbers.scalar("+", xyz, z))
 
     def _over_pairs(self, name, tree, scope):
         found = []
@@ -333,6 +409,10 @@ class Reference(Formulas):
         numbers = self.numbers
         total = numbers.fold("+", (numbers.combine("*", chance, value) for chance, value in weighted), 0)
         return numbers.combine("*", total, 1 / Fraction(sum(chance for chance, _ in weighted)))
+
+
+def _is_missing(value):
+    return any(map(_is_missing, value)) if isinstance(value, list | tuple) else value is None
 
 
 def _replaced(dataset, position, added):

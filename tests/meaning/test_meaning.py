@@ -27,6 +27,7 @@ CONSTRUCTS = {
     "let", "let used again", "let that draws", "let that reads a loop or a table",
     "several for clauses", "filter", "draw in a filter", "draw in nested loops", "a draw for each example",
     *(f"draw in {place}" for place in ("start", "init", "step", "output", "function", *_WITH_DATA)),
+    "a law in a table", "a law that depends on the run", "draw(S)",
     "a loss twice in Z", "a count of 0", "a probability of 0", "d = 2", "tie", "<=", ">=", "==", "<", ">",
 }
 # fmt: on

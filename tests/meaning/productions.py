@@ -177,8 +177,7 @@ BRANCHES = {
         ("draw in a loop", 4, "draws", "(u * sum(<D:each>))", "(zero + sum(<D:each>))"),
     ),
     "L": _rows(
-        # Round brackets before an argument would be refused, as a product without its sign.
-        ("conditional loss", 1, "", "[<L> if <C> else <L>][0]"),
+        ("conditional loss", 1, "", "(<L> if <C> else <L>)"),
         ("list of losses", 0.5, "", "[<L>, <L>][<I> % 2]", "[<L:whole>][0]"),
         ("entry of a slice", 0.5, "data", "S[n - 1:][0]", "S[:n][<I> % n]"),
         ("may be out of range", 0.15, "data", "S[<I>]", "S[<I> - d]", "Z[<I>]"),

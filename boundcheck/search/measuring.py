@@ -62,7 +62,7 @@ class MeasuringFitter(Fitter):
         small = {codec.name: 2 for codec in self.space.sizes.values()}
         for codec in self._lengths:
             if isinstance(codec, LengthCodec) or "dimension" not in self.space.sizes:
-                sizes = [codec.high, codec.high // 10] if codec.high > 1000 else [codec.high]
+                sizes = [codec.high // 10, codec.high] if codec.high > 1000 else [codec.high]
                 yield from ({**small, codec.name: size} for size in sizes)
 
     def fit(self, draft: Draft, keep_sizes: bool, is_known: bool = False) -> tuple[Draft, bool]:

@@ -18,7 +18,7 @@ from boundcheck.solvers.floats.sampled import Sampled
 COUNTLESS = 1e12
 _PLAN, _WORK = MonteCarlo(4, (0,)), 200_000
 # Counts are listed in one go, so each costs less than a path does.
-_COUNTS_FOR_AN_OUTCOME = 1.25
+_COUNTS_FOR_AN_OUTCOME, _MANY_SIDES = 1.25, 256
 
 
 class _Counted(Sampled):
@@ -45,7 +45,7 @@ class _Counted(Sampled):
         return super()._draw_example(pile, index)
 
     def _toss(self, chances: Sequence[Array] | Array) -> Array:
-        self._branch(len(chances))
+        self._branch(len(chances) / (_COUNTS_FOR_AN_OUTCOME if len(chances) > _MANY_SIDES else 1))
         return super()._toss(chances)
 
     def counts(self, size: int, chances: Array) -> Array:

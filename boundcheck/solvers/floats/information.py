@@ -18,6 +18,7 @@ from boundcheck.solvers.work import Price
 
 # Values that agree to this many parts of the largest count as one.
 _GRID, _ROUNDING = 1e11, 1e-14
+_SORTING = 30
 _MIXER, _SHIFT = np.uint64(0x9E3779B97F4A7C15), np.uint64(29)
 
 
@@ -86,11 +87,12 @@ def _mixed(first: Array, second: Array) -> Array:
     return np.asarray((product ^ (product >> _SHIFT)) * _MIXER)
 
 
-def _classes(*hashes: Array) -> Array:
+def _classes(space: Workspace, *hashes: Array) -> Array:
     """A number for each outcome of each case, the same where all these hashes are."""
     keys = np.arange(len(hashes[0]), dtype=np.uint64)[:, None]
     for each in hashes:
         keys = _mixed(_mixed(keys, keys), each)
+    space.meter.spend(_SORTING * space.entry_price * keys.size)
     return np.asarray(np.unique(keys.ravel(), return_inverse=True)[1].reshape(keys.shape))
 
 
@@ -106,7 +108,7 @@ def _is_missing(law: FloatJoint, parts: int) -> Array:
 def information(space: Workspace, law: FloatJoint) -> Array:
     x, y, z = (_hashed(law, part) for part in range(3))
     xyz, xz, yz, only_z = (
-        _totals(_classes(*each), law.chances) for each in ((x, y, z), (x, z), (y, z), (z,))
+        _totals(_classes(space, *each), law.chances) for each in ((x, y, z), (x, z), (y, z), (z,))
     )
     logs = np.log((xyz / xz) * (only_z / yz))
     terms = np.where((law.chances > 0) & (abs(logs) > _ROUNDING), law.chances * logs, 0)
@@ -117,7 +119,7 @@ def information(space: Workspace, law: FloatJoint) -> Array:
 
 def means(space: Workspace, law: FloatJoint) -> Array:
     """On each outcome, the mean of the second part where the first has its value there."""
-    classes = _classes(_hashed(law, 0))
+    classes = _classes(space, _hashed(law, 0))
     chances = np.where(_is_missing(law, 1), math.nan, _totals(classes, law.chances))
     weighted = (np.where(law.chances > 0, law.chances * row, 0) for row in law.parts[1])
     found = np.array([law.restored(ops.divide(_totals(classes, row), chances)) for row in weighted])

@@ -22,6 +22,7 @@ from boundcheck.solvers.floats.draws import Draws, Pile
 from boundcheck.solvers.floats.options import MonteCarlo
 
 _MOST_SAMPLES_OF_ALL_PAIRS = 2**23
+_FEW_SIDES = 32
 SCALES = (1.0, 1.5, 2.25, 3.4, 5.0, 8.0, 13.0)
 # How often a leaning run takes its favourite, which is the first or the last side that is possible.
 _LEANS, _FAVOURS_LAST = np.array([0.4, 0.4, 0.95, 0.95]), np.array([False, True, False, True])
@@ -93,7 +94,7 @@ class Sampled(Draws):
         is_boosted = ((chances > 0) & (chances < least)).any()
         used = _boosted(chances, least) if is_boosted else chances
         cumulative = np.cumsum(used, axis=0)
-        chosen: Array = (cumulative[:-1] <= self._rng.random(self._shape) * cumulative[-1]).sum(axis=0)
+        chosen = _sides_below(cumulative, self._rng.random(self._shape) * cumulative[-1])
         if self._leans:
             chosen = self._lean(chosen, used)
         if is_boosted:
@@ -141,6 +142,16 @@ class Sampled(Draws):
             return np.asarray(
                 self.boost_ratio / (mixture + np.tensordot(shares[len(SCALES) :], self._lean_ratios, 1))
             )
+
+
+def _sides_below(cumulative: Array, uniform: Array) -> Array:
+    if len(cumulative) <= _FEW_SIDES or cumulative[0].size > cumulative.shape[-1]:
+        return np.asarray((cumulative[:-1] <= uniform).sum(axis=0))
+    cases = range(cumulative.shape[-1])
+    found = [
+        np.searchsorted(cumulative[:-1, 0, 0, 0, case], uniform[..., case], side="right") for case in cases
+    ]
+    return np.stack(found, axis=-1)
 
 
 def _boosted(chances: Array, least: Array | float) -> Array:

@@ -22,8 +22,10 @@ __all__ = [
     "add_remove_one",
     "cases",
     "datasets",
+    "distributions",
     "functions",
     "hyperparameters",
+    "laws",
     "losses",
     "neighbors",
     "operators",
@@ -119,10 +121,28 @@ def sets(claim: Target) -> st.SearchStrategy[dict[str, Any]]:
     return _declared(claim, sorts.ClosedSet, "set")
 
 
+def distributions(claim: Target) -> st.SearchStrategy[list[Any]]:
+    """One of the distributions under [vars]."""
+    return _declared(claim, sorts.Distribution, "distribution")
+
+
+def laws(claim: Target) -> st.SearchStrategy[dict[str, Any]]:
+    """The `values` and `probs` of one of the unknown laws under [random]."""
+    loaded = as_claim(claim)
+    if not loaded.spec.unknown_laws:
+        raise InputError(f"{loaded.id} has no unknown law. Give a claim with a range under [random].")
+
+    def one(case: dict[str, Any], name: str) -> dict[str, Any]:
+        law = case[name][-1] if isinstance(case[name], list) else case[name]
+        return {"values": law["values"], "probs": law["probs"]}
+
+    return st.builds(one, cases(loaded), st.sampled_from(list(loaded.spec.unknown_laws)))
+
+
 def hyperparameters(claim: Target) -> st.SearchStrategy[dict[str, Any]]:
     """All of a case but its losses and data: the steps, the class constants and the variables."""
     claim = as_claim(claim)
-    own = claim.spec.variables
+    own = {*claim.spec.variables, *claim.spec.random, *claim.spec.added_sizes}
     return cases(claim).map(
         lambda case: {key: value for key, value in case.items() if key in own or key not in _DATA_KEYS}
     )

@@ -70,6 +70,7 @@ def check(
     verbose: VerboseOption = False,
     claim: inline.ClaimOption = None,
     var: inline.VarOption = None,
+    random: inline.RandomOption = None,
     let: inline.LetOption = None,
     assume: inline.AssumeOption = None,
     setting: inline.SettingOption = None,
@@ -101,7 +102,8 @@ def check(
     from boundcheck.cli.running import Runner, load_all
 
     fields = inline.fields_of(
-        claim=claim, vars=var, let=let, assume=assume, setting=setting, losses=losses, risk=risk,
+        claim=claim, vars=var, random=random, let=let, assume=assume,
+        setting=setting, losses=losses, risk=risk,
         domain=domain,
         algorithm=algorithm, step_size=step_size, sampling=sampling, batch=batch, start=start, output=output,
         expect=expect,

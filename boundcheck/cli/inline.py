@@ -31,6 +31,10 @@ VarOption = Annotated[
         "A variable: x=0..1, k=1..9,integer, h=0.01..10,log, x=point or g=function,convex.",
     ),
 ]
+RandomOption = Annotated[
+    list[str] | None,
+    _option("--random", "NAME=LAW", "A random variable: k=binomial(n,q), or X=0..1,length=n for any law."),
+]
 LetOption = Annotated[list[str] | None, _option("--let", "NAME=FORMULA", "A named formula.")]
 AssumeOption = Annotated[list[str] | None, _option("--assume", "CONDITION", "An assumption.")]
 LossesOption = Annotated[list[str] | None, _option("--losses", "WORDS", "The class, as in convex,smooth.")]
@@ -57,6 +61,9 @@ def fields_of(**options: Any) -> dict[str, Any]:
         fields[key] = [word for words in fields[key] for word in _words(words)]
     if "let" in fields:
         fields["let"] = _named("--let", fields["let"], "g=grad(f, x)")
+    if "random" in fields:
+        named = _named("--random", fields["random"], "c=coin(q)")
+        fields["random"] = {name: _law(name, text) for name, text in named.items()}
     if "vars" in fields:
         fields["vars"] = {
             name: _range(name, text) for name, text in _named("--var", fields["vars"], "x=0..1").items()
@@ -89,7 +96,7 @@ def claim_of(fields: dict[str, Any]) -> "Claim":
 def _named(flag: str, assignments: list[str], example: str) -> dict[str, str]:
     found: dict[str, str] = {}
     for assignment in assignments:
-        match = re.fullmatch(r"\s*(\w+)\s*(?:=|:| in )(.+)", assignment, re.DOTALL)
+        match = re.fullmatch(r"\s*(\w+(?:\([\w\s,]*\))?)\s*(?:=|:| in )(.+)", assignment, re.DOTALL)
         if not match:
             raise InputError(
                 f'{flag} "{assignment}" has no name and value. Write it like {flag} "{example}".'
@@ -100,10 +107,28 @@ def _named(flag: str, assignments: list[str], example: str) -> dict[str, str]:
     return found
 
 
-def _range(name: str, text: str) -> Any:
+def _law(name: str, text: str) -> Any:
+    if text.startswith("{") or ".." in text:
+        return _range(name, text, "--random")
+    law, *flags = _words(text) or [""]
+    return {"law": law, **_flags(flags)}
+
+
+def _flags(flags: list[str]) -> dict[str, Any]:
+    table: dict[str, Any] = {}
+    for key, _, value in (flag.partition("=") for flag in flags):
+        key = "integer" if key.lower() == "int" else key.lower()
+        if key == "length" and value:
+            table.setdefault(key, []).append(value)
+        else:
+            table[key] = {"true": True, "false": False}.get(value.lower() or "true", value)
+    return table
+
+
+def _range(name: str, text: str, flag: str = "--var") -> Any:
     problem = InputError(
-        f'--var "{name}={text}" is not a range. Write {name}=0..1, with any of ,integer ,log ,length=5 after '
-        f"it, or {name}=point."
+        f'{flag} "{name}={text}" is not a range. Write {name}=0..1, with any of ,integer ,log ,length=5 '
+        f"after it, or {name}=point."
     )
     if text.startswith("{"):
         try:
@@ -111,7 +136,8 @@ def _range(name: str, text: str) -> Any:
         except (ValueError, RecursionError, ArithmeticError):
             raise problem from None
     kind, *words = _words(text) or [""]
-    if kind.lower() in ("function", "operator", "set") or any(word.startswith("in=") for word in words):
+    is_declared = kind.lower() in ("function", "operator", "set", "distribution", "point")
+    if (is_declared and text.lower() != "point") or any(word.startswith("in=") for word in words):
         declared: dict[str, Any] = {"type": kind}
         for word in words:
             if keyed := re.fullmatch(r"(in|length)=(.+)", word):
@@ -122,14 +148,9 @@ def _range(name: str, text: str) -> Any:
     if "..." in text:
         # 0...5 could end at 5 or at .5.
         raise problem
-    parts = re.split(r"\.\.|[\s,:\[\]]+", text.lower())
-    match [part for part in parts if part]:
-        case ["point"]:
+    match _words(re.sub(r"\.\.|[:\[\]]", ",", text)):
+        case [word] if word.lower() == "point":
             return "point"
         case [low, high, *flags]:
-            table: dict[str, Any] = {"min": low, "max": high}
-            for flag in flags:
-                key, _, value = flag.partition("=")
-                table["integer" if key == "int" else key] = value or True
-            return table
+            return {"min": low, "max": high, **_flags(flags)}
     raise problem

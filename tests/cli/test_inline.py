@@ -41,7 +41,7 @@ def test_ranges(option, expected):
         (["--var", "x=2..1"], "is empty"),
         (["--var", "x=0..1,intger"], "Did you mean `integer`?"),
         (["--var", "x=0..1", "--var", "x=0..2"], "twice"),
-        (["--var", "x=point"], "--setting function"),
+        (["--var", "x=point"], "Take its norm"),
         ([], "--var x=0..1"),
     ],
 )

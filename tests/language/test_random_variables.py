@@ -6,11 +6,13 @@ from fractions import Fraction
 
 import pytest
 from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from scipy import stats
 
 import boundcheck
 from boundcheck import Claim, InputError, strategies
 from boundcheck.checks.check import evaluate_examples
+from boundcheck.cli.inline import fields_of
 from boundcheck.language.claim import parse_claim
 from boundcheck.language.latex import formula_latex
 from boundcheck.language.syntax import ParsedFormula
@@ -130,6 +132,28 @@ def test_drawn_laws_have_their_range_and_mean(kind):
     has_them()
 
 
+@settings(derandomize=True, max_examples=8, deadline=None, suppress_health_check=list(HealthCheck))
+@given(data=st.data())
+def test_the_strategies_give_distributions(data):
+    declared = {"p": {"type": "distribution", "length": [2, 3]}}
+    claim = Claim("E(X) <= 1 + p[0][0]", random={"X": UNIT}, vars=declared)
+    for chances in (data.draw(strategies.distributions(claim)), data.draw(strategies.laws(claim))["probs"]):
+        assert sum(Fraction(str(each)) for each in chances) == 1
+
+
+def test_options_give_the_fields_of_a_file():
+    options = ["D=-c..c,length=T,adapted,mean=0", "s=binomial(n, q),length=k", "Y=0..1,identical=false"]
+    assert fields_of(random=options, vars=["s=0..T", "p=distribution,length=k"], let=["h(a, b)=a"]) == {
+        "random": {
+            "D": {"min": "-c", "max": "c", "length": ["T"], "adapted": True, "mean": "0"},
+            "s": {"law": "binomial(n, q)", "length": ["k"]},
+            "Y": {"min": "0", "max": "1", "identical": False},
+        },
+        "vars": {"s": {"min": "0", "max": "T"}, "p": {"type": "distribution", "length": ["k"]}},
+        "let": {"h(a, b)": "a"},
+    }
+
+
 @pytest.mark.parametrize(
     ("example", "advice"),
     [
@@ -177,9 +201,10 @@ def test_a_load_error_has_its_remedy(formula, fields, advice):
 
 
 NEW_WORDS = (
-    "random type length distribution comb factorial log2 zip enumerate coin rademacher binomial choice draw "
-    "Var knowing entropy info kl tv law adapted identical"
-).split()  # noqa: SIM905
+    "random", "type", "length", "distribution", "comb", "factorial", "log2", "zip", "enumerate", "coin",
+    "rademacher", "binomial", "choice", "draw", "Var", "knowing", "entropy", "info", "kl", "tv", "law",
+    "adapted", "identical",
+)  # fmt: skip
 
 
 @pytest.mark.parametrize("word", NEW_WORDS)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from boundcheck.kernel.expressions import Argmin, Basic, Expectation, Independent, Op, Prox
+from boundcheck.kernel.expressions import Argmin, Basic, Drawn, Expectation, Independent, Op, Prox
 from boundcheck.kernel.kinds import MAX_AFFINE, SPLINE
 from boundcheck.kernel.sorts import Function, Several
 from boundcheck.kernel.terms import Term
@@ -77,6 +77,12 @@ def _has_a_tail(space: Space) -> bool:
         value.type is Basic.TRUTH or any(operands(part, Op.EXP) for part in value.parts()) for value in means
     )
     return is_tail and Independent in space.problem.forms
+
+
+def _is_long_and_cyclic(space: Space) -> bool:
+    """Such a run has one outcome, so a swarm is cheap for what it tries."""
+    is_cyclic = any(isinstance(part, Drawn) and not part.random for part in space.problem.parts)
+    return is_cyclic and space.sizes["steps"].high > 64
 
 
 def _has_a_table(space: Space) -> bool:
@@ -179,6 +185,7 @@ CONSTRUCTIONS = (
         lambda space: "linear" in kinds_of(space) and "losses" in space.sizes,
         lambda pick, space: (pick((1, 8, 3, 32)), pick((2, 3, 4, 8, 100))),
         _linear,
+        lambda space: 5.0 * _is_long_and_cyclic(space),
     ),
     Construction(
         "opposed losses",

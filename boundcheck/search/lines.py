@@ -26,7 +26,7 @@ from boundcheck.solvers.arrays import Array
 from boundcheck.solvers.work import Price
 
 _SHARE, _SHARE_OF_A_LONG_RANGE = 0.08, 1.0
-_FAR_BEHIND = 1.0
+_FAR_BEHIND, _FEW_OUTCOMES, _ROUNDS_OF_A_DEAR_SWARM = 1.0, 512, 3
 _ROUNDS, _RECIPES, _FIRST_RECIPES, _MOST_DOUBLINGS = 10, 12, 3, 10
 
 
@@ -104,7 +104,9 @@ class Line(ABC):
         form, tools = start.form, self.progress.tools
         if self.of == "examples":
             is_free = form.layout.measuring(Quantity.VARIABLE, Quantity.WEIGHT, Quantity.STEP)
-            return swarm(tools, start, 0.2, held=~is_free)
+            if form.outcomes > _FEW_OUTCOMES:
+                return swarm(tools, start, 0.2, ~is_free, _ROUNDS_OF_A_DEAR_SWARM)
+            return swarm(tools, start, 0.2, ~is_free)
         return swarm(tools, start, 0.5) if self._is_long and not form.is_merged else None
 
     def stretched(self, candidate: Candidate, size: int) -> Draft:

@@ -21,7 +21,7 @@ Turns = Iterator[Climb | None]
 _FRESH_AT_ONCE, _USED_OF_THEM = 24, 12
 _MOST_KNOWN, _MOST_DOUBTFUL, _NEIGHBOURS_JUDGED = 6, 3, 6
 _SHARE_OF_CHANGES, _SHARE_OF_GRAFTS, _SHARE_OF_GRAFTS_WHEN_TIGHT = 0.5, 0.15, 0.35
-_FAR_BEHIND = 1.0
+_FAR_BEHIND, _ROUNDS_OF_A_GRAFT = 1.0, 3
 _OF_A_TERM = (Quantity.SCALE, Quantity.DIRECTION, Quantity.POSITION, Quantity.WIDTH, Quantity.SLOPE)
 
 
@@ -174,7 +174,11 @@ def _grafted(progress: Progress, parent: Candidate) -> Candidate | None:
     form, genes = tools.forms.unfinished(space, draft, keep_sizes=True)
     held, rows = np.zeros(len(genes), dtype=bool), form.layout.rows[space.losses.name]
     held[rows] = (~np.isnan(genes) & form.layout.measuring(*_OF_A_TERM))[rows]
-    return swarm(tools, Candidate(form, form.layout.completed(genes)), 0.3, held) if form.is_plain else None
+    return (
+        swarm(tools, Candidate(form, form.layout.completed(genes)), 0.3, held, _ROUNDS_OF_A_GRAFT)
+        if form.is_plain
+        else None
+    )
 
 
 def swarm_first(progress: Progress, climb: Climb) -> None:

@@ -15,11 +15,12 @@ from boundcheck.solvers.arrays import Array
 
 _TRIES, _ROUNDS, _WIDTH = 6, 14, 5
 """Each member's tries a round, the rounds, and the size of a batch over that of a climb's."""
-_ROUNDS_WITH_GENES_HELD = 3
 _TIE = 0.02
 
 
-def swarm(tools: Tools, start: Candidate, keep: float, held: Array | None = None) -> Candidate:
+def swarm(
+    tools: Tools, start: Candidate, keep: float, held: Array | None = None, rounds: int = _ROUNDS
+) -> Candidate:
     """The best case that the swarm finds, or the first that looks like a counterexample.
 
     The genes that are `held` stay as they are at the start.
@@ -30,7 +31,7 @@ def swarm(tools: Tools, start: Candidate, keep: float, held: Array | None = None
     genes = effective = np.repeat(start.genes[:, None], members, axis=1)
     scores = np.full(members, NO_VALUE)
     best, best_score = start, NO_VALUE
-    for _ in range(_ROUNDS if held is None else _ROUNDS_WITH_GENES_HELD):
+    for _ in range(rounds):
         lost = (scores <= NO_VALUE)[owners]
         batch = variations.nudged(layout, genes[:, owners], effective[:, owners], rng)
         if lost.any():

@@ -18,11 +18,11 @@ _LEAVES = {
 }
 _ARITHMETIC = [
     "(<X> + <X>)", "<X> * <X>", "(<X> - <X>)^2", "abs(<X>)", "max(<X>, <X>)", "min(<X>, 1)", "exp(<X> / 9)",
-    "sqrt(<X>^2 + 1)", "<X> / (1 + <X>^2)", "(<X> if <X> < <X> else 1)", "floor(<X>)", "(<X> <= 1 or <X> > 2)",
+    "sqrt(<X>^2 + 1)", "<X> / (1 + <X>^2)", "(<X> if <X> < <X> else 1)", "floor(<X>)",
     "sum(<X:s> for s in range(T))", "sum(<X:s> for s in range(T - 1))", "prod(<X:s> for s in range(T))",
     "max(<X:s> for s in range(T))", "min(<X:s> for s in range(T))", "mean(<X:s> for s in range(T))",
     "max(<X:z> for z in Z)", "mean(<X:z> for z in S)", "max(<X:z> for z in S)", "sum(<X:z> for z in S2)",
-    "sum(<X> / (T - 1) for s in range(T - 1))", "any(<X:s> > 1 for s in range(T))",
+    "sum(<X> / (T - 1) for s in range(T - 1))", "any(<X:s> > 1 for s in range(T))", "(<X> <= 1 or <X> > 2)",
 ]  # fmt: skip
 _CHANCE = ["E(<N>)", "E(<N>)", "E(<N> * <N>)", "worst(<N>)", "norm(E(<P>))", "E(<N:random_t>)", "Pr(<N> < 1)"]
 _BRANCHES = {
@@ -68,7 +68,9 @@ def generate(seed, index):
         fields |= rng.choice([{"sampling": "shuffle"}, {"sampling": "cyclic"}, {"batch": 2}])
     variables = {"h": {"min": -2, "max": 2}, "q": {"min": 0, "max": 1}, "u": "point"}
     variables["coef"] = {"min": -2, "max": 2, "length": 3}
-    fields["vars"] = {name: each for name, each in variables.items() if re.search(rf"\b{name}\b", repr(fields))}
+    fields["vars"] = {
+        name: each for name, each in variables.items() if re.search(rf"\b{name}\b", repr(fields))
+    }
     sizes = {"d": rng.choice([1, 1, 2]), "Z": 2, "n": rng.choice([1, 2, 2, 3]), "T": rng.choice([1, 2])}
     sizes["n"] = min(sizes["n"], 2) if setting == "population" else sizes["n"]
     return {**fields, "example": [an_example(rng, fields, sizes)[0]]}
@@ -80,6 +82,8 @@ def _fits(text, known):
 
 def _write(rng, kind, known, depth):
     own = {"K": ["s", "random_t"], "L": ["z"]}.get(kind, [])
-    options = (depth > 0 and _BRANCHES.get(kind)) or _LEAVES[kind] + [each for each in own if each in known] * 5
+    options = (depth > 0 and _BRANCHES.get(kind)) or _LEAVES[kind] + [
+        each for each in own if each in known
+    ] * 5
     text = rng.choice([each for each in options if _fits(each, known)])
     return _HOLE.sub(lambda hole: _write(rng, hole[1], known | {hole[2]}, depth - 1), text)

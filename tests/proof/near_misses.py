@@ -1,4 +1,4 @@
-"""True claims, each with a false one beside it. `[a|b]` in a formula is `a` in the true one and `b` in the other.
+"""True claims, each with a false one beside it. `[a|b]` is `a` in the true one and `b` in the other.
 
 `python -m benchmarks.proofs near` has the search refute each false one.
 """
@@ -45,12 +45,12 @@ _GROUPS = [
     ]),
     ({"setting": "function", "losses": ["convex"]}, [
         "f(y) - f(x) >= dot(grad(f, [x|y]), y - x)",
-        "f(y) - f(prox(f, x, 1)) >= dot(x - prox(f, x, 1), y - [prox(f, x, 1)|x])",
+        "f(y) - f(prox(f, x, 1)) >= [1|1.1] * dot(x - prox(f, x, 1), y - prox(f, x, 1))",
         "f(argmin(f)) + [0|1] * norm(grad(f, argmin(f)))^2 <= f(x)",
-        "(f [+|-] g)(y) - (f [+|-] g)(x) >= dot(grad(f [+|-] g, x), y - x)",
+        "dot(grad(f [+|-] g, x) - grad(f [+|-] g, y), x - y) >= 0",
         "infimum(f) <= f(x) + [0|infimum(f)]",
         "norm(clip(x, q)) [<=|==] q",
-        "dot(x, y) <= norm(x) * norm([y|x])",
+        "2 * dot(x, y) <= norm(x)^2 + [1|0.99] * norm(y)^2",
         "norm(x + y) <= norm(x) [+|-] norm(y)",
     ]),
     ({"setting": "function", "losses": ["convex", "smooth"]}, [
@@ -78,7 +78,7 @@ _GROUPS = [
         "E(norm(w)) [<=|>=] worst(norm(w))",
         "mean(z(x) for z in S) <= max(z(x) for z in [S|S[:1]])",
         "mean(z(x) for z in [S|Z]) == F_S(x)",
-        "E(F_S(w))^2 [<=|>=] E(F_S(w)^2)",
+        "E(norm(w - E(w))^2) == E(norm(w)^2) - [1|0] * norm(E(w))^2",
         "E(drawn[0](x) * [F_S|drawn[0]](x)) == F_S(x)^2",
         "E(norm(path[random_t])) == mean(E(norm(path[t + [0|1]])) for t in range(T))",
     ]),

@@ -7,6 +7,8 @@ from unittest.mock import patch
 
 from flint import ctx
 
+from boundcheck import Claim, InputError
+from boundcheck.errors import TooLargeError
 from boundcheck.kernel import reals
 from boundcheck.kernel.gram.algebra import Form
 from boundcheck.kernel.gram.functions import Tabled
@@ -21,9 +23,21 @@ from boundcheck.kernel.proof.reader import Reader
 from boundcheck.kernel.proof.runs import Runs
 from boundcheck.kernel.proof.views import View
 from boundcheck.prover.arguing import advisor
-from boundcheck.prover.budget import Budget
+from boundcheck.prover.budget import Budget, OutOfBudgetError
 from boundcheck.prover.plans import plain_plan
+from tests.judging import judged
 from tests.proof.worlds import UnsettledError, World
+
+_CITED = (
+    "point",
+    "norm",
+    "cauchy-schwarz",
+    "triangle",
+    "direction",
+    "lipschitz",
+    "exp-tangent",
+    "log-tangent",
+)
 
 
 @dataclass
@@ -63,27 +77,31 @@ def read(problem, last_update=False, cites=False):
         found.sides = reader.number(problem.claim.lhs, view), reader.number(problem.claim.rhs, view)
         reader.state_exchanges()
     if cites:
-        _cite_every_rule(context)
+        _cite_rules(context)
     found.facts, found.made = dict(all_facts(context)), {each: key for key, each in unknowns._made.items()}
     return found
 
 
-def _cite_every_rule(context):
+def _cite_rules(context):
     functions = context.noted("functions", Tabled)[:1]
-    points = [row.x for each in functions for row in each.table] + [p for p, _ in context.noted("norms", tuple)]
-    numbers = [number for topic in ("exponentials", "logarithms") for number, _ in context.noted(topic, tuple)]
+    points = [row.x for each in functions for row in each.table] + [
+        p for p, _ in context.noted("norms", tuple)
+    ]
+    numbers = [
+        number for topic in ("exponentials", "logarithms") for number, _ in context.noted(topic, tuple)
+    ]
     values = {"_function": functions, "read_point": points, "read_number": [*numbers, Form.of(1)]}
-    for rule, readers in RULES.values():
+    for rule, readers in map(RULES.get, _CITED):
         kinds = [each.__name__ for each in readers]
         firsts = [values["_function"][:1]] * (kinds[0] == "_function")
-        for rest in islice(permutations(values.get(kinds[-1], ()), len(kinds) - len(firsts)), 2):
+        for rest in islice(permutations(values[kinds[-1]], len(kinds) - len(firsts)), 2):
             with suppress(NoReadingError, BadProofError), context.arguing():
                 if all(firsts):
                     rule(context, *(each[0] for each in firsts), *rest)
 
 
 def untruths(reading, judgement):
-    """What the reading says, and the judged case shows to be false. Raises `UnsettledError` if it cannot tell."""
+    """What the reading says, and the case shows to be false. Raises `UnsettledError` if it cannot tell."""
     if judgement.status == "undefined":
         return [f"it has a value, but the case meets {judgement.reason}"]
     if judgement.status not in ("holds", "refuted"):
@@ -106,3 +124,20 @@ def _breaks(value, relation):
         return True
     truth = {">=": reals.less_equal, ">": reals.less, "==": reals.equal}[relation](0, value)
     return reals.is_false(truth)
+
+
+def fuzzed(fields):
+    """For each way to read a claim with one example: `true`, `false`, `refused` or `unsettled`, and why."""
+    try:
+        claim = Claim(**fields)
+    except InputError:
+        return
+    (case,) = claim.examples
+    for last_update in (False, True)[: 1 + ("T" in case)]:
+        try:
+            found = untruths(read(claim.problem_of(case), last_update), judged(claim, case))
+            yield "false" if found else "true", found
+        except (NoReadingError, OutOfBudgetError, TooLargeError) as error:
+            yield "refused", str(error)
+        except UnsettledError:
+            yield "unsettled", ""

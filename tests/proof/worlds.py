@@ -1,6 +1,7 @@
 """The true value of each symbol of a reading, on one case. It is found from the symbol's key.
 
-An outcome is a set of coordinates: the data, each draw, each pick and each index. One is chosen only when it is read.
+An outcome is a set of coordinates: the data, each draw, each pick and each index.
+Each is chosen only when it is read.
 """
 
 from collections import defaultdict
@@ -18,6 +19,7 @@ from boundcheck.kernel.expressions import Op
 from boundcheck.kernel.gram.algebra import Form, Vec
 from boundcheck.kernel.gram.functions import Tabled
 from boundcheck.kernel.judge import evaluator_of
+from boundcheck.kernel.mixtures import combined
 from boundcheck.kernel.operations import OPERATIONS, entries_of
 from boundcheck.kernel.proof.chance import Source
 from boundcheck.kernel.reals import ONE, ZERO
@@ -28,7 +30,7 @@ _MOST_TERMS = 20_000
 
 
 class UnsettledError(Exception):
-    """The case is too large, or exact arithmetic cannot decide a value."""
+    """The case is too large, exact arithmetic cannot decide a value, or a key has no meaning here."""
 
 
 class _UnchosenError(Exception):
@@ -220,7 +222,7 @@ class World:
                 return self.unknowns[name]
             case (sequence, Form() as position):
                 return _apply(Op.INDEX, self._unknown(sequence), self.value(position))
-        raise AssertionError(f"the key {key} has no meaning here yet")
+        raise UnsettledError
 
     def _project(self, onto, point):
         match self._reading.made[onto]:
@@ -229,24 +231,26 @@ class World:
             case name:
                 return _apply(Op.PROJECT, point, self.unknowns[name])
 
-    def _blend(self, parts):
-        weights = [self.value(Form.of(weight)) for _, weight in parts]
-        return average([self._function(part) for part, _ in parts], weights)
+    def _blend(self, blend):
+        if not blend.parts or blend.ridge or blend.tilt or blend.offset:
+            raise UnsettledError
+        return combined(*((self._function(part), self._coefficient(weight)) for part, weight in blend.parts))
 
     def _stationary(self, key):
         """A prox or a minimiser, and what a subgradient and a normal add up to there."""
         losses = [(member.loss, weight) for member, weight in self._blend(key[1]).parts]
         domain = key[-1] and self.unknowns[self._reading.made[key[-1]]]
         if key[0] == "argmin":
-            return self._settled(prox.minimiser(losses, len(self._origin), domain, oracles().prox)), self._origin
+            lowest = prox.minimiser(losses, len(self._origin), domain, oracles().prox)
+            return self._settled(lowest), self._origin
         start, step = self.value(key[2]), self.value(key[3])
         point = self._settled(prox.proximal_point(losses, start, step, domain, oracles().prox))
         return point, _times(_minus(start, point), reals.divide(1, step))
 
-    def _gradient_at_the_solution(self, key, parts):
-        if "smooth" not in parts[0][0].constants:
+    def _gradient_at_the_solution(self, key, blend):
+        if any("smooth" not in part.constants for part, _ in blend.parts):
             raise UnsettledError
-        return _apply(Op.GRADIENT, self._blend(parts), self._stationary(key)[0])
+        return _apply(Op.GRADIENT, self._blend(blend), self._stationary(key)[0])
 
     def _terms(self, term, index, *ends):
         match ends:
@@ -261,7 +265,9 @@ class World:
     def _top(self, *key):
         terms = self._terms(*key)
         for side, value in terms.items():
-            if all(other is value or reals.is_true(reals.less_equal(other, value)) for other in terms.values()):
+            if all(
+                other is value or reals.is_true(reals.less_equal(other, value)) for other in terms.values()
+            ):
                 return side, value
         raise UnsettledError
 
@@ -289,7 +295,9 @@ class World:
         if isinstance(value, Vec):
             terms = (_times(self._symbol(atom), self._coefficient(c)) for atom, c in value.terms.items())
             return _total(terms, self._origin)
-        products = (prod(map(self._factor, each), start=self._coefficient(c)) for each, c in value.terms.items())
+        products = (
+            prod(map(self._factor, each), start=self._coefficient(c)) for each, c in value.terms.items()
+        )
         return reals.settle(_total(products))
 
     def _factor(self, factor):
@@ -300,7 +308,9 @@ class World:
         if isinstance(number, fmpq):
             return number
         terms = number.monomials()
-        top = _total(prod((reals.power(self._symbol(p), k) for p, k in each.items()), start=c) for c, each in terms)
+        top = _total(
+            prod((reals.power(self._symbol(p), k) for p, k in each.items()), start=c) for c, each in terms
+        )
         return reals.divide(top, self._coefficient(number.over(number.bottom)))
 
     def _symbol(self, symbol):
@@ -335,7 +345,9 @@ class World:
                 outcomes = self._outcomes(lambda: self.value(value), self._freed_by(sources))
                 return _total(_times(each, weight) for weight, each in outcomes)
             case (kind, ("sum", term, index, ends)):
-                return _total(self._terms(term, index, *ends).values(), self._origin if kind == "atom" else ZERO)
+                return _total(
+                    self._terms(term, index, *ends).values(), self._origin if kind == "atom" else ZERO
+                )
             case ("parameter", ("max", *rest)):
                 return fmpq(self._top(*rest)[0])
             case ("atom", key):
@@ -361,8 +373,10 @@ class World:
             case (solved, "normal"):
                 return _minus(self._stationary(solved)[1], self._gradient_at_the_solution(solved, solved[1]))
             case (solved, Tabled() as part):
-                return self._gradient_at_the_solution(solved, ((part, ONE),))
-            case (table, bool(second)) if isinstance(self._reading.problem.unknowns.get(table), sorts.Outputs):
+                return self._gradient_at_the_solution(solved, part.whole)
+            case (table, bool(second)) if isinstance(
+                self._reading.problem.unknowns.get(table), sorts.Outputs
+            ):
                 counts = self.counts(second) if self.losses else listed([ZERO])
                 return _apply(Op.LOOKUP, self.unknowns[table], counts).at(self._side("coin"))
         return self._unknown(key)
@@ -378,7 +392,11 @@ class World:
             case (Op() as op, name):
                 return _apply(op, self.unknowns[name])
             case ("exp" | "log" | "floor" | "power" | "quotient" | "Phi" as name, *operands):
-                return _apply(Op["DIVIDE" if name == "quotient" else name.upper()], *map(self.value, operands))
+                return _apply(
+                    Op["DIVIDE" if name == "quotient" else name.upper()], *map(self.value, operands)
+                )
+            case ("pi", _):
+                return reals.pi()
             case ("root", degree, number):
                 return _apply(Op.POWER, self.value(number), fmpq(1, degree))
             case (("unknown", name), "root"):

@@ -86,6 +86,13 @@ _GROUPS = [
         "E(drawn[T - 1](path[T - 1])) == E(F_S(path[T - 1]))",
     ]),
     ({"setting": "dataset", **_SGD, "sampling": "[iid|cyclic]"}, ["E(drawn[0](x)) == F_S(x)"]),
+    ({"setting": "dataset", **_SGD, "batch": 2}, [
+        "E(norm(grad(drawn[T - 1], x) - grad(F_S, x))^2) * [2|3]"
+        " == mean(norm(grad(z, x) - grad(F_S, x))^2 for z in S)",
+    ]),
+    ({"setting": "function", "algorithm": {"step": ["w = bernoulli(1 / 2) * grad(f, zero)"]}}, [
+        "E(norm(w)^2) == norm(grad(f, zero))^2 / [2|4]",
+    ]),
     ({"setting": "neighbors", **_SGD}, [
         "Pr(hit) <= [T|1] / n",
         "Pr(hit) [<=|<] 1",

@@ -2,6 +2,8 @@
 
 import math
 import pickle
+import subprocess
+import sys
 from fractions import Fraction
 from pathlib import Path
 
@@ -146,3 +148,23 @@ def test_cases_can_falsify_a_property():
     cases = strategies.cases(Claim("x <= 2", vars=X, assume=["x >= 1 / 2"]))
     found = find(cases, lambda case: exact(case["x"]) > 1, settings=settings(FEW, max_examples=100))
     assert 1 < exact(found["x"]) <= 2
+
+
+def test_a_refutation_imports_no_solver_and_no_rule_of_proof():
+    program = (
+        "import sys, boundcheck\n"
+        f"assert boundcheck.check(boundcheck.Claim('x^2 <= x', vars={X})).verdict == 'refuted'\n"
+        "print(*sys.modules)"
+    )
+    modules = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    ).stdout
+    dear = {
+        "scipy",
+        "cvxpy",
+        "clarabel",
+        "jinja2",
+        "boundcheck.prover",
+        "boundcheck.kernel.proof.obligations",
+    }
+    assert not dear & set(modules.split())

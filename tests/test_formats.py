@@ -1,15 +1,24 @@
-"""Files in a released format open whole. The files in data/format-1 are never to be written again."""
+"""Files in a released format open whole, and programs written against the release still run.
 
+The files in data/format-1 are never to be written again.
+"""
+
+import inspect
 import json
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
+import typer
 
 import boundcheck
+from boundcheck import catalog
 from boundcheck.checks.check import evaluate_examples
+from boundcheck.cli.app import app
 from boundcheck.report import from_json, to_html, to_json
 
 RELEASED = Path(__file__).parent / "data" / "format-1"
+INTERFACE = json.loads((RELEASED / "interface.json").read_text("utf-8"))
 
 
 def keeps(new, old):
@@ -32,3 +41,19 @@ def test_a_results_file_loses_nothing_and_renders():
 @pytest.mark.parametrize("name", ["dp-large-epsilon", "lei-eq-A.11-printed", "notes-eq-14.18-large-steps"])
 def test_a_saved_counterexample_replays(name):
     assert evaluate_examples(boundcheck.load(RELEASED / f"{name}.claim.toml")).verdict == "refuted"
+
+
+def test_every_released_option_and_catalogue_id_is_still_there():
+    commands = typer.main.get_command(app).commands
+    for command, options in INTERFACE["options"].items():
+        assert set(options) <= {name for each in commands[command].params for name in each.opts}
+    assert {f"{name}.claim.toml" for name in INTERFACE["ids"]} <= {path.name for path in catalog.expand([])}
+
+
+@pytest.mark.parametrize("name", INTERFACE["functions"])
+def test_every_released_call_still_fits(name):
+    signature = inspect.signature(attrgetter(name)(boundcheck))
+    positional, keywords, required = INTERFACE["functions"][name]
+    assert list(signature.parameters)[: len(positional)] == positional
+    signature.bind(*positional, **dict.fromkeys(keywords))
+    signature.bind(**dict.fromkeys(required))

@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING
 
 from boundcheck import catalog
 from boundcheck.errors import InputError
-from boundcheck.kernel.gram.names import SHORTENED
-from boundcheck.kernel.proof.obligations import ProofJudgement
 from boundcheck.language.claim import SUFFIX, Claim
 from boundcheck.language.proof_file import SAVE_AGAIN
 from boundcheck.language.proofs import UsedClaim, WrittenProof
 from boundcheck.language.writing import claim_text
 
 if TYPE_CHECKING:
+    from boundcheck.kernel.proof.obligations import ProofJudgement
     from boundcheck.prover.budget import Budget
 
 _LONGEST_CHAIN = 20
@@ -24,7 +23,7 @@ _LONGEST_CHAIN = 20
 @dataclass(frozen=True)
 class JudgedProof:
     written: WrittenProof
-    judgement: ProofJudgement
+    judgement: "ProofJudgement"
     shortened: Mapping[str, str] = field(default_factory=dict)
     """The long names behind those that the kernel cut to a checksum."""
 
@@ -66,6 +65,9 @@ def replayed(claim: Claim) -> ProofOutcome:
 
 
 def _judged(proof: WrittenProof, claim: Claim) -> JudgedProof:
+    from boundcheck.kernel.gram.names import SHORTENED
+    from boundcheck.kernel.proof.obligations import ProofJudgement
+
     shortened: dict[str, str] = {}
     before = SHORTENED.set(shortened)
     try:

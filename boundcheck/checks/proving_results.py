@@ -8,7 +8,6 @@ from fractions import Fraction
 
 from boundcheck.checks.explain.statement import statement_of
 from boundcheck.checks.proving import ProofOutcome, ProofTask, proof_task, replayed
-from boundcheck.checks.proving_steps import readable_proof
 from boundcheck.errors import InputError
 from boundcheck.language.claim import Claim
 from boundcheck.results import Result, Witness
@@ -101,6 +100,9 @@ def only_proved(claim: Claim, effort: Effort, search_other: Searcher) -> Result:
 
 
 def _with_proof(result: Result, outcome: ProofOutcome, search_other: Searcher | None) -> Result:
+    # A refutation never comes here, and starts sooner without the rules of proof.
+    from boundcheck.checks.proving_steps import readable_proof
+
     proof = readable_proof(outcome)
     result = replace(result, proof=proof, warnings=(*result.warnings, *outcome.warnings))
     if not outcome.proved:

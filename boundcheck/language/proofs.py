@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from boundcheck.kernel.proof.certificate import Argument, Plan, Proof
-from boundcheck.kernel.proof.obligations import ProofJudgement, judge_proof
 from boundcheck.language.fields import Spec, read_spec
 from boundcheck.language.hints import HintedProblem, hinted_problem
 from boundcheck.language.source import Source
 from boundcheck.language.toml_text import read_toml
+
+if TYPE_CHECKING:
+    from boundcheck.kernel.proof.obligations import ProofJudgement
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,9 @@ class WrittenProof:
     plan: WrittenPlan = field(default_factory=WrittenPlan)
     arguments: Mapping[str, tuple[Argument, ...]] = field(default_factory=dict)
 
-    def judged(self, spec: Spec) -> ProofJudgement:
+    def judged(self, spec: Spec) -> "ProofJudgement":
+        from boundcheck.kernel.proof.obligations import judge_proof
+
         hinted, plan = self.plan.read(spec, self.algorithm)
         return judge_proof(hinted.problem, Proof(plan, self.arguments), hinted.labels)
 

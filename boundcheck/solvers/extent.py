@@ -157,7 +157,9 @@ class Extents:
                 return self._run(expr.run)[1, expr.name]
             case e.Prox():
                 point, step = self.of(expr.point, bound), self.of(expr.step, bound)
-                return Extent(degree=point.degree + step.degree, noisy=point.noisy or step.noisy)
+                free = Extent(degree=point.degree + step.degree, noisy=point.noisy or step.noisy)
+                reach = self.of(expr.within, bound).high if expr.within else INF
+                return replace(free, degree=0).within(-reach, reach) if reach < INF else free
             case e.Release() | e.Measure() | e.External() if any(
                 self.of(arg, bound).noisy for arg in expr.args
             ):

@@ -60,7 +60,11 @@ def _words(spec: Spec, formulas: list[ParsedFormula]) -> tuple[str, ...]:
         if isinstance(name, ast.Name)
     }
     words = {name for formula in formulas for name in formula.names} - own
-    words |= {f"algorithm={each.name}" for each in spec.algorithms} | {f"word={word}" for word in spec.words}
+    words |= {f"algorithm={each.name}" for each in spec.algorithms} | {
+        # A word that names its constants is spelled out in the scope.
+        f"word={word.text}"
+        for word in (*spec.classes.of_losses, *spec.classes.of_risk)
+    }
     if any(each.is_iterative for each in spec.algorithms):
         words |= {"path", "eta"} if spec.setting != "numbers" else {"path"}
     words |= {"Z"} if spec.has_dataset else set()

@@ -203,7 +203,9 @@ class Extents:
             case Op.LOG | Op.LOG1P:
                 return (first if expr.op is Op.LOG else first + Extent(1, 1)).log()
             case Op.ABS | Op.NORM:
-                return abs(first) if expr.op is Op.ABS else abs(first).summed()
+                size = abs(first)
+                coordinates = self._evaluator.batch.values["d"] if expr.op is Op.NORM else 1
+                return size.within(size.low, size.high * math.sqrt(coordinates))
             case Op.SIGN | Op.PHI:
                 return first.within(-1 if expr.op is Op.SIGN else 0, 1)
             case Op.FLOOR:

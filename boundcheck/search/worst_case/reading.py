@@ -333,13 +333,13 @@ class Reading(Evaluator):
                 require_posed(model, first, operands[2])
                 return first.prox(model, *operands[1:], None)
             case Op.FIXED_POINT:
-                return first.fixed_point(model)
+                return first.root(model, None, op, is_fixed=True)
             case Op.ROOT | Op.LOWEST_POINT | Op.INFIMUM:
                 floor = first.least_curvature(model)
                 if op is not Op.ROOT and (floor is None or not model.shows(Fact(floor))):
                     raise NoReadingError("the least value of a nonconvex function")
                 within = operands[2] if operands[2:] else None
-                point = self._stationary(first, within, "root" if op is Op.ROOT else "argmin")
+                point = self._stationary(first, within, is_root=op is Op.ROOT)
                 return first.value(point) if op is Op.INFIMUM else point
             case Op.LMO if isinstance(first, ConvexSet):
                 return first.lowest(operands[1])
@@ -429,8 +429,9 @@ class Reading(Evaluator):
             self._model.require(Fact(1 - step * _form(self.value(expr.concavity, stack)), ">"))
         return self._inside(within, partial(function.prox, self._model, self.value(expr.point, stack), step))
 
-    def _stationary(self, function: Blend, within: Any, word: str = "argmin") -> Vec:
-        point = self._inside(within, partial(function.minimiser, self._model, word=word))
+    def _stationary(self, function: Blend, within: Any, is_root: bool = False) -> Vec:
+        root = partial(function.root, self._model, formula=Op.ROOT, is_fixed=False)
+        point = self._inside(within, root if is_root else partial(function.minimiser, self._model))
         self._context.minimisers.add(point)
         return point
 

@@ -14,7 +14,7 @@ SLICE = [
     "exponential",
     "lost-epsilon",
     "summable-steps",
-    "drift-as-root",
+    "drift-as-constant",
     "one-norm-without-d",
 ]
 

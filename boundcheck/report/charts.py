@@ -4,16 +4,21 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
+from typing import Literal
 
+from boundcheck.report import numbers
 from boundcheck.report.axes import Axis, drawable
-from boundcheck.results import Growth, Histogram, Plot, Series
+from boundcheck.results import Gap, Growth, Histogram, Plot, Series, Witness
 
 WIDTH, LEFT, RIGHT, TOP = 400, 58, 390, 14
 _PLOT_BOTTOM, _HISTOGRAM_BOTTOM = 210, 120
+_SIDES_LINE, _SIDES_BOTTOM = 26, 40
+_LEAST_EXCESS = 1e-280
+_DOT = "m-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0"
 _COLOURS = 8
 # Outlines of different shapes, so that two runs at one point both show, in grey too.
 _MARKERS = (
-    "m-3 0a3 3 0 1 0 6 0a3 3 0 1 0-6 0",
+    _DOT,
     "m0-5l5 5-5 5-5-5z",
     "m-3-3l6 6m0-6l-6 6",
     "m-4-4h8v8h-8z",
@@ -34,6 +39,17 @@ class Mark:
 
 
 @dataclass(frozen=True)
+class Label:
+    """Words inside a chart."""
+
+    x: float
+    y: float
+    text: str
+    anchor: Literal["start", "middle", "end"]
+    style: str = ""
+
+
+@dataclass(frozen=True)
 class Chart:
     title: str
     x_label: str
@@ -43,6 +59,8 @@ class Chart:
     marks: tuple[Mark, ...]
     omitted: int = 0
     """Points with no place on these axes, such as 0 on a log scale."""
+    labels: tuple[Label, ...] = ()
+    note: str = ""
 
 
 def plot_chart(plot: Plot) -> Chart:
@@ -50,6 +68,8 @@ def plot_chart(plot: Plot) -> Chart:
         return drawable(row[0], plot.x_log) and all(drawable(value, plot.y_log) for value in row[1:])
 
     rows = [row for series in plot.series for row in _rows(series)]
+    gap = plot.gap if plot.gap and fits((plot.gap.x, plot.gap.low, plot.gap.high)) else None
+    rows += [(gap.x, gap.low, gap.high)] if gap else []
     shown = list(filter(fits, rows))
     x = Axis.around([row[0] for row in shown], LEFT, RIGHT, plot.x_log)
     y = Axis.around([value for row in shown for value in row[1:]], _PLOT_BOTTOM, TOP, plot.y_log)
@@ -68,7 +88,60 @@ def plot_chart(plot: Plot) -> Chart:
         else:
             path, sample = "".join(map(_line, outlines)), "M1 6h20"
         marks.append(Mark(path, f"{series.style} c{index % _COLOURS}", series.label, sample))
-    return Chart(plot.title, plot.x_label, plot.y_label, x, y, tuple(marks), len(rows) - len(shown))
+    violation, labels = _violation(gap, x, y) if gap else ((), ())
+    omitted = len(rows) - len(shown)
+    return Chart(
+        plot.title, plot.x_label, plot.y_label, x, y, (*marks, *violation), omitted, labels, plot.note
+    )
+
+
+def _violation(gap: Gap, x: Axis, y: Axis) -> tuple[tuple[Mark, ...], tuple[Label, ...]]:
+    across, bottom, top = x.place(gap.x), y.place(gap.low), y.place(gap.high)
+    marks = (
+        Mark(f"M{across:g} {bottom:g}V{top:g}", "gap"),
+        Mark(f"M{across:g} {bottom:g}{_DOT}M{across:g} {top:g}{_DOT}", "ends"),
+    )
+    is_on_the_right = across > (LEFT + RIGHT) * 0.6
+    beside, (high, low) = across + (-8 if is_on_the_right else 8), _told_apart(gap.high, gap.low)
+    middle = (top + bottom) / 2 + 4
+    texts = (
+        (min(top - 6, middle - 13), high, "value"),
+        (middle, gap.label, "excess"),
+        (max(bottom + 13, middle + 13), low, "value"),
+    )
+    anchor: Literal["start", "end"] = "end" if is_on_the_right else "start"
+    return marks, tuple(Label(beside, height, text, anchor, style) for height, text, style in texts)
+
+
+def _told_apart(high: float, low: float) -> tuple[str, str]:
+    pairs = ((f"{high:.{digits}g}", f"{low:.{digits}g}") for digits in range(4, 18))
+    return next((pair for pair in pairs if pair[0] != pair[1]), (repr(high), repr(low)))
+
+
+def sides_chart(witness: Witness) -> Chart | None:
+    """A counterexample's two sides on one line, at a scale that shows the gap however small it is."""
+    ends = numbers.facing_ends(witness)
+    if ends is None or any(plot.gap for plot in witness.explanation.plots):
+        return None
+    (left, right), names = ends, witness.names
+    excess = float(abs(left - right))
+    if excess < _LEAST_EXCESS:
+        return None
+    size = float(max(abs(left), abs(right)))
+    origin, x_label = (right, f"distance from {names[1]}") if excess < 1e-4 * size else (0, "")
+    values = float(left - origin), float(right - origin)
+    reach = [min(values) - excess / 2, max(values) + excess / 2, *[0.0] * (excess > size / 4)]
+    x, y = Axis.around(reach, LEFT, RIGHT, log=False), Axis(0, 0, _SIDES_BOTTOM, TOP)
+    first, second = map(x.place, values)
+    marks = (
+        Mark(f"M{first:g} {_SIDES_LINE}H{second:g}", "gap"),
+        Mark(f"M{first:g} {_SIDES_LINE}{_DOT}M{second:g} {_SIDES_LINE}{_DOT}", "ends"),
+    )
+    labels = [Label((first + second) / 2, _SIDES_LINE - 9, f"off by {excess:.3g}", "middle", "excess")]
+    for place, other, name in ((first, second, names[0]), (second, first, names[1])):
+        anchor: Literal["start", "end"] = "start" if place > other else "end"
+        labels.append(Label(place + math.copysign(8, place - other), _SIDES_LINE + 4, name, anchor, "value"))
+    return Chart("The violation", x_label, "", x, y, marks, labels=tuple(labels))
 
 
 def _rows(series: Series) -> Iterator[tuple[float, ...]]:

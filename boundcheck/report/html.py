@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING
 
 from boundcheck.report import charts, numbers, wording
 from boundcheck.report.groups import grouped
+from boundcheck.report.mathml import typeset, widest
+from boundcheck.report.notation import notation, pieces
 from boundcheck.report.results_file import versions
 from boundcheck.results import Result, Run
 
@@ -43,6 +45,8 @@ def to_html(run: Run) -> str:
     page = _template().render(
         run=run,
         sections=sections,
+        anchors=_anchors(entry for _, entries in sections for entry in entries),
+        tally=_tally(run),
         works=_verdicts_by_work(run.results),
         verdicts=Counter(map(wording.verdict_word, run.results)),
         tags=sorted({tag for result in run.results for tag in result.statement.tags}),
@@ -52,6 +56,26 @@ def to_html(run: Run) -> str:
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
     )
     return wording.printable(page)
+
+
+def _tally(run: Run) -> list[tuple[str, int, str, str]]:
+    found = Counter(map(wording.verdict_word, run.results))
+    return [
+        ("proved", found["proved"], "proved", "for every case, by a checked certificate"),
+        (
+            "holds",
+            found["holds"],
+            "holds" if found["holds"] == 1 else "hold",
+            "on the cases tried: not a proof",
+        ),
+        ("refuted", found["refuted"], "refuted", "by a counterexample"),
+        ("inconclusive", found["suspect"] + found["inconclusive"], "undecided", "suspect or inconclusive"),
+    ]
+
+
+def _anchors(entries: Iterable[_Entry]) -> dict[str, str]:
+    """By id, for the links in notes. An id that is a plain word would link wherever that word stands."""
+    return {entry.result.id: entry.anchor for entry in entries if not entry.result.id.isalpha()}
 
 
 def _anchor(result: Result, taken: set[str]) -> str:
@@ -95,8 +119,6 @@ def _asset(name: str) -> str:
 def _template() -> "Template":
     from jinja2 import Environment, FunctionLoader, StrictUndefined
 
-    from boundcheck.report.mathml import typeset
-
     def load(name: str) -> str:
         # Indentation is for the templates' readers; repeated for every claim it is a tenth of the file.
         return re.sub(r"(?m)^ +", "", _asset(name))
@@ -104,8 +126,18 @@ def _template() -> "Template":
     environment = Environment(
         loader=FunctionLoader(load), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
-    environment.globals.update(charts=charts, numbers=numbers, wording=wording, typeset=typeset)
+    environment.globals.update(
+        charts=charts,
+        numbers=numbers,
+        wording=wording,
+        typeset=typeset,
+        widest=widest,
+        notation=notation,
+        pieces=pieces,
+    )
     environment.filters.update(
-        file_stem=_file_stem, base64=lambda text: _base64(text.encode(errors="replace"))
+        words=re.compile(r"(\w[\w.-]*\w)").split,
+        file_stem=_file_stem,
+        base64=lambda text: _base64(text.encode(errors="replace")),
     )
     return environment.get_template("report.html")

@@ -1,6 +1,7 @@
 """The data of a case's plots: its losses, with the iterates and the domain."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Literal, cast
 
 import numpy as np
@@ -43,6 +44,8 @@ def marked_points(formulation: Formulation, evaluator: FloatEvaluator) -> tuple[
     problem, values = formulation.problem, evaluator.batch.values
     points = (name for name, sort in problem.unknowns.items() if isinstance(sort, sorts.Point))
     marks = {name: values[name].reshape(-1, 1) for name in points}
+    named = ((name, expr) for name, expr in formulation.values.items() if expr.type is POINT)
+    marks |= {name: evaluator.array(expr).reshape(-1, 1) for name, expr in islice(named, _MOST_CURVES)}
     if formulation.paths and {e.Trajectory, e.Hit, e.Drawn} & problem.forms:
         stride = 1 + values["T"] // _MOST_ITERATES
         paths = {
@@ -58,7 +61,7 @@ def marked_points(formulation: Formulation, evaluator: FloatEvaluator) -> tuple[
     ends = by_run[0, -1] - by_run[1, -1] if len(runs) > 1 else by_run[0, -1]
     outcome = np.nan_to_num((ends**2).sum(axis=0)).argmax()
     which = "the two runs end farthest apart" if len(runs) > 1 else "the run ends farthest from 0"
-    note = f"Of the random outcomes, this is the one on which {which}." * (by_run.shape[-1] > 1)
+    note = f"Of the random outcomes, this is the one on which {which}." * bool(np.ptp(by_run, axis=-1).any())
     return marks | {name: by_run[index, :, :, outcome].T for index, name in enumerate(runs)}, note
 
 

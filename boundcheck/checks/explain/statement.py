@@ -4,11 +4,14 @@ import ast
 from collections.abc import Iterable
 
 from boundcheck import results
+from boundcheck.kernel import sorts
 from boundcheck.language.algorithms import TABLE
 from boundcheck.language.claim import Claim
+from boundcheck.language.declared import entry_of
 from boundcheck.language.fields import Spec
 from boundcheck.language.latex import formula_latex, name_latex
 from boundcheck.language.prose import scope_of
+from boundcheck.language.random_variables import KnownLaw
 from boundcheck.language.syntax import ParsedFormula
 
 
@@ -50,7 +53,15 @@ def _words(spec: Spec, formulas: list[ParsedFormula]) -> tuple[str, ...]:
     """The names that the language defines, and the fields that have a notation. A user's own names win."""
     if table := spec.algorithm(TABLE):
         formulas = [*formulas, *table.init, *table.step]
-    own = {*spec.lets, *spec.variables, *spec.functions, *(formula.target for formula in formulas)} - {"w"}
+    formulas = [*formulas, *(each.law for each in spec.random.values() if isinstance(each, KnownLaw))]
+    own = {
+        *spec.lets,
+        *spec.variables,
+        *spec.random,
+        *spec.constants,
+        *spec.functions,
+        *(formula.target for formula in formulas),
+    } - {"w"}
     own |= {
         name.id
         for formula in formulas
@@ -60,11 +71,11 @@ def _words(spec: Spec, formulas: list[ParsedFormula]) -> tuple[str, ...]:
         if isinstance(name, ast.Name)
     }
     words = {name for formula in formulas for name in formula.names} - own
-    words |= {f"algorithm={each.name}" for each in spec.algorithms} | {
-        # A word that names its constants is spelled out in the scope.
-        f"word={word.text}"
-        for word in (*spec.classes.of_losses, *spec.classes.of_risk)
-    }
+    words |= {f"algorithm={each.name}" for each in spec.algorithms}
+    words |= {f"word={word.name}" for word in (*spec.classes.of_losses, *spec.classes.of_risk)}
+    for name, its_words in spec.classes.of_variables.items():
+        field = "operator" if isinstance(entry_of(spec.variables[name]), sorts.Operator) else "word"
+        words |= {f"{field}={word.name}" for word in its_words}
     if any(each.is_iterative for each in spec.algorithms):
         words |= {"path", "eta"} if spec.setting != "numbers" else {"path"}
     words |= {"Z"} if spec.has_dataset else set()

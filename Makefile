@@ -9,7 +9,9 @@ export OPENBLAS_NUM_THREADS ?= 1
 .PHONY: report test lint smoke
 
 report: .venv/.installed
-	$(BIN)/boundcheck check --no-cache --html reports/catalog.html
+	@rm -f reports/catalog.json
+	$(BIN)/boundcheck check --no-cache --html reports/catalog.html --json reports/catalog.json; status=$$?; \
+	$(BIN)/python -m benchmarks.verdict_table reports/catalog.json reports/verdicts.md && exit $$status
 
 test: lint
 	$(BIN)/pytest -n auto

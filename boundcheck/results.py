@@ -52,6 +52,7 @@ class Plot:
     y_log: bool = False
     gap: Gap | None = None
     note: str = ""
+    y_from_zero: bool = False
 
 
 @dataclass(frozen=True)

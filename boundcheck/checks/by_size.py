@@ -62,4 +62,4 @@ def size_plots(ladders: Sequence[Ladder]) -> tuple[Plot, ...]:
         return ()
     sizes = [size for each in series for size in each.x]
     bound = Series("the bound", "dashed", (min(sizes), max(sizes)), (1.0, 1.0))
-    return (Plot(_TITLE, "size", "lhs / rhs", (*series, bound), x_log=True),)
+    return (Plot(_TITLE, "size", "lhs / rhs", (*series, bound), x_log=True, y_from_zero=True),)

@@ -327,7 +327,7 @@ def _against_least_noise(training: TrainingRun, claimed: Fraction) -> Iterator[F
 def _plot(training: TrainingRun, claimed: Fraction | None, refuting: float | None) -> Plot:
     mechanism, own, reach, gap = training.mechanism(), float(training.delta), 1e4, None
     if refuting and claimed is not None and math.isfinite(refuting) and own:
-        gap = Gap(own, float(claimed), refuting, f"{refuting - claimed:.3g} over the claim")
+        gap = Gap(own, float(claimed), refuting, f"off by {refuting - claimed:.3g}")
         # eps grows no faster than log(1 / delta), so on this stretch it moves by about the gap.
         reach = min(reach, own ** -(1 - gap.low / gap.high))
     least, most = max(own / reach, 1e-300), max(min(own * reach, 0.5), own)

@@ -72,7 +72,8 @@ def plot_chart(plot: Plot) -> Chart:
     rows += [(gap.x, gap.low, gap.high)] if gap else []
     shown = list(filter(fits, rows))
     x = Axis.around([row[0] for row in shown], LEFT, RIGHT, plot.x_log)
-    y = Axis.around([value for row in shown for value in row[1:]], _PLOT_BOTTOM, TOP, plot.y_log)
+    floor = [0.0] * (plot.y_from_zero and not plot.y_log)
+    y = Axis.around([value for row in shown for value in row[1:]] + floor, _PLOT_BOTTOM, TOP, plot.y_log)
     marks, markers_used = [], 0
     for index, series in enumerate(plot.series):
         # A line stops at a point that is left out; it does not bridge the gap.

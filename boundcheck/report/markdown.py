@@ -21,9 +21,9 @@ def to_markdown(run: Run) -> str:
     """GitHub-flavoured Markdown that fits in one comment."""
     blocks = [f"## boundcheck: {wording.headline(run)}", wording.summary_text(run)]
     if run.unfinished:
-        blocks.append(f"Not finished: {_text(', '.join(run.unfinished))}")
+        blocks.append(f"Not finished: {cell_text(', '.join(run.unfinished))}")
     closing = "<br>".join(
-        f"{label}: {_text(line)}"
+        f"{label}: {cell_text(line)}"
         for label, line in wording.provenance(run, versions(run))[-_MAX_CLOSING_LINES:]
     )
     for group in grouped(run.results):
@@ -53,11 +53,11 @@ def _fitting(pieces: list[str], room: int) -> list[str]:
 
 
 def _row(result: Result) -> str:
-    lines = [_text(wording.outcome(result)), *(_text(f"Warning: {text}") for text in result.warnings)]
+    lines = [cell_text(wording.outcome(result)), *(cell_text(f"Warning: {text}") for text in result.warnings)]
     if expected := wording.against_expectation(result):
         lines.insert(0, f"**{expected}**")
     outcome = "<br>".join(lines)
-    return f"| {_text(result.id)} | {_text(result.statement.title)} | {outcome} |"
+    return f"| {cell_text(result.id)} | {cell_text(result.statement.title)} | {outcome} |"
 
 
 def _worked_cases(result: Result) -> Iterator[str]:
@@ -68,10 +68,10 @@ def _worked_cases(result: Result) -> Iterator[str]:
     body = shortened(wording.printable("\n".join(lines).strip()), _MAX_BLOCK)
     fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", body))])
     heading = wording.featured_cases(result)[0][0]
-    yield f"\n{heading} ({_text(result.id)}):\n\n{fence}text\n{body}\n{fence}"
+    yield f"\n{heading} ({cell_text(result.id)}):\n\n{fence}text\n{body}\n{fence}"
 
 
-def _text(text: str) -> str:
+def cell_text(text: str) -> str:
     """Text that stays text in a table cell: no markup, link, formula, mention or issue reference."""
     escaped = re.sub(r"[\\`*_\[\]<>|&~$!]", r"\\\g<0>", shortened(wording.one_line(text), _MAX_CELL))
     # GitHub finds these after it has read the escapes. An invisible word joiner breaks them up.

@@ -44,7 +44,9 @@ def marked_points(formulation: Formulation, evaluator: FloatEvaluator) -> tuple[
     problem, values = formulation.problem, evaluator.batch.values
     points = (name for name, sort in problem.unknowns.items() if isinstance(sort, sorts.Point))
     marks = {name: values[name].reshape(-1, 1) for name in points}
-    named = ((name, expr) for name, expr in formulation.values.items() if expr.type is POINT)
+    # A let that is a point may be a gradient or a step, which has no place on a loss's axis.
+    places = {part.operands[1] for part in problem.parts if isinstance(part, e.Apply) and part.op is Op.VALUE}
+    named = ((name, expr) for name, expr in formulation.values.items() if expr in places)
     marks |= {name: evaluator.array(expr).reshape(-1, 1) for name, expr in islice(named, _MOST_CURVES)}
     if formulation.paths and {e.Trajectory, e.Hit, e.Drawn} & problem.forms:
         stride = 1 + values["T"] // _MOST_ITERATES

@@ -11,9 +11,10 @@ from boundcheck.results import Result, Run
 
 _HEAD = """# The catalogue's verdicts
 
-`make report` writes this table, and the full report in `reports/catalog.html`. "Proved" means a checked certificate.
-"Holds" means that no counterexample was found, which is not a proof. A refuted `variant` was altered on purpose, and
-is no fault of its source; [the other tags](../docs/reports.md#the-html-report) say what kind of fault a claim shows.
+`make report` writes this table, and the full report in `reports/catalog.html`. "Proved" means a checked
+certificate. "Holds" means that no counterexample was found, which is not a proof. A refuted `variant` was
+altered on purpose, and is no fault of its source. [The other tags](../docs/reports.md#the-html-report) say
+what kind of fault a claim shows.
 
 | claim | source | verdict | tags |
 |---|---|---|---|

@@ -48,6 +48,11 @@ def effort_of(effort: str, budget: float | None) -> Effort:
     return Effort(work) if budget is None else Effort(seconds=budget)
 
 
+def with_effort(result: Result, effort: Effort) -> Result:
+    name = next((name for name, work in EFFORTS.items() if work == effort.work), f"{effort.work:g} units")
+    return replace(result, effort=name if effort.seconds is None else f"{effort.seconds:g} s")
+
+
 def check(
     claim: Target,
     *,
@@ -84,12 +89,12 @@ def check_and_prove(
     def search(searched: Claim, own: Effort) -> Result:
         return run_check(searched, seed, own, examples, cache)
 
-    return searched_and_proved(claim, effort, search, _afresh(seed), in_full)
+    return with_effort(searched_and_proved(claim, effort, search, _afresh(seed), in_full), effort)
 
 
 @one_at_a_time()
 def run_prove(claim: Claim, seed: int, effort: Effort) -> Result:
-    return only_proved(claim, effort, _afresh(seed))
+    return with_effort(only_proved(claim, effort, _afresh(seed)), effort)
 
 
 def _afresh(seed: int) -> Searcher:

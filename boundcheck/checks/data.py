@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from boundcheck.checks.check import run_check
+from boundcheck.checks.check import run_check, with_effort
 from boundcheck.datasets import Dataset, read_dataset
 from boundcheck.errors import InputError
 from boundcheck.kernel import sorts
@@ -113,7 +113,7 @@ def data_task(claim: Claim, seed: int, *, effort: Effort, rows: RowLosses) -> Re
         f"stand, with the {rows.loss} loss and the class constants computed from them."
     )
     statement = replace(result.statement, scope=(*result.statement.scope, about))
-    return replace(result, statement=statement, kinds=(rows.loss,))
+    return with_effort(replace(result, statement=statement, kinds=(rows.loss,)), effort)
 
 
 def _values(sort: Sort, losses: tuple[Terms, ...]) -> Sequence[Value]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 
 from boundcheck.report import mathml, wording
 
@@ -37,6 +38,12 @@ _OTHER_COMMANDS = """varepsilon vartheta varphi varrho ell infty partial nabla p
     hat bar tilde widehat widetilde overline mathbb mathbf mathcal mathrm mathit mathsf boldsymbol
     operatorname text quad qquad begin end"""
 _COMMANDS = frozenset({*_GREEK.split(), *_OTHER_COMMANDS.split(), *",;:! |{}_"})
+_ARGUMENTS = {
+    **dict.fromkeys([r"\frac", r"\tfrac", r"\dfrac", r"\binom"], 2),
+    **dict.fromkeys([r"^", r"_", r"\sqrt", r"\hat", r"\bar", r"\tilde", r"\widehat", r"\widetilde", r"\overline", r"\operatorname"], 1),
+    **dict.fromkeys([r"\mathbb", r"\mathbf", r"\mathcal", r"\mathrm", r"\mathit", r"\mathsf", r"\boldsymbol"], 1),
+}
+_LETTERS = frozenset(f"\\{name}" for name in f"{_GREEK} varepsilon ell infty prime top star ast".split())
 _TOKEN = re.compile(r"\\(?:begin|end)\{(?:cases|aligned)\}|\\[A-Za-z]+|\\.?|\^\^|.", re.DOTALL)
 _OPENERS = {
     "}": "{",
@@ -49,38 +56,36 @@ _MALFORMED = re.compile(
     rf"\\(left|right|[bB]ig[lr]?)(?![A-Za-z])(?!{_DELIMITER})"
     r"|\\(begin|end)(?!\{(cases|aligned)\})"
     r"|\\text(?!\{[^\\{}^_]*\})"
-    r"|[_^]\s*(\\(sqrt|sum|left|max|min|log|hat|bar|tilde|operatorname)|[}']|$)"
     r"|\^(\{[^{}]*\}|\w)'"
 )
-_LINE_EMS = 30
+# The estimated widths err on the wide side, and a line of an article has 34 ems.
+_LINE_EMS, _MOST_EMS = 30, 42
 _UNBROKEN = 24
 
 
 def text(plain: str) -> str:
-    return _apart("".join(map(_character, unicodedata.normalize("NFC", wording.one_line(plain)))))
-
-
-def _apart(escaped: str) -> str:
-    """TeX would join hyphens into a dash."""
-    return re.sub("-(?=-)", "-{}", escaped)
+    return _words(plain, _character)
 
 
 def code(plain: str) -> str:
-    """In typewriter type. A line may break inside a long word, such as an exact fraction."""
+    return rf"\texttt{{{_words(plain, _typed)}}}"
+
+
+def _words(plain: str, escape: Callable[[str], str]) -> str:
+    """A line may break inside a long word, such as an exact fraction."""
     words = (
         r"\allowbreak{}".join(
-            "".join(map(_typed, word[start : start + _UNBROKEN])) for start in range(0, len(word), _UNBROKEN)
+            "".join(map(escape, word[start : start + _UNBROKEN])) for start in range(0, len(word), _UNBROKEN)
         )
         for word in unicodedata.normalize("NFC", wording.one_line(plain)).split(" ")
     )
-    return rf"\texttt{{{_apart(' '.join(words))}}}"
+    # TeX would join hyphens into a dash.
+    return re.sub("-(?=-)", "-{}", " ".join(words))
 
 
 def _typed(character: str) -> str:
     # The typewriter font has these itself, so they copy out of the PDF as they were written.
-    if character in "_^~{}\\":
-        return rf"\symbol{{{ord(character)}}}"
-    return r"\textquotesingle{}" if character == "'" else _character(character)
+    return rf"\symbol{{{ord(character)}}}" if character in '_^~{}\\<>|"' else _character(character)
 
 
 def _character(character: str) -> str:
@@ -107,10 +112,11 @@ def formula(latex: str, plain: str) -> str:
     latex = " ".join(mathml.undelimited(latex).split())
     if not (mathml.typeset(latex) and _is_plain_mathematics(latex)):
         return code(plain or latex)
-    if mathml.widest(latex) > _LINE_EMS:
+    if mathml.widest(latex) > _MOST_EMS:
         return code(plain or latex)
     if mathml.width(latex) > _LINE_EMS:
-        # TeX never breaks a line between \left and \right.
+        # TeX never breaks a line between \left and \right, or at a comma.
+        latex = re.sub(r"(?<!\\), (?![^{}]*\})", r",\\allowbreak ", latex)
         latex = re.sub(r"\\(?:(l)eft|(r)ight)(?![A-Za-z])", r"\\big\1\2", latex)
     return rf"$\displaystyle {latex}$"
 
@@ -131,4 +137,20 @@ def _is_plain_mathematics(latex: str) -> bool:
                 return False
         elif token in ("^^", "%", "#", "$") or not (token.isascii() and token.isprintable()):
             return False
-    return not opened and not _MALFORMED.search(latex)
+    return not opened and not _MALFORMED.search(latex) and _has_every_argument(latex)
+
+
+def _has_every_argument(latex: str) -> bool:
+    """Each is a group or one letter. The braces are known to be balanced."""
+    owed = [0]
+    for token in _TOKEN.findall(re.sub(r"(?<=\\sqrt)\[\w+\]|(?<=\\operatorname)\*", " ", latex)):
+        if token == " ":
+            continue
+        if owed[-1] and not (token.isalnum() or token in "{*+-" or token in _LETTERS):
+            return False
+        owed[-1] = max(owed[-1] - 1, 0) + _ARGUMENTS.get(token, 0)
+        if token == "{":
+            owed.append(0)
+        elif token == "}":
+            owed.pop()
+    return not owed[-1]

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from boundcheck import results
 from boundcheck.kernel import sorts
+from boundcheck.kernel.sorts import entry_of
 from boundcheck.language.algorithms import TABLE
 from boundcheck.language.claim import Claim
-from boundcheck.kernel.sorts import entry_of
 from boundcheck.language.fields import Spec
 from boundcheck.language.latex import formula_latex, name_latex
 from boundcheck.language.prose import scope_of

@@ -38,10 +38,11 @@ _OTHER_COMMANDS = """varepsilon vartheta varphi varrho ell infty partial nabla p
     hat bar tilde widehat widetilde overline mathbb mathbf mathcal mathrm mathit mathsf boldsymbol
     operatorname text quad qquad begin end"""
 _COMMANDS = frozenset({*_GREEK.split(), *_OTHER_COMMANDS.split(), *",;:! |{}_"})
+_OF_ONE_ARGUMENT = """sqrt hat bar tilde widehat widetilde overline operatorname mathbb mathbf mathcal mathrm
+    mathit mathsf boldsymbol"""
 _ARGUMENTS = {
-    **dict.fromkeys([r"\frac", r"\tfrac", r"\dfrac", r"\binom"], 2),
-    **dict.fromkeys([r"^", r"_", r"\sqrt", r"\hat", r"\bar", r"\tilde", r"\widehat", r"\widetilde", r"\overline", r"\operatorname"], 1),
-    **dict.fromkeys([r"\mathbb", r"\mathbf", r"\mathcal", r"\mathrm", r"\mathit", r"\mathsf", r"\boldsymbol"], 1),
+    **dict.fromkeys(("^", "_", *(f"\\{name}" for name in _OF_ONE_ARGUMENT.split())), 1),
+    **dict.fromkeys((r"\frac", r"\tfrac", r"\dfrac", r"\binom"), 2),
 }
 _LETTERS = frozenset(f"\\{name}" for name in f"{_GREEK} varepsilon ell infty prime top star ast".split())
 _TOKEN = re.compile(r"\\(?:begin|end)\{(?:cases|aligned)\}|\\[A-Za-z]+|\\.?|\^\^|.", re.DOTALL)

@@ -28,7 +28,7 @@ _UNLISTED_CONSTANT = Range(Fraction(1, 4096), Fraction(4096))
 _HELD_CONSTANT = {"min": "1/16", "max": 16}
 # An end near 1, such as that of a probability or of a step, is a condition of the claim and no asymptote.
 _FAR_END = 8
-_FURTHER_RUNGS = 3
+_FURTHER_RUNGS, _STEEP = 3, 16
 _STRIDE, _STRIDES_OF_SIZES = 16, {"steps": 4, "dimension": 2, "examples": 16}
 _LARGEST_SIZES = {"steps": 512, "dimension": 64, "examples": 10**12}
 
@@ -172,6 +172,14 @@ def rate_summary(growth: tuple[Growth, ...]) -> str:
         for each in growth
         if each.unbounded
     ]
+    # The search's best is ragged on a hard instance, and a steep rise must not pass for none.
+    steep = [
+        f"{each.ratios[-1] / min(each.ratios):.3g}-fold as {each.name} {each.direction}"
+        for each in growth
+        if each.rises and each.ratios[-1] > max(1, _STEEP * min(each.ratios))
+    ]
+    if steep and not rising:
+        return f"The largest ratio rises {' and '.join(steep)}, though not steadily. The rate may be wrong."
     if not rising:
         reach = ", ".join(
             f"{each.name} = {each.values[-1]:,.0f}" for each in growth if each.name in ("T", "n", "d")

@@ -8,6 +8,7 @@ import boundcheck
 from boundcheck.checks import trends
 from boundcheck.checks.by_size import size_remarks, size_tables
 from boundcheck.checks.check import effort_of, run_check
+from boundcheck.checks.growth import rate_summary
 from boundcheck.report.wording import probe_findings
 from boundcheck.results import Growth, Probe
 from boundcheck.search.rungs import Ladder, Rung, is_rising
@@ -69,6 +70,11 @@ def test_growth_keeps_pace_and_the_way_to_a_limit_does_not(ratio, grows):
 def test_a_small_steady_rise_is_no_alarm():
     assert not trends.is_unbounded([(1, 0.25), (2, 0.24), (4, 0.252), (16, 0.276), (31, 0.284)])
     assert trends.is_unbounded([(1, 0.25), (2, 0.24), (4, 0.3), (16, 0.6), (31, 0.8)])
+
+
+def test_a_steep_but_ragged_rise_past_the_bound_is_named():
+    growth = Growth("T", "grows", (8, 32, 64, 100), (0.1, 0.5, 35, 42), 2.5, False)
+    assert "rises 420-fold as T grows" in rate_summary((growth,))
 
 
 def test_a_ratio_that_rises_is_never_listed_as_level():

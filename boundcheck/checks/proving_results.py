@@ -16,7 +16,7 @@ from boundcheck.search.progress import Effort
 Searcher = Callable[[Claim, Effort], Result]
 
 _WORK_BEFORE_A_PROOF = 150_000
-_UNITS_FOR_EACH_WORK, _UNITS_A_SECOND = 0.01, 2_500
+_UNITS_FOR_EACH_WORK, _UNITS_A_SECOND = 0.014, 2_500
 _MORE_WHEN_ASKED_FOR = 10
 _SHARE_BEFORE_A_PROOF, _SHARE_OF_A_BUDGET = 0.25, 0.4
 _EFFORT_ON_AN_INVARIANT = Effort(250_000)

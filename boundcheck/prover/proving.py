@@ -18,7 +18,7 @@ from boundcheck.prover.offers import Offer
 from boundcheck.prover.plans import Hints, plain_plan, steps_of, whole_plans
 from boundcheck.prover.potentials import fitted_plans
 
-_SHARE_OF_ONE_PLAN, _MOST_STEPS_OF_A_PARTIAL_PROOF = 0.6, 5
+_SHARE_OF_ONE_PLAN, _MOST_STEPS_OF_A_PARTIAL_PROOF = 0.9, 5
 _COST_OF_A_READING = 500
 _OUT_OF_EFFORT = "the effort ran out"
 

@@ -11,6 +11,7 @@ from boundcheck import catalog
 
 EXAMPLES = sorted((Path(__file__).parents[1] / "examples").rglob("*.claim.toml"))
 CLAIMS = [boundcheck.load(path) for path in (*catalog.files().values(), *EXAMPLES)]
+PROVED = set(Path(__file__).with_name("proved.txt").read_text().splitlines()[1:])
 
 
 def chapter(claim):
@@ -27,7 +28,13 @@ def by_chapter(claims):
 
 @by_chapter(CLAIMS)
 def test_the_verdict_is_the_expected_one(claim, check_claim):
-    assert check_claim(claim).verdict == claim.expect
+    result = check_claim(claim)
+    assert result.verdict == claim.expect
+    assert claim.id not in PROVED or result.proved or boundcheck.prove(claim).proved
+
+
+def test_every_listed_proof_is_of_a_claim():
+    assert {claim.id for claim in CLAIMS} >= PROVED
 
 
 # Only their stored counterexamples refute these in the time of a test: docs/findings.md says what they need.

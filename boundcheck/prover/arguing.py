@@ -382,6 +382,8 @@ def advisor(budget: Budget, borrowed: Sequence[Offer] = ()) -> Callable[[Context
     def advise(context: Context, goal: Goal) -> Iterator[Argument]:
         budget.spend((context.steps - counted.get(context, 0)) // _STEPS_OF_A_UNIT)
         counted[context] = context.steps
+        left = min((budget.limit - budget.spent) * _STEPS_OF_A_UNIT, context.most_steps - context.steps)
+        context.most_steps = context.steps + int(left)
         stages = _OF_A_GOAL if goal.is_main else _OF_A_CONDITION
         # A number beyond the range of floats leaves the linear programs nothing to go by.
         with suppress(OverflowError):

@@ -115,6 +115,8 @@ def _attempt(
         found = follow(hinted.problem, plan, advisor(own, lemmas), hinted.labels)
     except OutOfBudgetError:
         found = ProofJudgement(_OUT_OF_EFFORT)
+    if found.failure.startswith("the reading is over the limit"):
+        found, own.spent = replace(found, failure=_OUT_OF_EFFORT), int(own.limit)
     budget.spent += own.spent + _COST_OF_A_READING
     if found.failure:
         return Attempted(None, found)

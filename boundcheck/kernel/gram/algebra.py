@@ -6,7 +6,7 @@ and a `Form` is a polynomial in scalar symbols and in dot products of atoms.
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Generic, Self, TypeAlias, TypeVar
@@ -40,10 +40,17 @@ class Symbol:
         return self.name
 
 
+class Parameters(list[Symbol]):
+    """Those of one model, with the meter on which it counts work."""
+
+    def __init__(self, spend: Callable[[int], None]) -> None:
+        self.spend = spend
+
+
 class Ratio:
     """In lowest terms, and never constant. Variable i of the polynomials is `parameters[i]`."""
 
-    def __init__(self, top: fmpq_mpoly, bottom: fmpq_mpoly, parameters: Sequence[Symbol]) -> None:
+    def __init__(self, top: fmpq_mpoly, bottom: fmpq_mpoly, parameters: Parameters) -> None:
         self.top, self.bottom, self.parameters = top, bottom, parameters
 
     def over(self, top: fmpq_mpoly, bottom: fmpq_mpoly | None = None) -> Coefficient:
@@ -51,6 +58,7 @@ class Ratio:
         bottom = self.top**0 if bottom is None else bottom
         if max(len(top), len(bottom)) > _MOST_TERMS or top.total_degree() > _MOST_DEGREE:
             raise TooLargeError(_TOO_LARGE)
+        self.parameters.spend((len(top) + len(bottom)) // (8 if bottom.is_one() else 3))
         if not bottom.is_one():
             if bottom.is_zero():
                 raise ZeroDivisionError
@@ -109,6 +117,7 @@ class Ratio:
 
     def factors(self) -> tuple[fmpq, list[tuple[Ratio, int]]]:
         """A constant, and polynomials with their exponents, which are negative below the line."""
+        self.parameters.spend(2 * (len(self.top) + len(self.bottom) - 2))
         (above, over), (below, under) = _factored(self.top), _factored(self.bottom)
         powers = [*over, *((factor, -power) for factor, power in under)]
         return above / below, [(Ratio(p, p**0, self.parameters), int(power)) for p, power in powers]

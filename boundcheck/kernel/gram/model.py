@@ -10,10 +10,10 @@ from typing import Literal, TypeVar, cast
 from flint import fmpq, fmpq_mpoly_ctx
 
 from boundcheck.errors import TooLargeError
-from boundcheck.kernel.gram.algebra import Coefficient, Depends, Form, Ratio, Symbol, Vec
+from boundcheck.kernel.gram.algebra import Coefficient, Depends, Form, Parameters, Ratio, Symbol, Vec
 from boundcheck.kernel.gram.names import short, text, wrapped
 
-_MOST_PARAMETERS, _MOST_STEPS, _PRODUCTS_OF_A_STEP = 64, 200_000, 10
+_MOST_PARAMETERS, _MOST_STEPS, _PRODUCTS_OF_A_STEP = 64, 400_000, 10
 _Made = TypeVar("_Made")
 Relation = Literal[">=", ">", "=="]
 
@@ -48,14 +48,14 @@ class Model:
     """Every symbol stands for a quantity of the case, and every fact is true of those quantities."""
 
     def __init__(self) -> None:
-        self.parameters: list[Symbol] = []
+        self.parameters = Parameters(self.spend)
         self.symbols: dict[Hashable, Symbol] = {}
         """By keys that say what they are, so that equal quantities are one symbol."""
         self.facts: dict[str, Fact] = {}
         self.known: dict[Hashable, object] = {}
         """Whatever has been read, and the facts stated with it. No entry is changed in place."""
         self._keys: dict[str, Hashable] = {}
-        self.steps = 0
+        self.steps, self.most_steps = 0, _MOST_STEPS
 
     @contextmanager
     def aside(self) -> Iterator[None]:
@@ -89,9 +89,9 @@ class Model:
 
     def spend(self, steps: int = 1) -> None:
         self.steps += steps
-        if self.steps > _MOST_STEPS:
+        if self.steps > self.most_steps:
             raise TooLargeError(
-                f"the reading is over the limit of {_MOST_STEPS:,} steps. Simplify the claim."
+                f"the reading is over the limit of {self.most_steps:,} steps. Simplify the claim."
             )
 
     def product(self, left: Form | Vec, right: Form | Vec) -> Form:

@@ -55,7 +55,6 @@ def _remember(model: Model, number: Ratio, sign: Sign) -> None:
 
 def _of_the_factors(model: Model, number: Ratio) -> tuple[Sign, list[tuple[Ratio, int]]]:
     """The sign of the product of the factors that have one, and the other factors."""
-    model.spend(len(number.top) + len(number.bottom))
     constant, factors = number.factors()
     side, strict, unknown = -1 if constant < 0 else 1, True, []
     for factor, power in factors:

@@ -8,6 +8,7 @@ import json
 from operator import attrgetter
 from pathlib import Path
 
+import jsonschema
 import pytest
 import typer
 
@@ -57,3 +58,20 @@ def test_every_released_call_still_fits(name):
     assert list(signature.parameters)[: len(positional)] == positional
     signature.bind(*positional, **dict.fromkeys(keywords))
     signature.bind(**dict.fromkeys(required))
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"setting": "neighbours", "losses": "smooth", "risk": "convex", "algorithm": "sgd"},
+        {"setting": "dataset", "algorithm": {"init": "m = w", "step": "w = w - eta[t] * m"}},
+        {"vars": {"x": {"min": 0, "max": 1}}, "assume": "x > 0", "tags": "mine", "example": {"x": 1}},
+    ],
+)
+def test_the_schema_allows_the_short_forms_that_load(fields):
+    fields = {"claim": "0 <= x" if "vars" in fields else "0 <= E(norm(w))", **fields}
+    boundcheck.Claim(**fields)
+    schema = json.loads((Path(boundcheck.__file__).parent / "schemas/claim.schema.json").read_text("utf-8"))
+    jsonschema.validate(fields, schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({**fields, "losses": "concave"}, schema)

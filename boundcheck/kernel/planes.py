@@ -14,6 +14,7 @@ from boundcheck.kernel.rounding import middle_and_error
 _N = TypeVar("_N")
 _P = TypeVar("_P")
 _Vector: TypeAlias = tuple[Real, ...]
+_MOST_BITS = 128
 _ROUNDS_PER_BIT = 8
 """Of drawing tangents, times the number of planes. Stopping early only widens an enclosure."""
 
@@ -168,7 +169,9 @@ def _smoothed(planes: ExactPlanes, x: fmpq_mat) -> tuple[Real, fmpq_mat, Real]:
     smoothing, concavity = cast(fmpq, planes.smoothing), cast(fmpq, planes.concavity)
     firmness, touch = 1 - smoothing * concavity, None
     sag = concavity / firmness * _squared_norm(x.entries()) / 2
-    for _ in range(2 + _ROUNDS_PER_BIT * ctx.prec // max(len(planes.a), _ROUNDS_PER_BIT)):
+    # More bits would take minutes. The enclosure is sound wherever the rounds stop.
+    bits = min(ctx.prec, _MOST_BITS)
+    for _ in range(2 + _ROUNDS_PER_BIT * bits // max(len(planes.a), _ROUNDS_PER_BIT)):
         lower = tangents(planes, None if touch is None else touch.entries())
         a = fmpq_mat([cast(list[fmpq], list(each)) for each in lower.a])
         gains = (x * a.transpose() / firmness - _row(lower.b)).entries()
@@ -176,16 +179,16 @@ def _smoothed(planes: ExactPlanes, x: fmpq_mat) -> tuple[Real, fmpq_mat, Real]:
         foot = (x - mix * a * smoothing) / firmness
         if not is_curved(planes):
             return low - sag, foot, ZERO
-        foot = _row(shortened(foot.entries(), 4 * ctx.prec))
+        foot = _row(shortened(foot.entries(), 4 * bits))
         highest = reduce(
             reals.maximum, (each[0] for each in _heights_and_slopes(planes, tuple(foot.entries())))
         )
         gap = reals.maximum(highest + _squared_norm((foot - x).entries()) / (2 * smoothing) - low + sag, 0)
-        if reals.is_true(reals.less(gap, fmpq(1, 2 ** (3 * ctx.prec // 4)))):
+        if reals.is_true(reals.less(gap, fmpq(1, 2 ** (3 * bits // 4)))):
             break
         # The tangents bend too far down, so a whole step toward their foot could overshoot.
         touch = x if touch is None else touch + (foot - touch) * firmness
-        touch = _row(shortened(touch.entries(), ctx.prec))
+        touch = _row(shortened(touch.entries(), bits))
     return low - sag + reals.hull(ZERO, gap), foot, reals.sqrt(2 * gap * smoothing / firmness)
 
 

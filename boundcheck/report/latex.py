@@ -8,7 +8,7 @@ from boundcheck.report.results_file import versions
 from boundcheck.results import Explanation, Formula, Proof, ProofTerm, Result, Run, Table, Witness
 
 _HEAD = r"% Written by boundcheck. \input it into a document that has \usepackage{amsmath,amssymb}."
-_LINE_CHARACTERS = 64
+_LINE_CHARACTERS = 80
 
 
 def to_latex(run: Run) -> str:
@@ -16,11 +16,16 @@ def to_latex(run: Run) -> str:
     blocks = [_HEAD]
     if run.partial or not run.results:
         blocks.append(tex.text(wording.summary_text(run)))
-    blocks += ["\n\n".join(filter(None, _result(result, run))) for result in run.results]
+    blocks += ["\n\n".join(filter(None, _result(result))) for result in run.results]
+    lines = (
+        f"{label}: {tex.code(line) if label == 'Command' else tex.text(line)}."
+        for label, line in wording.provenance(run, versions(run))
+    )
+    blocks.append(rf"\noindent{{\footnotesize\raggedright {' '.join(lines)}\par}}")
     return "\n\n".join(blocks) + "\n"
 
 
-def _result(result: Result, run: Run) -> Iterator[str]:
+def _result(result: Result) -> Iterator[str]:
     statement = result.statement
     yield r"\begingroup\raggedright\setlength{\parskip}{\smallskipamount}"
     yield rf"\subsection*{{{tex.text(statement.title or result.id)}}}"
@@ -50,7 +55,8 @@ def _result(result: Result, run: Run) -> Iterator[str]:
             yield _run_in("Without", f"{tex.code(need.dropped)}: {tex.text(need.summary)}")
             if need.counterexample:
                 yield from _case("Counterexample", need.counterexample)
-    yield _provenance(result, run)
+    settings = tex.text(", ".join([result.id, *wording.settings(result)]))
+    yield rf"\noindent{{\footnotesize Checked as {settings}.\par}}"
     yield r"\endgroup"
 
 
@@ -80,7 +86,10 @@ def _mixed(line: str) -> str:
 
 def _list(items: Iterable[str]) -> str:
     body = "".join(f"\\item {item}\n" for item in items)
-    return body and f"\\begin{{itemize}}\\setlength{{\\itemsep}}{{0pt}}\n{body}\\end{{itemize}}"
+    return (
+        body
+        and f"\\begin{{itemize}}\\setlength{{\\itemsep}}{{0pt}}\\setlength{{\\parskip}}{{0pt}}\n{body}\\end{{itemize}}"
+    )
 
 
 def _case(heading: str, witness: Witness) -> Iterator[str]:
@@ -103,14 +112,14 @@ def _explanation(explanation: Explanation) -> Iterator[str]:
 def _table(table: Table) -> str:
     title, rows = rf"\noindent\emph{{{tex.text(table.title)}}}\nopagebreak", numbers.uniform_rows(table)
     columns = list(zip(table.header, *rows, strict=False))
-    width = sum(max(map(len, column)) + 2 for column in columns)
+    width = sum(max(map(len, column)) + 3 for column in columns)
     if not columns or width > _LINE_CHARACTERS or any(len(row) != len(table.header) for row in rows):
         # Too wide for a page, so each row is spelled out.
         pairs = (zip(table.header, row, strict=False) for row in rows)
         lines = ("; ".join(f"{tex.text(name)}: {tex.code(cell)}" for name, cell in row) for row in pairs)
         return f"{title}\n{_list(lines)}"
     head, *body = (" & ".join(map(tex.code, row)) + r" \\" for row in (table.header, *rows))
-    opening = rf"\begin{{center}}\small\begin{{tabular}}{{{'l' * len(columns)}}}"
+    opening = rf"\begin{{center}}\footnotesize\begin{{tabular}}{{{'l' * len(columns)}}}"
     return "\n".join([title, opening, head + r" \hline", *body, r"\end{tabular}\end{center}"])
 
 
@@ -132,10 +141,3 @@ def _term(term: ProofTerm) -> str:
     if term.multiplier.text and not term.multiplier.text.isalnum() and (term.facts or term.square.text):
         factors[0] = f"({factors[0]})"
     return r" $\times$ ".join(filter(None, [*factors, _formula(term.square)]))
-
-
-def _provenance(result: Result, run: Run) -> str:
-    settings = ", ".join([result.id, *wording.settings(result)])
-    commands = "".join(f" Command: {tex.code(command)}." for command in run.commands)
-    made_with = tex.text(wording.versions_line(versions(run)))
-    return rf"\noindent{{\footnotesize Checked as {tex.text(settings)}.{commands} With {made_with}.\par}}"

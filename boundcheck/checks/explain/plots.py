@@ -131,7 +131,7 @@ def loss_plots(formulation: Formulation, case: Case, batch: Batch, options: Floa
         ends = np.clip(chord, positions[0], positions[-1])
         label = "the ball W" + ", which goes on past the plot" * (near.size < chord.size)
         series.append(series_of(label, "band", ends, np.array(min(drawn)), np.array(max(drawn))))
-    title = "The losses" + f", with {' and '.join(marks)} marked at the height of {name}" * bool(marks)
+    title = "The losses" + f", with {', '.join(marks)} marked at the height of {name}" * bool(marks)
     yield from _plot(title, "w" if dimension == 1 else "w, along a line through 0", "loss", series, note)
     if dimension > 1 and marks:
         trails = [series_of(label, "points", points[0], points[1]) for label, points in marks.items()]

@@ -77,7 +77,7 @@ def _words(spec: Spec, formulas: list[ParsedFormula]) -> tuple[str, ...]:
         field = "operator" if isinstance(entry_of(spec.variables[name]), sorts.Operator) else "word"
         words |= {f"{field}={word.name}" for word in its_words}
     if any(each.is_iterative for each in spec.algorithms):
-        words |= {"path", "eta"} if spec.setting != "numbers" else {"path"}
+        words |= {"path", "eta"} if spec.has_dataset or not table else {"path"}
     words |= {"Z"} if spec.has_dataset else set()
     return tuple(sorted(words))
 

@@ -75,7 +75,7 @@ class MeasuringFitter(Fitter):
         return super().fit(draft, keep_sizes, is_known)
 
     def _sampled(self, draft: Draft, keep_sizes: bool) -> Draft | None:
-        return None if e.Joint in self.space.problem.forms else super()._sampled(draft, keep_sizes)
+        return None if self.space.problem.forms & {e.Joint, e.Law} else super()._sampled(draft, keep_sizes)
 
     def _with_fewer_losses(self, draft: Draft) -> Iterator[Draft]:
         yield from (fewer := list(super()._with_fewer_losses(draft)))

@@ -81,7 +81,7 @@ def _unless_absent(space: Workspace, entry: Numeric, copies: Array | None) -> Nu
 
 
 def law(space: Workspace, value: Numeric | Entries[Numeric]) -> FloatLaw:
-    if space.options.sampling:
+    if space.options.sampling and not space.draws.only_counts:
         raise TooLargeError(
             "`observed` needs every outcome listed, so it cannot read normal() or very many draws. "
             "Use fewer steps and only finite draws."

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from boundcheck.kernel.expressions import Op
 from boundcheck.language import laws, sequences
 from boundcheck.language.checker import Checker
+from boundcheck.language.declared import lengths_of
 from boundcheck.language.nodes import ELEMENTS, NUMBERS, Node, Type, as_element, innermost
 from boundcheck.language.scope import Scope
 
@@ -21,6 +22,10 @@ def observable(checker: Checker, tree: ast.expr, scope: Scope) -> Node:
         raise scope.error(
             tree, "this has no outcomes to tell apart", "Give a number, a point, a sequence or S."
         )
+    variables = checker.spec.variables
+    in_rows = any(len(lengths_of(variables[name])) > 1 for name in node.reads & variables.keys())
+    if in_rows and innermost(as_element(node)) is Type.LOSS:
+        raise scope.error(tree, "functions in rows cannot be told apart", "Give their indices instead.")
     return node
 
 

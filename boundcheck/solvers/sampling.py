@@ -217,6 +217,14 @@ class _Estimator(FloatEvaluator):
 
     def ends(self, form: e.Expectation | e.Worst, frames: Frames) -> tuple[Array, Array]:
         """NaN where the value is missing on a run, and infinite where the runs say too little."""
+        low, high = self._ends_at_inner_ends(form, frames)
+        match form.value:
+            case e.Apply(op=Op.POWER | Op.DOT, operands=(e.Apply(operands=(_, e.Expectation() as mean)), _)):
+                # A variance is least at a mean inside that mean's interval, and not at either end.
+                low = low - np.square(np.ptp(self.array(mean, frames), axis=-1)).sum()
+        return low, high
+
+    def _ends_at_inner_ends(self, form: e.Expectation | e.Worst, frames: Frames) -> tuple[Array, Array]:
         with np.errstate(over="call", under="call", call=self._blur):
             given = self.array(form.given, frames) if form.given else number(1)
             value = self.array(form.value, frames)

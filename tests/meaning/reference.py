@@ -293,7 +293,7 @@ class Reference(Formulas):
             return self._over_pairs(name, tree.args[0], scope)
         numbers, arguments = self.numbers, [self.value(argument, scope) for argument in tree.args]
         if name in laws.LAWS:
-            options, key = laws.options_of(name, arguments), (tree, scope.uses, scope.update, scope.turns)
+            options, key = laws.options_of(name, arguments), self._key(tree, scope)
             return laws.inverted(scope.outcome, key, options) if options else numbers.missing()
         match name, *arguments:
             case "kl" | "tv", p, q:
@@ -318,14 +318,16 @@ class Reference(Formulas):
                 return self._envelope(name, loss, numbers.point(point), step, within=bool(tree.keywords))
         raise NotImplementedError(name)
 
+    def _key(self, tree, scope):
+        """It does not name the run, so the two runs of a pair share the draw."""
+        if self._fault == "reused draw" and scope.turns:
+            return tree, scope.uses, scope.turns[-1]
+        return tree, scope.uses, scope.update, scope.turns
+
     def _bernoulli(self, rate, tree, scope):
         if rate is None or not 0 <= rate <= 1:
             return self.numbers.missing()
-        # The key does not name the run, so the two runs of a pair share the draw.
-        key = (tree, scope.uses, scope.update, scope.turns)
-        if self._fault == "reused draw" and scope.turns:
-            key = (tree, scope.uses, scope.turns[-1])
-        sides = [(1 - rate, 0), (rate, 1)]
+        key, sides = self._key(tree, scope), [(1 - rate, 0), (rate, 1)]
         return tuple(
             laws.inverted(scope.outcome, (key, axis), sides) for axis in range(self.numbers.dimension)
         )

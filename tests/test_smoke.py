@@ -86,3 +86,14 @@ def test_a_learner_is_audited_on_a_table_with_gaps(capsys):
             ]
         )
     assert stopped.value.code == 0, capsys.readouterr()
+
+
+def test_a_cluster_runs_a_job():
+    from distributed import LocalCluster
+
+    from boundcheck.checks.running.workers import run_on_cluster
+
+    on_loopback = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    options = {"protocol": "tcp://", "dashboard_address": None, "local_directory": ".", **on_loopback}
+    with LocalCluster(n_workers=1, processes=False, **options) as cluster:
+        assert list(run_on_cluster([lambda: 7], cluster.scheduler_address)) == [(0, 7)]

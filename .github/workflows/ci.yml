@@ -26,8 +26,6 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.11"
-      # Otherwise a run that wrote nothing would upload the committed report.
-      - run: rm -f reports/catalog.html
       - run: make report
       - uses: actions/upload-artifact@v4
         if: always()

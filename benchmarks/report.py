@@ -18,7 +18,7 @@ MAX_BYTES = 5_000_000
 MAX_SECONDS = 15
 PICTURE = Path(__file__).parent.parent / "docs" / "report.png"
 MAX_PICTURE_BYTES = 200_000
-_WIDTH, _MAX_HEIGHT = 1120, 1300
+_WIDTH, _MAX_HEIGHT = 1120, 1550
 # Grey edges on text keep the picture small; the other flags stop Chromium's own network traffic.
 _FLAGS = [
     "--disable-lcd-text",
@@ -50,7 +50,7 @@ def picture(report: str, claim: str | None) -> bytes:
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         file = Path(folder, "report.html")
         file.write_text(report, encoding="utf-8")
-        page = browser.new_page(viewport={"width": _WIDTH, "height": _MAX_HEIGHT}, device_scale_factor=0.9)
+        page = browser.new_page(viewport={"width": _WIDTH, "height": _MAX_HEIGHT}, device_scale_factor=0.85)
         page.goto(file.as_uri())
         if claim:
             page.fill("[name=search]", claim)

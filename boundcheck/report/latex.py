@@ -9,6 +9,7 @@ from boundcheck.results import Explanation, Formula, Proof, ProofTerm, Result, R
 
 _HEAD = r"% Written by boundcheck. \input it into a document that has \usepackage{amsmath,amssymb}."
 _LINE_CHARACTERS = 80
+_TIGHT = r"\setlength{\itemsep}{0pt}\setlength{\parskip}{0pt}"
 
 
 def to_latex(run: Run) -> str:
@@ -36,7 +37,7 @@ def _result(result: Result) -> Iterator[str]:
     yield _run_in(claimed, f"{tex.text(' '.join(statement.scope))} {_display(statement.formula)}")
     yield _run_in("Where", _formulas(statement.definitions))
     yield _run_in("Assuming", _formulas(statement.assumptions))
-    yield _run_in("Notation", " ".join(f"{_mixed(s)}: {_mixed(meaning)}" for s, meaning in notation(result)))
+    yield _run_in("Notation", " ".join(rf"\emph{{{_mixed(s)}:}} {_mixed(m)}" for s, m in notation(result)))
     yield _run_in("Note", tex.text(statement.note))
     yield _run_in("Verdict", tex.text(wording.outcome(result).rstrip(".") + "." + wording.caveat(result)))
     yield from (_run_in("Warning", tex.text(warning)) for warning in result.warnings)
@@ -61,7 +62,7 @@ def _result(result: Result) -> Iterator[str]:
 
 
 def _run_in(label: str, body: str) -> str:
-    return rf"\noindent\textbf{{{tex.text(label)}.}} {body.strip()}" if body.strip() else ""
+    return rf"\noindent\textbf{{{tex.text(label)}:}} {body.strip()}" if body.strip() else ""
 
 
 def _formula(formula: Formula) -> str:
@@ -86,14 +87,11 @@ def _mixed(line: str) -> str:
 
 def _list(items: Iterable[str]) -> str:
     body = "".join(f"\\item {item}\n" for item in items)
-    return (
-        body
-        and f"\\begin{{itemize}}\\setlength{{\\itemsep}}{{0pt}}\\setlength{{\\parskip}}{{0pt}}\n{body}\\end{{itemize}}"
-    )
+    return body and f"\\begin{{itemize}}{_TIGHT}\n{body}\\end{{itemize}}"
 
 
 def _case(heading: str, witness: Witness) -> Iterator[str]:
-    yield rf"\noindent\textbf{{{tex.text(heading)}.}}\nopagebreak"
+    yield rf"\noindent\textbf{{{tex.text(heading)}:}}\nopagebreak"
     if not wording.is_described(witness):
         yield _list(map(tex.code, numbers.case_lines(witness.case)))
     yield from _explanation(witness.explanation)
@@ -138,6 +136,6 @@ def _proof(proof: Proof) -> Iterator[str]:
 
 def _term(term: ProofTerm) -> str:
     factors = [_formula(term.multiplier), *(f"{{[}}{tex.text(fact)}]" for fact in term.facts)]
-    if term.multiplier.text and not term.multiplier.text.isalnum() and (term.facts or term.square.text):
+    if {"+", "-"} & set(term.multiplier.text) and (term.facts or term.square.text):
         factors[0] = f"({factors[0]})"
     return r" $\times$ ".join(filter(None, [*factors, _formula(term.square)]))

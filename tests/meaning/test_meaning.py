@@ -43,7 +43,7 @@ def compared(index):
 
 def sides(index, fault=None):
     with suppress(TooLargeError):
-        return meaning(generate(SEED, index).fields, fault, most_work=4000).sides
+        return meaning(generate(SEED, index).fields, fault).sides
     return None
 
 

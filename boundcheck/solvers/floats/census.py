@@ -6,15 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from boundcheck.errors import TooLargeError
-from boundcheck.kernel.expressions import Expr, Law, Measure
+from boundcheck.kernel.expressions import Expr
 from boundcheck.solvers.arrays import Array
 from boundcheck.solvers.batch import Batch
 from boundcheck.solvers.floats.datasets import Datasets, OutcomeLimit, Population, number_of_datasets
 from boundcheck.solvers.floats.draws import Pile
-from boundcheck.solvers.floats.evaluator import FloatEvaluator, Frames
+from boundcheck.solvers.floats.evaluator import FloatEvaluator
 from boundcheck.solvers.floats.options import FloatOptions, MonteCarlo
 from boundcheck.solvers.floats.sampled import Sampled
-from boundcheck.solvers.floats.values import FloatValue
 
 COUNTLESS = 1e12
 _PLAN, _WORK = MonteCarlo(4, (0,)), 200_000
@@ -59,14 +58,6 @@ class _Census(FloatEvaluator):
         super().__init__(batch, FloatOptions(work=_WORK, sampling=_PLAN), pairs)
         self.draws, self._counted = (draws := _Counted(self.limit)), counted
         counted.append(draws)
-
-    def compute(self, expr: Expr, frames: Frames) -> FloatValue:
-        if not (isinstance(expr, Measure) and Law in expr.forms):
-            return super().compute(expr, frames)
-        # A law cannot be sampled, but its draws can be counted.
-        for law in (part for part in expr.parts() if isinstance(part, Law) and part.levels <= expr.levels):
-            self.value(law.value, frames)
-        return 1
 
     def on_pairs(self, pairs: Datasets) -> FloatEvaluator:
         return _Census(self.batch, self._counted, pairs)

@@ -1,12 +1,13 @@
 """The notation that a result uses, from the one table in notation.toml."""
 
+import re
 import tomllib
 from collections.abc import Iterator
 from functools import cache
 from importlib import resources
 
 from boundcheck.report import wording
-from boundcheck.results import Result
+from boundcheck.results import Proof, Result
 
 
 @cache
@@ -17,12 +18,21 @@ def rows() -> dict[frozenset[str], tuple[str, str]]:
 
 
 def notation(result: Result) -> list[tuple[str, str]]:
-    """Each symbol that the statement or a case shown uses, with its meaning."""
+    """Each symbol that the statement, a case shown or the proof uses, with its meaning."""
     cases = [witness for _, witness in wording.featured_cases(result)]
     cases += filter(None, [each.counterexample for each in result.probe.assumptions] if result.probe else ())
     cases += filter(None, [result.proof.counterexample] if result.proof else ())
     used = {*result.statement.words, *(word for witness in cases for word in _of_losses(witness.case))}
+    used |= _of_the_proof(result.proof) if result.proof and "Z" in used else set()
     return [row for words, row in rows().items() if used & words]
+
+
+def _of_the_proof(proof: Proof) -> set[str]:
+    """A proof about a pair of datasets names losses that the claim need not."""
+    lines = [each.text for each in (*proof.invariants, *proof.definitions)]
+    for step in proof.steps:
+        lines += [step.shows.text, *(fact for term in step.terms for fact in term.facts)]
+    return set(re.findall(r"\b(?:removed\b|added\b|other\[)", " ".join(lines)))
 
 
 def _of_losses(value: object) -> Iterator[str]:

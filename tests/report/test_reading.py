@@ -48,6 +48,11 @@ def test_a_claim_defines_what_it_uses_and_no_more():
     assert [symbol for symbol, _ in notation(HOLDS)] == ["huber(u)"]
 
 
+def test_the_losses_that_only_a_proof_names_are_defined():
+    proved = boundcheck.prove("notes-thm-14.1")
+    assert {"removed, added", "other[t]"} <= {symbol for symbol, _ in notation(proved)}
+
+
 def test_a_name_of_the_users_own_is_not_given_our_meaning():
     claim = boundcheck.Claim(
         claim="kl <= sum(d for d in [hit, 1])", let={"kl": "hit"}, vars={"hit": {"min": 0, "max": 1}}

@@ -139,7 +139,7 @@ def _require_fit(claim: Claim, rows: RowLosses) -> None:
     spec = claim.spec
     remedy = "Choose another claim."
     kinds = {type(sort) for problem in claim.problems.values() for sort in problem.unknowns.values()}
-    if spec.setting == "numbers":
+    if not spec.has_losses:
         raise InputError(f"{claim.id} is about numbers and has no losses, so it cannot take data. {remedy}")
     if spec.loss.risk or spec.loss.parameters or spec.classes.constants.implied:
         raise InputError(f"{claim.id} has `risk`, or a word whose constants the data do not give. {remedy}")

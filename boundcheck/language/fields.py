@@ -110,6 +110,10 @@ class Spec:
         return self.loss.domain
 
     @property
+    def has_losses(self) -> bool:
+        return self.setting != "numbers"
+
+    @property
     def has_dataset(self) -> bool:
         return self.setting not in ("numbers", "function")
 

@@ -135,7 +135,7 @@ class Arguer:
                 name: fact
                 for name, fact in arguments.all_facts(context).items()
                 if (fact.form.coefficient is None or name == denial)
-                and not (name in offers.needs and fact in self._open)
+                and not (isinstance(offers.needs.get(name), Conjecture) and fact in self._open)
                 and (near is None or fact.form.symbols <= near)
                 and (name == denial or not name.startswith(arguments.DENIAL))
             }

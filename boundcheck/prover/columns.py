@@ -3,6 +3,7 @@
 from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations, combinations_with_replacement
+from typing import cast
 
 from boundcheck.kernel.classes import Triple, curvature_slacks
 from boundcheck.kernel.gram.algebra import Form, Ratio, Symbol, Vec
@@ -10,7 +11,7 @@ from boundcheck.kernel.gram.functions import Tabled
 from boundcheck.kernel.gram.model import Fact
 from boundcheck.kernel.gram.operators import TabledOperator
 from boundcheck.kernel.gram.sets import ConvexSet
-from boundcheck.kernel.proof import arguments
+from boundcheck.kernel.proof import arguments, chance
 from boundcheck.kernel.proof.arguments import Fixed
 from boundcheck.kernel.proof.context import Context
 
@@ -66,6 +67,8 @@ def squares(context: Context, live: set[Symbol]) -> Iterator[Candidate]:
 def _vectors(context: Context) -> Iterator[Vec]:
     measured = [point for point, _ in context.noted("norms", tuple)]
     yield from measured
+    for value in [each for each in context.known.values() if isinstance(each, Vec) and each.depends]:
+        yield value.minus(chance.mean(context, value, chance.over_groups(["data", "algorithm"])))
     yield from (value for value in context.known.values() if isinstance(value, Vec))
     for function in context.noted("functions", Tabled):
         yield from (row.gradient for row in function.table)
@@ -102,5 +105,8 @@ def products(
     for length in map(Form.of, sorted(lengths)):
         spread = length - arguments.averaged(context, length, fixed)
         yield Candidate(square=spread if spread and not fixed else length)
+    for mean in map(Form.of, sorted(lengths) if not fixed else ()):
+        if inner := cast("tuple[Form, object] | None", context.known.get(("mean", mean))):
+            yield Candidate(square=inner[0] - mean)
     for first, second in combinations(sorted(lengths)[:12], 2):
         yield Candidate(square=Form.of(first) - Form.of(second), cost=3)

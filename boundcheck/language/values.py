@@ -201,7 +201,7 @@ def write_number(number: Fraction) -> int | float | str:
         return int(number)
     if (
         number.denominator > 100
-        and 1e-300 < abs(number) < 1e300
+        and Fraction(1, 10**300) <= abs(number) < 1e300
         and Fraction(f"{float(number):.6g}") == number
     ):
         return float(number)

@@ -80,7 +80,8 @@ def test_outputs_gather_every_xdist_worker_even_one_that_dies(pytester, write_cl
 
 
 def test_effort_and_seed_reach_the_search(pytester, write_claim, read_results):
-    write_claim("right", "x * exp(-x) <= 1 / 2")
+    # No rule of proof covers `sign`, so no proof cuts the search short.
+    write_claim("right", "sign(x) * x * exp(-x) <= 1 / 2")
     pytester.runpytest(*QUICK, *JSON, "--boundcheck-seed", "5", "--boundcheck-no-cache")
     quick = read_results()[1]["right"]
     pytester.runpytest(*JSON, "--boundcheck-no-cache")

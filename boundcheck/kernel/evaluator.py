@@ -42,7 +42,7 @@ Sampler: TypeAlias = Callable[
 """A confidence interval, from the form, the variables of levels 1 and up, the pair and the level."""
 State: TypeAlias = Mapping[str, Exact]
 
-_OPERATIONS_OF_AN_OUTCOME = 64
+_OPERATIONS_OF_AN_OUTCOME, _MANY_STATES = 64, 4096
 _ONLY_SAMPLED = Missing("unknown", "normal() has infinitely many outcomes, so it can only be sampled")
 _IMPOSSIBLE = "conditioning on an event of probability 0"
 _ON_EQUAL_OPERANDS = {Op.LESS: ZERO, Op.AT_MOST: ONE, Op.EQUAL: ONE}
@@ -299,6 +299,9 @@ class Evaluator:
                         branch = merged.setdefault(chains.identity(states.values(), end.urns), new)
                         branch.weight = reals.settle(branch.weight + end.weight)
                     limits.require_few_outcomes(len(merged))
+                if len(merged) >= max(2 * len(branches), _MANY_STATES):
+                    # States that still double will hardly begin to merge, and the limit is minutes away.
+                    limits.require_few_outcomes(len(merged) << min(self._size(runs[0].steps) - time, 64))
                 branches = list(merged.values())
             self._merged[runs] = branches
         return self._merged[runs]

@@ -113,7 +113,8 @@ class Search:
         while waiting and not (progress.is_refuted or self._tools.meter.is_late()):
             share = _SHARE_OF_CLOSING_WHEN_BLIND if progress.is_blind else _SHARE_OF_CLOSING
             if progress.spent - began > share and (
-                self._effort.seconds or progress.work - work > _LEAST_WORK_OF_CLOSING
+                self._effort.seconds
+                or progress.work - work > _LEAST_WORK_OF_CLOSING * (1 + progress.is_blind)
             ):
                 return
             for climb in (turns := waiting.pop(0)):

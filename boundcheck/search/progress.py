@@ -208,5 +208,15 @@ class Progress:
 
     def doubt(self, trial: Trial) -> None:
         """Floats speak against this case: unless the judge has settled it, the verdict must say so."""
-        if trial.status == "undecided":
+        if trial.status == "undecided" and not self._holds_regardless(trial):
             self.found.unsettled.append(trial)
+
+    def _holds_regardless(self, trial: Trial) -> bool:
+        """Where only an assumption is undecided, the two sides may still be in order."""
+        problem = trial.space.problem
+        if not problem.assumptions or trial.finding.sampled:
+            return False
+        try:
+            return self.tools.examiner.finding(replace(problem, assumptions=()), trial.case).status == "holds"
+        except TooLargeError:
+            return False

@@ -301,6 +301,8 @@ class Reading(Evaluator):
             raise NoReadingError("an index or a weight that depends on a point")
         if op in _COMPARISONS:
             return self._branch(expr, *operands)
+        if any(isinstance(each, _Diameter) for each in operands):
+            raise NoReadingError("a `diameter` that is not just assumed to be at most a number")
         if op is Op.POWER:
             return self._power(*operands)
         if op in (Op.RADIUS, Op.MAX_NORM) and isinstance(operands[0], ConvexSet):
@@ -312,7 +314,7 @@ class Reading(Evaluator):
         if op is Op.CLIP:
             is_endless = isinstance(operands[1], Interval) and not isfinite(reals.to_float(operands[1]))
             return operands[0] if is_endless else model.shortened(operands[0], _form(operands[1]))
-        if op not in READINGS or any(isinstance(each, _Diameter) for each in operands):
+        if op not in READINGS:
             raise NoReadingError(
                 f"`{op.name.lower().removesuffix('1p')}` of a number that depends on a point"
             )

@@ -25,10 +25,6 @@ def rational_above(value: reals.Real) -> fmpq:
     return reals.rational(Fraction(directed(reals.fraction(value.high), _DIGITS, upward=True)))
 
 
-def rational_below(value: reals.Real) -> fmpq:
-    return -rational_above(-value)
-
-
 def middle_and_error(value: reals.Real) -> tuple[fmpq, fmpq]:
     """A rational, and how far the value may be from it. Raises OverflowError if it has no moderate bound."""
     if isinstance(value, fmpq | int):

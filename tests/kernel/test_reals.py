@@ -133,4 +133,4 @@ def test_text_and_rationals_are_rounded_outward(value):
     for low, high in (text.bounds(value), text.bounds(settled)):
         assert max(len(low), len(high)) <= 100
         assert Fraction(low) <= true <= Fraction(high)
-    assert rounding.rational_below(settled) <= value <= rounding.rational_above(settled)
+    assert -rounding.rational_above(-settled) <= value <= rounding.rational_above(settled)

@@ -7,10 +7,17 @@ import pytest
 import boundcheck
 
 PROVABLE = sorted((Path(__file__).parents[1] / "data" / "provable").glob("*.claim.toml"))
-NO_DESCENT = """
+NEAR_THE_TOP = """
 setting = "function"
-losses = ["smooth", "nonnegative"]
-claim = "norm(grad(f, x) + grad(f, y))^2 <= {constant} * beta * (f(x) + f(y))"
+losses = ["smooth", "bounded"]
+claim = "norm(grad(f, x))^2 <= 2 * beta * (M - f(x))"
+vars = { x = "point" }
+proof = { points = ["x + grad(f, x) / beta"] }
+"""
+TWO_POINTS = """
+setting = "function"
+losses = ["smooth", "bounded"]
+claim = "norm(grad(f, x) + grad(f, y))^2 <= {constant} * beta * (2 * M - f(x) - f(y))"
 vars = {{ x = "point", y = "point" }}
 proof = {{ using = ["lemma.claim.toml"] }}
 """
@@ -29,11 +36,16 @@ def test_a_textbook_claim_is_proved_with_no_hint(path):
     assert boundcheck.prove(path).proved
 
 
-@pytest.mark.parametrize(("text", "true", "false"), [(NO_DESCENT, 4, 3.9), (GAP, 2, 0.1)])
+@pytest.mark.parametrize(
+    ("text", "true", "false"), [(TWO_POINTS, 4, 3.9), (GAP, 2, 0.1)], ids=["lemma", "run"]
+)
 def test_a_used_claim_proves_what_follows_from_it_and_no_more(tmp_path, text, true, false):
-    (tmp_path / "lemma.claim.toml").write_text(
-        next(p for p in PROVABLE if "self-bounding" in p.name).read_text()
-    )
-    for constant, is_proved in ((true, True), (false, False)):
-        (path := tmp_path / "user.claim.toml").write_text(text.format(constant=constant))
-        assert boundcheck.prove(path, effort="quick").proved is is_proved
+    (tmp_path / "lemma.claim.toml").write_text(NEAR_THE_TOP)
+
+    def is_proved(claim):
+        (path := tmp_path / "user.claim.toml").write_text(claim)
+        return boundcheck.prove(path, effort="quick").proved
+
+    assert is_proved(text.format(constant=true))
+    assert not is_proved(text.format(constant=false))
+    assert not is_proved(text.format(constant=true).partition("proof =")[0])

@@ -141,12 +141,15 @@ class Ball:
 
 @dataclass(frozen=True)
 class ClosedSet:
-    """Any closed, convex set that is not empty, bounded or not. A case gives a Hull."""
+    """Any closed, convex set that is not empty, bounded or not. A case gives a Hull or a Region."""
 
     dimension: str
     holds_origin: bool = False
 
     def faults(self, name: str, value: Value, case: Case) -> Faults:
+        if isinstance(value, Region):
+            yield from Ball(self.dimension, self.holds_origin).faults(name, value, case)
+            return
         hull = cast(Hull, value)
         for point in hull.points:
             yield from _dimension_faults(name, len(point), case[self.dimension])

@@ -102,6 +102,8 @@ def _sizes(sort: Sort | None, value: Any) -> Iterator[tuple[str, int]]:
             yield sort.dimension, len(value)
         case sorts.Function():
             yield sort.dimension, value[0].dimension
+        case sorts.ClosedSet() if isinstance(value, Region):
+            yield sort.dimension, len(value.center)
         case sorts.ClosedSet() | sorts.Operator():
             yield sort.dimension, len(value.offset if isinstance(value, MatrixOperator) else value.points[0])
         case sorts.Laws(length=str(length), adapted=False):
@@ -166,7 +168,7 @@ def _read(sort: Sort, value: object, where: str, algorithms: list[str]) -> Value
         case sorts.Ball():
             return values.read_region(value, where)
         case sorts.ClosedSet():
-            return object_values.read_hull(value, where)
+            return object_values.read_set(value, where)
         case sorts.Operator():
             return object_values.read_operator(value, where)
         case sorts.Outputs():
@@ -221,13 +223,10 @@ def _write(sort: Sort, value: Any) -> object:
             return list(value)
         case sorts.Function():
             return values.write_loss(cast(Terms, value))
-        case sorts.ClosedSet():
-            return object_values.write_hull(value)
+        case sorts.ClosedSet() | sorts.Ball():
+            return object_values.write_set(value)
         case sorts.Operator():
             return object_values.write_operator(value)
-        case sorts.Ball():
-            ball = cast(Region, value)
-            return {"center": values.write_point(ball.center), "radius": values.write_number(ball.radius)}
         case sorts.Outputs():
             return {
                 _OTHER_COUNTS if counts is None else ",".join(map(str, counts)): list(

@@ -6,7 +6,7 @@ from typing import Any
 
 from boundcheck.errors import InputError
 from boundcheck.kernel.sorts import OperatorRecord
-from boundcheck.kernel.terms import Hull, MatrixOperator, Point, TableOperator
+from boundcheck.kernel.terms import Hull, MatrixOperator, Point, Region, TableOperator
 from boundcheck.language import values
 
 MAX_ROWS, MAX_COUPLED = 100, 40
@@ -22,12 +22,17 @@ def _points(value: object, where: str, most: int = values.MAX_PIECES) -> tuple[P
     return points
 
 
-def read_hull(value: object, where: str) -> Hull:
+def read_set(value: object, where: str) -> Hull | Region:
+    """Only the domain may be a ball."""
+    if where == "W" and isinstance(value, Mapping) and {"center", "radius"} & value.keys():
+        return values.read_region(value, where)
     return Hull(_points(values.read_table(value, where, ["hull"], ["hull"])["hull"], f"{where}.hull"))
 
 
-def write_hull(hull: Hull) -> dict[str, Any]:
-    return {"hull": [*map(values.write_point, hull.points)]}
+def write_set(region: Hull | Region) -> dict[str, Any]:
+    if isinstance(region, Region):
+        return {"center": values.write_point(region.center), "radius": values.write_number(region.radius)}
+    return {"hull": [*map(values.write_point, region.points)]}
 
 
 def read_operator(value: object, where: str) -> OperatorRecord:

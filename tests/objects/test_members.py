@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from boundcheck import Claim, InputError, strategies
+from boundcheck import Claim, InputError, check, strategies
 from boundcheck.kernel.losses import build_loss
 from boundcheck.search.fresh import generate
 from boundcheck.solvers.arrays import FLOATS
@@ -123,3 +123,22 @@ def test_sets_are_no_wider_than_their_word():
     assert max(np.linalg.norm(hull[:, None] - hull, axis=-1).max() for hull in hulls) == pytest.approx(0.5)
     with pytest.raises(InputError, match="declares no operator"):
         strategies.operators(claim)
+
+
+def test_a_convex_domain_is_drawn_as_balls_and_as_hulls():
+    claim = Claim("norm(x) <= max_norm(W)", domain="convex", vars={"x": "point"})
+    shapes = {frozenset(table) for table in generate(strategies.sets(claim), 30, 0)}
+    assert shapes == {frozenset({"hull"}), frozenset({"center", "radius"})}
+
+
+@pytest.mark.parametrize("assume", [[], ["x + 1 in W"], ["diameter(W) <= 10"]])
+def test_a_ball_is_an_example_of_a_convex_domain(assume):
+    claim = Claim(
+        "dot(lmo(W, x), x) + project(100 * x)[0] < 6",
+        domain="convex",
+        assume=assume,
+        vars={"x": "point"},
+        example=[{"x": [1, 0], "W": {"center": [3, 0], "radius": 5}}],
+    )
+    result = check(claim, effort="quick")
+    assert (result.verdict, result.examples[0].lhs) == ("refuted", ("6", "6"))

@@ -10,7 +10,7 @@ from boundcheck.kernel.kinds import KINDS
 from boundcheck.kernel.losses import build_loss
 from boundcheck.kernel.problem import Problem
 from boundcheck.kernel.sorts import Case, OutputTable, Root, Sort
-from boundcheck.kernel.terms import Point, TableOperator, Term, Terms
+from boundcheck.kernel.terms import Hull, Point, TableOperator, Term, Terms
 from boundcheck.kernel.text import brief
 from boundcheck.kernel.values import Exact, Grouped, Indexed
 
@@ -172,7 +172,7 @@ def _facts(name: str, sort: Sort, value: Any, problem: Problem, case: Case) -> I
         case sorts.Scalar():
             if not sort.implied:
                 yield name, number_text(value)
-        case sorts.ClosedSet():
+        case sorts.ClosedSet() if isinstance(value, Hull):
             corners = listed([point_text(point) for point in value.points])
             yield (
                 name,
@@ -182,7 +182,7 @@ def _facts(name: str, sort: Sort, value: Any, problem: Problem, case: Case) -> I
             yield f"{name}(w)", operator_text(value)
         case sorts.Point():
             yield name, point_text(value)
-        case sorts.Ball():
+        case sorts.Ball() | sorts.ClosedSet():
             yield name, f"the ball of radius {number_text(value.radius)} around {point_text(value.center)}"
         case sorts.Outputs():
             yield from _output_facts(value)

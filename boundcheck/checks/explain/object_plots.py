@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from boundcheck.kernel import sorts
+from boundcheck.kernel.losses import Polytope
 from boundcheck.kernel.problem import Problem
 from boundcheck.results import Plot, Series
 from boundcheck.solvers.arrays import Array
@@ -31,6 +32,17 @@ def _series(label: str, x: Array, y: Array, is_points: bool = False) -> Series:
     return Series(label, "points" if is_points else "line", *columns)
 
 
+def _corners(region: Any) -> Array:
+    """As columns. Those of a ball are points of its rim in the first two coordinates."""
+    if isinstance(region, Polytope):
+        return np.hstack([corner.reshape(-1, 1) for corner in region.corners])
+    center, turn = region.center.reshape(-1, 1), np.linspace(0, 2 * np.pi, _CURVE_POINTS)
+    rim = np.eye(len(center), 2) @ np.array([np.cos(turn), np.sin(turn)])
+    return np.unique(
+        center + region.radius.item() * (rim if len(center) > 1 else np.array([[-1, 1]])), axis=1
+    )
+
+
 def _outline(corners: Array) -> Array:
     """The corners that are farthest in some direction of the first two coordinates, once around."""
     angles = np.linspace(0, 2 * np.pi, _OUTLINE_DIRECTIONS, endpoint=False) + 1e-3
@@ -53,11 +65,7 @@ def declared_objects(problem: Problem, batch: Batch, losses: Collection[str]) ->
 
 def object_plots(declared: list[Declared], dimension: int, marks: dict[str, Array]) -> Iterator[Plot]:
     """`marks` are named points, as columns."""
-    hulls = {
-        name: np.hstack([corner.reshape(-1, 1) for corner in value.corners])
-        for name, sort, value in declared
-        if isinstance(sort, sorts.ClosedSet)
-    }
+    hulls = {name: _corners(value) for name, sort, value in declared if isinstance(sort, sorts.ClosedSet)}
     seen = np.nan_to_num(np.hstack([np.zeros((dimension, 1)), *marks.values(), *hulls.values()])[0])
     margin = np.ptp(seen) / 3 or 1.5
     along = np.linspace(seen.min() - margin, seen.max() + margin, _CURVE_POINTS).reshape(1, 1, 1, -1)

@@ -9,7 +9,6 @@ import numpy as np
 from boundcheck.kernel import expressions as e
 from boundcheck.kernel import sorts
 from boundcheck.kernel.expressions import Expr, Op
-from boundcheck.kernel.problem import Problem
 from boundcheck.kernel.sorts import Case
 from boundcheck.kernel.terms import Region
 from boundcheck.language.builder import NUMBER, POINT, Builder
@@ -67,11 +66,9 @@ def marked_points(formulation: Formulation, evaluator: FloatEvaluator) -> tuple[
     return marks | {name: by_run[index, :, :, outcome].T for index, name in enumerate(runs)}, note
 
 
-def _ball(problem: Problem, case: Case) -> tuple[Array, float] | None:
-    for name, sort in problem.unknowns.items():
-        if isinstance(sort, sorts.Ball) and name in case:
-            region = cast(Region, case[name])
-            return np.array(region.center, dtype=float), float(region.radius)
+def _ball(case: Case) -> tuple[Array, float] | None:
+    if isinstance(region := case.get("W"), Region):
+        return np.array(region.center, dtype=float), float(region.radius)
     return None
 
 
@@ -95,7 +92,7 @@ def loss_plots(formulation: Formulation, case: Case, batch: Batch, options: Floa
         farthest / np.linalg.norm(farthest) if dimension > 1 and farthest.any() else np.eye(dimension)[0]
     )
     along = direction @ everything
-    ball = _ball(formulation.problem, case)
+    ball = _ball(case)
     chord = _chord(ball, direction)
     # A far edge of the ball would squeeze the points together.
     near = chord[np.abs(chord - along.mean()) <= _FARTHEST_EDGE * (np.ptp(along) or np.inf)]

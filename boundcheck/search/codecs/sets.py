@@ -1,6 +1,6 @@
-"""Closed convex sets, as the hulls of a few points."""
+"""Closed convex sets, as the hulls of a few points and as balls."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import Any, cast
 
@@ -9,8 +9,8 @@ import numpy as np
 from boundcheck.kernel.expressions import Loop, Op, Reduce, Unknown
 from boundcheck.kernel.losses import Polytope
 from boundcheck.kernel.problem import Problem
-from boundcheck.kernel.sorts import Case, ClosedSet, Scalar, Value
-from boundcheck.kernel.terms import Hull
+from boundcheck.kernel.sorts import Ball, Case, ClosedSet, Scalar, Value
+from boundcheck.kernel.terms import Hull, Region
 from boundcheck.search.codecs.base import (
     Codec,
     Decoding,
@@ -25,12 +25,15 @@ from boundcheck.search.codecs.base import (
     fractions,
     without,
 )
+from boundcheck.search.codecs.numbers import BallCodec
 from boundcheck.search.formulas import comparisons, constant, operands
 from boundcheck.search.genes import Gene, Quantity
+from boundcheck.solvers.arrays import Array
 
 MOST_CORNERS = 8
 """That a climb adds up to. A known case may have more."""
 _CORNER = Gene(Quantity.POSITION, (1, -1, 2, -2, 0, 0.5, -0.5, 4, -4, 1, -1, 16, -16, 0.25, 256, -256))
+_ANY_BALL = Region((), cast(Fraction, np.nan))
 _OTHER_CORNER = Gene(Quantity.POSITION, tuple(-each for each in _CORNER.suggestions))
 
 
@@ -62,12 +65,12 @@ def _guests(problem: Problem, name: str) -> list[str]:
     return found
 
 
-class SetCodec(Codec):
+class _HullCodec(Codec):
     """The hull takes in the origin and any point that it must hold, since a search would seldom hit them."""
 
     def __init__(self, name: str, sort: ClosedSet, freedom: Freedom) -> None:
         super().__init__(name)
-        self._sort, self._widest = sort, _widest(freedom.problem, name)
+        self._sort, self.widest = sort, _widest(freedom.problem, name)
         self.guests = [
             each
             for each in _guests(freedom.problem, name)
@@ -99,9 +102,9 @@ class SetCodec(Codec):
     def _narrowed(self, corners: list[Any], decoding: Decoding) -> Polytope[Any, Any]:
         """Shrunk toward its last corner, as far as the diameter demands."""
         ops, whole = decoding.ops, Polytope.of(corners, decoding.ops)
-        if self._widest is None or self._widest <= 0:
+        if self.widest is None or self.widest <= 0:
             return whole
-        widest = ops.number(self._widest)
+        widest = ops.number(self.widest)
         share = ops.down(ops.divide(widest, ops.maximum(whole.diameter(), widest)))
         return Polytope.of(
             [ops.plus(corners[-1], ops.times(share, ops.minus(each, corners[-1]))) for each in corners], ops
@@ -134,3 +137,64 @@ class SetCodec(Codec):
         if len(points) >= min(MOST_CORNERS, 2 * draft[self._sort.dimension]):
             return {}
         return {f"corner of {self.name}": {**draft, self.name: Hull((*points, ()))}}
+
+
+def _inscribed(ball: Region) -> Hull:
+    """The ends of its diameters along the first two axes."""
+    return Hull(
+        tuple(
+            tuple(each + way * ball.radius * (index == axis) for index, each in enumerate(ball.center))
+            for axis in range(2 if len(ball.center) > 1 else 1)
+            for way in (1, -1)
+        )
+    )
+
+
+class SetCodec(Codec):
+    """A hull. The domain is a ball as often, so that `convex` is searched wherever `ball` is."""
+
+    def __init__(self, name: str, sort: ClosedSet, freedom: Freedom) -> None:
+        super().__init__(name)
+        self._hull = _HullCodec(name, sort, freedom)
+        self._ball = BallCodec(name, Ball(sort.dimension, sort.holds_origin))
+        self.guests = self._hull.guests
+        # Only a hull can grow around a guest, or shrink to a diameter.
+        self._may_be_round = sort.holds_origin and not self.guests and self._hull.widest is None
+
+    def _shape(self, value: Sketch) -> Codec:
+        return self._ball if isinstance(value, Region) else self._hull
+
+    def drawn(self, pick: Picker, draft: Draft) -> Sketch:
+        is_round = self._may_be_round and pick((False, True))
+        return _ANY_BALL if is_round else self._hull.drawn(pick, draft)
+
+    def legal(self, draft: Draft, is_known: bool) -> Sketch:
+        return self._shape(draft.get(self.name)).legal(draft, is_known)
+
+    def walk(self, draft: Draft, take: Take) -> Sketch:
+        return self._shape(draft[self.name]).walk(draft, take)
+
+    def decode(self, decoding: Decoding) -> None:
+        self._shape(decoding.sketches[self.name]).decode(decoding)
+
+    def record(self, decoding: Decoding) -> Value:
+        return self._shape(decoding.sketches[self.name]).record(decoding)
+
+    def effective(self, values: Mapping[str, Any], draft: Draft) -> Array | None:
+        return self._shape(draft[self.name]).effective(values, draft)
+
+    def sketch(self, case: Case) -> Sketch:
+        if isinstance(value := case[self.name], Region) and not self._may_be_round:
+            return _inscribed(value)
+        return self._shape(value).sketch(case)
+
+    def reindexed(self, value: Sketch, size: str, sources: Sources) -> Sketch:
+        return self._shape(value).reindexed(value, size, sources)
+
+    def smaller(self, draft: Draft, reindex: Reindex) -> Iterator[Draft]:
+        return self._shape(draft[self.name]).smaller(draft, reindex)
+
+    def nearby(self, draft: Draft, reindex: Reindex, rng: np.random.Generator) -> dict[str, Draft]:
+        if isinstance(value := draft[self.name], Region):
+            return {f"corner of {self.name}": {**draft, self.name: _inscribed(value)}}
+        return self._hull.nearby(draft, reindex, rng)

@@ -20,7 +20,8 @@ from boundcheck.search.worst_case import outlines, witness
 from boundcheck.search.worst_case.optimum import Optimum, most_vectors, price_of, worst
 from boundcheck.search.worst_case.outlines import Outline
 from boundcheck.search.worst_case.program import Program
-from boundcheck.search.worst_case.reading import read, unreadable_part
+from boundcheck.search.worst_case.readable import unreadable_part
+from boundcheck.search.worst_case.reading import read
 from boundcheck.search.worst_case.symbols import KnobbedModel, KnobKind, OutsideError
 from boundcheck.solvers.work import Meter, Price
 

@@ -13,8 +13,9 @@ from boundcheck.kernel.gram.model import Fact, NoReadingError
 from boundcheck.kernel.gram.operators import TabledOperator
 from boundcheck.kernel.gram.sets import ConvexSet
 from boundcheck.search.worst_case.quantities import Curved, Quantity
-from boundcheck.search.worst_case.reading import Symbolic, constants_of
+from boundcheck.search.worst_case.reading import Symbolic
 from boundcheck.search.worst_case.symbols import Ball, OutsideError
+from boundcheck.search.worst_case.unknowns import constants_of
 from boundcheck.solvers import conic, interpolation
 from boundcheck.solvers.arrays import Array
 

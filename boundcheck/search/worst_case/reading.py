@@ -1,53 +1,22 @@
-"""The kernel's evaluator on symbolic points. Runs, loops and draws are its own; only the values differ.
+"""From a claim with given sizes and numbers to its two sides and its demands, as forms in symbols."""
 
-A number stays exact until it meets a point. From there on it is a `Form`, with irrational coefficients
-rounded. A function is a `Mixture` whose members hold tables in place of losses.
-"""
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass, field
-from fractions import Fraction
-from functools import partial, reduce
-from math import isfinite, prod
-from random import Random
-from typing import Any, cast
+from flint import ctx
 
-from flint import ctx, fmpq
-
-from boundcheck.errors import TooMuchWorkError
-from boundcheck.kernel import expressions as e
-from boundcheck.kernel import reals, sorts
-from boundcheck.kernel.classes import CLASSES
-from boundcheck.kernel.evaluator import Attempt, Evaluator, Frame, Oracles, Stack, State
-from boundcheck.kernel.expressions import Basic, Expr, Op
+from boundcheck.kernel import reals
+from boundcheck.kernel.evaluator import Oracles
 from boundcheck.kernel.gram.algebra import Form, Vec
-from boundcheck.kernel.gram.functions import Blend, Tabled
-from boundcheck.kernel.gram.model import Fact, NoReadingError
-from boundcheck.kernel.gram.operations import READINGS
-from boundcheck.kernel.gram.operators import TabledOperator
-from boundcheck.kernel.gram.sets import ConvexSet
 from boundcheck.kernel.judge import PRECISIONS
-from boundcheck.kernel.operations import OPERATIONS, entries_of, reduction
-from boundcheck.kernel.outcomes import Found, Options, Outcomes
 from boundcheck.kernel.problem import Problem
-from boundcheck.kernel.proof.existence import require_posed
-from boundcheck.kernel.reals import ONE, ZERO, Interval, Missing, Real
-from boundcheck.kernel.samples import Pair
-from boundcheck.kernel.sorts import Case, Root
-from boundcheck.kernel.terms import Region
-from boundcheck.kernel.urns import KindCounts
-from boundcheck.kernel.values import Grouped, Member, Mixture, listed
-from boundcheck.search.worst_case.symbols import Ball, KnobbedModel, OutsideError
-from boundcheck.solvers.work import Meter, Price
-
-_COMPARISONS = (Op.LESS, Op.AT_MOST, Op.EQUAL, Op.SAME_POINT, Op.CONTAINS)
-_STRUCTURAL = (Op.RANGE, Op.LENGTH, Op.INDEX, Op.SLICE, Op.AVERAGE)
-_AS_THE_KERNEL_READS = (
-    *(e.Constant, e.Word, e.Unknown, e.Variable, e.Turn, e.If, e.Logic, e.Listed, e.Loop, e.Trajectory),
-    *(e.Given, e.Independent, e.ThePair, e.OverPairs, e.Counts, e.Examples, e.Differing, e.Drawn, e.Hit),
-    *(e.Uniform, e.Expectation, e.Worst),
-)
-_READ_HERE = (e.Apply, e.Reduce, e.Prox, e.Argmin)
+from boundcheck.kernel.sorts import Case
+from boundcheck.search.worst_case.evaluator import Context, SymbolicEvaluator
+from boundcheck.search.worst_case.shortcuts import dictated, maxima_over
+from boundcheck.search.worst_case.symbols import KnobbedModel, OutsideError, as_form
+from boundcheck.search.worst_case.unknowns import symbolic_unknown
+from boundcheck.solvers.work import Meter
 
 
 @dataclass(frozen=True)
@@ -61,64 +30,6 @@ class Symbolic:
     minimisers: frozenset[Vec]
 
 
-@dataclass(frozen=True)
-class _Diameter:
-    of: ConvexSet
-
-
-_SYMBOLIC = (Form, Vec, Ball, Blend, ConvexSet, _Diameter)
-
-
-@dataclass(kw_only=True)
-class _Context(Attempt):
-    """What the evaluators of all pairs share."""
-
-    model: KnobbedModel
-    most_vectors: int
-    forced: Mapping[Expr, bool]
-    """The comparisons whose truth the assumptions dictate."""
-    for_the_spare: frozenset[Expr]
-    one_sequence: int | None
-    meter: Meter
-    minimisers: set[Vec] = field(default_factory=set)
-
-    def spend(self, operations: int) -> None:
-        self.meter.spend(Price.SYMBOLIC_OPERATION * operations)
-
-
-def unreadable_part(problem: Problem) -> str | None:
-    """What is known to have no reading before any is tried."""
-    for name, sort in problem.unknowns.items():
-        entry = sort.entry if isinstance(sort, sorts.Several) else None
-        if isinstance(own := entry or sort, sorts.Operator) and len(own.classes) > 1:
-            return f"an operator with two words, such as `{name}`"
-        if isinstance(own, sorts.Function):
-            if new := [word for word in own.classes if CLASSES[word].of_terms and word != "differentiable"]:
-                return f"the word `{new[0]}`"
-            if own.risk:
-                return "the field `risk`"
-        if isinstance(sort, sorts.Distribution | sorts.Laws) or isinstance(
-            entry, sorts.Several | sorts.Distribution
-        ):
-            return f"`{name}`"
-        if not name.isidentifier() and isinstance(sort, sorts.Size) and sort.of == "entries":
-            return f"the length {name}"
-    for part in problem.parts:
-        if isinstance(part, e.Coordinatewise) or (
-            isinstance(part, e.Apply) and part.op in (Op.FILL, Op.COORDINATES, Op.POINT)
-        ):
-            return "an operation on the coordinates of a point"
-        if isinstance(part, e.Apply) and part.op in (Op.DISTRIBUTION, Op.BINOMIAL):
-            return "a distribution"
-        if isinstance(part, e.Apply) and part.op is Op.LOOKUP:
-            return "an arbitrary algorithm"
-        if isinstance(part, e.Expectation) and part.given and part.type is Basic.POINT:
-            return "a conditional mean of points"
-        if not isinstance(part, (*_AS_THE_KERNEL_READS, *_READ_HERE)):
-            return f"`{getattr(part, 'name', type(part).__name__.lower())}`"
-    return None
-
-
 def read(
     problem: Problem,
     numbers: Case,
@@ -130,321 +41,23 @@ def read(
     one_sequence: int | None = None,
 ) -> Symbolic:
     """`spare` names the losses if no dataset holds the last. `one_sequence` picks a single outcome."""
-    forced = dict(pair for each in problem.assumptions for pair in _dictated(each.condition, True))
-    context = _Context(
+    forced = dict(pair for each in problem.assumptions for pair in dictated(each.condition, True))
+    context = Context(
         oracles,
         meter=meter,
         model=model,
         most_vectors=most_vectors,
         forced=forced,
-        for_the_spare=frozenset(_maxima_over(spare, problem.claim.lhs)) - set(problem.claim.rhs.parts()),
+        for_the_spare=frozenset(maxima_over(spare, problem.claim.lhs)) - set(problem.claim.rhs.parts()),
         one_sequence=one_sequence,
     )
     with ctx.workprec(PRECISIONS[0]):
         unknowns: dict[str, Any] = {}
         for name, sort in problem.unknowns.items():
-            unknowns[name] = _unknown(name, sort, numbers.get(name), unknowns, model)
-        reading = Reading(unknowns, context)
+            unknowns[name] = symbolic_unknown(name, sort, numbers.get(name), unknowns, model)
+        reading = SymbolicEvaluator(unknowns, context)
         for assumption in problem.assumptions:
             if reals.is_false(reading.number(assumption.condition)):
                 raise OutsideError
-        lhs, rhs = (_form(reading.value(side)) for side in (problem.claim.lhs, problem.claim.rhs))
+        lhs, rhs = (as_form(reading.value(side)) for side in (problem.claim.lhs, problem.claim.rhs))
     return Symbolic(model, unknowns, lhs, rhs, frozenset(context.minimisers))
-
-
-def _dictated(condition: Expr, truth: bool) -> Iterator[tuple[Expr, bool]]:
-    match condition:
-        case e.Logic() if (condition.how == "and") == truth:
-            for part in condition.conditions:
-                yield from _dictated(part, truth)
-        case e.Reduce() if (condition.how == "all") == truth:
-            yield from _dictated(condition.sequence, truth)
-        case e.Loop():
-            yield from _dictated(condition.body, truth)
-        case e.Apply(op=Op.NOT):
-            yield from _dictated(condition.operands[0], not truth)
-        case e.Apply():
-            yield condition, truth
-
-
-def _maxima_over(losses: str | None, side: Expr) -> Iterator[Expr]:
-    """Those with which the side rises."""
-    match side:
-        case e.Reduce(how="max", sequence=e.Loop(over=e.Unknown(name=name), test=None, flatten=False)):
-            if name == losses:
-                yield side
-        case e.Apply(op=Op.ADD | Op.MULTIPLY | Op.SQRT):
-            for operand in side.operands:
-                yield from _maxima_over(losses, operand)
-        case e.Apply(op=Op.SUBTRACT | Op.DIVIDE | Op.POWER) | e.Expectation() | e.Worst():
-            yield from _maxima_over(losses, side.args[0])
-
-
-def _unknown(
-    name: str, sort: sorts.Sort, value: Any, earlier: Mapping[str, Any], model: KnobbedModel
-) -> object:
-    match sort:
-        case sorts.Size() | sorts.Scalar():
-            if isinstance(value, Root):
-                return reals.hull(*map(reals.rational, value.ends))
-            return reals.rational(value)
-        case sorts.Law() | sorts.Multiset():
-            return listed([reals.rational(each) for each in value])
-        case sorts.Label():
-            return value
-        case sorts.Several():
-            length = int(earlier[sort.length]) if isinstance(sort.length, str) else sort.length
-            entries = enumerate(value or (None,) * length)
-            return listed(
-                [cast(Any, _unknown(f"{name}[{i}]", sort.entry, each, earlier, model)) for i, each in entries]
-            )
-        case sorts.Point():
-            point = model.atom(name, name)
-            if sort.within and isinstance(earlier[sort.within], ConvexSet):
-                earlier[sort.within].include(point)
-            elif sort.within:
-                model.require(Fact(earlier[sort.within].room(point)))
-            return point
-        case sorts.Ball():
-            ball = Ball(model, model.atom(name, name), reals.rational(cast(Region, value).radius))
-            if sort.holds_origin:
-                model.require(Fact(ball.room(Vec())))
-            return ball
-        case sorts.ClosedSet():
-            region = ConvexSet(model, name)
-            if sort.holds_origin:
-                region.include(Vec())
-            return region
-        case sorts.Function() | sorts.Operator():
-            constants = {word: _form(earlier[each] if each else ONE) for word, each in sort.classes.items()}
-            table = (Tabled if isinstance(sort, sorts.Function) else TabledOperator)(model, name, constants)
-            return Mixture(((Member(name, None, cast(Any, table)), ONE),))
-    raise NoReadingError(f"`{name}`")
-
-
-def _rounded(number: Real) -> fmpq:
-    if isinstance(number, fmpq):
-        return number
-    if not isfinite(nearest := reals.to_float(number)):
-        raise OutsideError
-    return reals.rational(nearest)
-
-
-def _form(number: Any) -> Form:
-    return number if isinstance(number, Form) else Form.of(_rounded(number))
-
-
-def _lowered(value: Any) -> Any:
-    return value.constant if isinstance(value, Form) and value.constant is not None else value
-
-
-def _weighted_sum(entries: list[tuple[Any, Real]]) -> Any:
-    if isinstance(entries[0][0], Vec):
-        return Vec().plus(*(point.times(_rounded(weight)) for point, weight in entries))
-    return Form().plus(*(_form(number).times(_rounded(weight)) for number, weight in entries))
-
-
-class _OneSequence(Outcomes):
-    """Each draw has one result. In sequence 0 only the first reads the position where a pair differs."""
-
-    def __init__(self, sequence: int) -> None:
-        super().__init__()
-        self._sequence, self._chosen = sequence, dict[Hashable, int]()
-
-    def draw(self, key: Hashable, options: Options[Found]) -> Found:
-        def chosen(urns: Any) -> Any:
-            results = sorted(options(urns), key=lambda each: cast(KindCounts, each[0])[::-1])
-            turn = len(self._chosen)
-            place = Random(f"{self._sequence} {turn}").getrandbits(16) if self._sequence else -(not turn)
-            result, _, after = results[self._chosen.setdefault(key, place) % len(results)]
-            return [(result, ONE, after)]
-
-        return cast(Found, super().draw(key, chosen))
-
-
-class Reading(Evaluator):
-    def __init__(self, unknowns: State, attempt: Attempt, pair: Pair | None = None) -> None:
-        super().__init__(unknowns, attempt, pair)
-        self._context = context = cast(_Context, attempt)
-        self._model = context.model
-        if context.one_sequence is not None:
-            self.outcomes = _OneSequence(context.one_sequence)
-
-    def compute(self, expr: Expr, stack: Stack) -> Any:
-        value: Any
-        match expr:
-            case e.Apply():
-                value = self._operation(expr, [self.value(operand, stack) for operand in expr.operands])
-            case e.Reduce():
-                value = self._reduction(expr, stack)
-            case e.Prox() | e.Argmin():
-                value = self._stationary_point(expr, stack)
-            case _:
-                value = super().compute(expr, stack)
-        if isinstance(value, Missing):
-            raise OutsideError
-        if isinstance(value, Form | Vec):
-            self._context.spend(len(value.terms))
-        # A comparison that rounding leaves open is taken to be met.
-        return ONE if expr.type is Basic.TRUTH and isinstance(value, Interval) else _lowered(value)
-
-    def _operation(self, expr: e.Apply, operands: list[Any]) -> Any:
-        op, model = expr.op, self._model
-        if op in e.OBJECT_OPS and op not in READINGS:
-            return self._of_objects(op, list(map(self._symbolic, operands)))
-        is_symbolic = op in (Op.ORIGIN, *e.OBJECT_OPS) or any(
-            isinstance(each, _SYMBOLIC) for each in operands
-        )
-        if not is_symbolic:
-            return OPERATIONS[op](*operands)
-        if op in _STRUCTURAL:
-            raise NoReadingError("an index or a weight that depends on a point")
-        if op in _COMPARISONS:
-            return self._branch(expr, *operands)
-        if any(isinstance(each, _Diameter) for each in operands):
-            raise NoReadingError("a `diameter` that is not just assumed to be at most a number")
-        if op is Op.POWER:
-            return self._power(*operands)
-        if op in (Op.RADIUS, Op.MAX_NORM) and isinstance(operands[0], ConvexSet):
-            raise NoReadingError("`max_norm` of a set")
-        if op is Op.RADIUS:
-            return operands[0].radius
-        if op is Op.MAX_NORM:
-            return model.norm(operands[0].center) + operands[0].radius
-        if op is Op.CLIP:
-            is_endless = isinstance(operands[1], Interval) and not isfinite(reals.to_float(operands[1]))
-            return operands[0] if is_endless else model.shortened(operands[0], _form(operands[1]))
-        if op not in READINGS:
-            raise NoReadingError(
-                f"`{op.name.lower().removesuffix('1p')}` of a number that depends on a point"
-            )
-        found = READINGS[op](model, *map(self._symbolic, operands))
-        if op in (Op.VALUE, Op.GRADIENT, Op.OPERATOR_VALUE):
-            self._limit_vectors()
-        return found
-
-    def _of_objects(self, op: Op, operands: list[Any]) -> Any:
-        model, first = self._model, operands[0]
-        match op:
-            case Op.MIXTURE_SUM:
-                return reduce(Blend.plus, map(self._symbolic, entries_of(first)), Blend((), ""))
-            case Op.POSED:
-                require_posed(model, first, *(operands[1:] or [None]))
-                return first
-            case Op.RESOLVENT:
-                require_posed(model, first, operands[2])
-                return first.prox(model, *operands[1:], None)
-            case Op.FIXED_POINT:
-                return first.root(model, None, op, is_fixed=True)
-            case Op.ROOT | Op.LOWEST_POINT | Op.INFIMUM:
-                floor = first.least_curvature(model)
-                if op is not Op.ROOT and (floor is None or not model.shows(Fact(floor))):
-                    raise NoReadingError("the least value of a nonconvex function")
-                within = operands[2] if operands[2:] else None
-                point = self._stationary(first, within, is_root=op is Op.ROOT)
-                return first.value(point) if op is Op.INFIMUM else point
-            case Op.LMO if isinstance(first, ConvexSet):
-                return first.lowest(operands[1])
-            case Op.DIAMETER:
-                return first.radius * 2 if isinstance(first, Ball) else _Diameter(first)
-        raise NoReadingError(f"`{op.name.lower()}` on a ball")
-
-    def _limit_vectors(self) -> None:
-        if len(self._model.atoms) > self._context.most_vectors:
-            raise TooMuchWorkError
-
-    def _symbolic(self, value: Any) -> Any:
-        if isinstance(value, Mixture):
-            parts = tuple((cast(Tabled, member.loss), _rounded(weight)) for member, weight in value.parts)
-            return Blend(parts, "F")
-        return _form(value) if isinstance(value, fmpq | Interval) else value
-
-    def _power(self, base: Any, exponent: Any) -> Form:
-        if not isinstance(exponent, fmpq) or exponent.q > 2:
-            raise NoReadingError("a power of a number that depends on a point")
-        power = cast(Form, (base if exponent.q == 1 else self._model.sqrt(base)) ** abs(int(exponent.p)))
-        return power if exponent >= 0 else self._model.divide(Form.of(1), power)
-
-    def _branch(self, expr: e.Apply, left: Any, right: Any) -> fmpq:
-        model = self._model
-        if isinstance(left, ConvexSet | _Diameter) or isinstance(right, _Diameter):
-            return self._about_a_set(expr, left, right)
-        if expr.op is Op.CONTAINS:
-            fact = Fact(left.room(right))
-        elif expr.op is Op.SAME_POINT:
-            fact = Fact(-(way := left.minus(right)).dot(way))
-        else:
-            relation = {Op.LESS: ">", Op.AT_MOST: ">=", Op.EQUAL: "=="}[expr.op]
-            fact = Fact(_form(right) - _form(left), cast(Any, relation))
-        if (truth := fact.truth) is None:
-            if (truth := self._context.forced.get(expr)) is None:
-                # An equation is seldom true, so its knob starts on the other branch.
-                truth = bool(model.knob(fact, "truth")) != (expr.op in (Op.EQUAL, Op.SAME_POINT))
-            if truth or fact.relation != "==":
-                model.require(fact if truth else fact.negated)
-        return ONE if truth else ZERO
-
-    def _about_a_set(self, expr: e.Apply, left: Any, right: Any) -> fmpq:
-        if not self._context.forced.get(expr) or isinstance(right, _Diameter) or expr.op is Op.EQUAL:
-            raise NoReadingError("a condition on a set that is not an assumed upper bound or membership")
-        if isinstance(left, _Diameter):
-            self._model.note((left.of, "diameters"), _form(right))
-        else:
-            left.include(right)
-        return ONE
-
-    def _reduction(self, expr: e.Reduce, stack: Stack) -> Any:
-        if expr in self._context.for_the_spare:
-            # A loss that no dataset holds can do whatever another does.
-            loop = cast(e.Loop, expr.sequence)
-            last = Frame({loop.name: entries_of(cast(Any, self.value(loop.over, stack)))[-1]})
-            return self.value(loop.body, (*(*stack, *(self.root,) * loop.level)[: loop.level], last))
-        groups = list(cast(Any, self.value(expr.sequence, stack)).groups)
-        if not any(isinstance(group.value, Form | Vec) for group in groups):
-            return reduction(expr.how, Grouped(groups), self.value(expr.empty, stack) if expr.empty else None)
-        if expr.how in ("sum", "mean"):
-            total = sum(group.copies for group in groups) if expr.how == "mean" else 1
-            return _weighted_sum([(group.value, fmpq(group.copies, total)) for group in groups])
-        if expr.type is Basic.POINT:
-            raise NoReadingError(f"`{expr.how}` on the coordinates of points")
-        if expr.how == "prod":
-            return prod(_form(group.value) ** group.copies for group in groups)
-        sign = 1 if expr.how == "max" else -1
-        return self._model.largest([_form(group.value) * sign for group in groups], "max") * sign
-
-    def combined(self, weighted: list[tuple[Any, Real]], is_worst: bool) -> Any:
-        possible = [(value, weight) for value, weight in weighted if not reals.is_false(weight)]
-        if not any(isinstance(value, Form | Vec) for value, _ in possible):
-            return super().combined(weighted, is_worst)
-        if is_worst:
-            return self._model.largest([_form(value) for value, _ in possible], "worst")
-        return _weighted_sum(possible)
-
-    def _stationary_point(self, expr: e.Prox | e.Argmin, stack: Stack) -> Vec:
-        function = self._symbolic(self.value(expr.function, stack))
-        within = self.value(expr.within, stack) if expr.within else None
-        if isinstance(expr, e.Argmin):
-            return self._stationary(function, within)
-        step = _form(self.value(expr.step, stack))
-        self._model.require(Fact(step, ">"))
-        if expr.concavity:
-            self._model.require(Fact(1 - step * _form(self.value(expr.concavity, stack)), ">"))
-        return self._inside(within, partial(function.prox, self._model, self.value(expr.point, stack), step))
-
-    def _stationary(self, function: Blend, within: Any, is_root: bool = False) -> Vec:
-        root = partial(function.root, self._model, formula=Op.ROOT, is_fixed=False)
-        point = self._inside(within, root if is_root else partial(function.minimiser, self._model))
-        self._context.minimisers.add(point)
-        return point
-
-    def _inside(self, within: Any, solve: Callable[[ConvexSet | None], Vec]) -> Vec:
-        point = solve(None if isinstance(within, Ball) else within)
-        if isinstance(within, Ball):
-            # Only points inside the ball are tried. The climb may take them to its edge.
-            self._model.require(Fact(within.room(point)))
-        self._limit_vectors()
-        return point
-
-
-def constants_of(function: Tabled) -> dict[str, Fraction]:
-    return {word: reals.fraction(cast(fmpq, each.constant)) for word, each in function.constants.items()}

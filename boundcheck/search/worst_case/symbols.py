@@ -3,19 +3,33 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Literal, cast
+from math import isfinite
+from typing import Any, Literal, cast
 
 from flint import fmpq
 
 from boundcheck.kernel import reals
 from boundcheck.kernel.gram.algebra import Depends, Form, Symbol, Vec
 from boundcheck.kernel.gram.model import Fact, Model, Relation
+from boundcheck.kernel.reals import Real
 
 KnobKind = Literal["factor", "share", "truth"]
 
 
 class OutsideError(Exception):
     """No case with these sizes and numbers is inside the claim."""
+
+
+def rounded(number: Real) -> fmpq:
+    if isinstance(number, fmpq):
+        return number
+    if not isfinite(nearest := reals.to_float(number)):
+        raise OutsideError
+    return reals.rational(nearest)
+
+
+def as_form(number: Any) -> Form:
+    return number if isinstance(number, Form) else Form.of(rounded(number))
 
 
 class KnobbedModel(Model):

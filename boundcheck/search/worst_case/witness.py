@@ -17,7 +17,7 @@ from boundcheck.kernel.terms import Hull, Region, TableOperator, Term
 from boundcheck.search.space import Space
 from boundcheck.search.worst_case.optimum import Optimum, interior
 from boundcheck.search.worst_case.program import Program
-from boundcheck.search.worst_case.reading import constants_of
+from boundcheck.search.worst_case.unknowns import constants_of
 from boundcheck.solvers import conic
 from boundcheck.solvers.arrays import Array
 from boundcheck.solvers.interpolation import interpolant

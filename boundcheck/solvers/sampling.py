@@ -24,18 +24,18 @@ from boundcheck.solvers.arrays import NUMBER_AXES, PATH_AXIS, Array, number
 from boundcheck.solvers.batch import Batch, batch_of
 from boundcheck.solvers.confidence import ROUNDING, WeightedRuns, are_few
 from boundcheck.solvers.extent import Extent, Extents, extent_of
-from boundcheck.solvers.floats import FloatEvaluator, FloatMixture, FloatOptions, MonteCarlo
+from boundcheck.solvers.floats import FloatMixture, FloatOptions, MonteCarlo
 from boundcheck.solvers.floats.datasets import Datasets
 from boundcheck.solvers.floats.evaluator import FloatFrame, Frames
 from boundcheck.solvers.floats.options import WORK_LIMIT
 from boundcheck.solvers.floats.sampled import Sampled
 from boundcheck.solvers.floats.values import Element, Entries, FloatValue
+from boundcheck.solvers.nesting import ENDS, IntervalEvaluator, NoEnclosureError, both_ends, require_one_value
 
 _SAMPLES, _MOST_SAMPLED_STEPS, _FEWEST_SAMPLES = (2**13, 2**15, 2**17), 2**22, 256
 # With this the limit on work also bounds the memory of the samples.
 _WEIGHT_OF_A_KEPT_SAMPLE = 10
 _COMPARISONS = (Op.LESS, Op.AT_MOST, Op.EQUAL, Op.SAME_POINT)
-_VARIANTS = np.arange(8)
 _UNDEFINED_ON_A_SAMPLE = reals.undefined("a value does not exist on one of the sampled runs")
 
 
@@ -68,7 +68,7 @@ class _CaseSampler:
     def _batch(self) -> Batch:
         forms = [part for part in self.problem.parts if isinstance(part, e.Expectation | e.Worst)]
         is_nested = any(arg.forms & {e.Expectation, e.Worst} for form in forms for arg in form.args)
-        return replace(batch_of(self.problem, self.case), size=len(_VARIANTS) if is_nested else 1)
+        return replace(batch_of(self.problem, self.case), size=ENDS if is_nested else 1)
 
     def _estimator(self, pair: Pair | None, level: int) -> _Estimator:
         """The expectations of one attempt share their runs, and all its pairs share one limit on work."""
@@ -102,8 +102,11 @@ class _CaseSampler:
             estimator.root,
             *(FloatFrame({k: self._on_floats(v) for k, v in each.items()}) for each in variables),
         )
-        with np.errstate(all="ignore"):
-            low, high = estimator.ends(form, frames)
+        try:
+            with np.errstate(all="ignore"):
+                low, high = estimator.ends(form, frames)
+        except NoEnclosureError:
+            return reals.UNKNOWN
         # A NaN shows an undefined value only if nothing else can have caused it.
         read = (variables[level - 1].values() for level in form.levels)
         has_other_cause = (
@@ -111,7 +114,7 @@ class _CaseSampler:
             or estimator.outside.any()
             or not all(_is_sharp(v) for each in read for v in each)
         )
-        ends = zip(low.min(axis=-1).ravel().tolist(), high.max(axis=-1).ravel().tolist(), strict=True)
+        ends = zip(low.ravel().tolist(), high.ravel().tolist(), strict=True)
         found = tuple(
             _interval(*each, reals.UNKNOWN if has_other_cause else _UNDEFINED_ON_A_SAMPLE) for each in ends
         )
@@ -157,6 +160,22 @@ def _interval(low: float, high: float, missing: reals.Missing) -> Real:
     )
 
 
+def _parts_of_a_variance(form: e.Expectation | e.Worst) -> tuple[Expr, Expr] | None:
+    """x and its mean, if the form is the mean squared distance between them."""
+    match form.value:
+        case e.Apply(op=Op.POWER, operands=(gap, e.Constant(value=2))):
+            pass
+        case e.Apply(op=Op.DOT, operands=(gap, other)) if gap is other:
+            pass
+        case _:
+            return None
+    match gap:
+        case e.Apply(op=Op.SUBTRACT | Op.VECTOR_SUBTRACT, operands=(x, e.Expectation() as mean)):
+            is_variance = isinstance(form, e.Expectation) and (mean.value, mean.given) == (x, form.given)
+            return (x, mean) if is_variance and not x.forms & {e.Expectation, e.Worst} else None
+    return None
+
+
 class _OnePair(Datasets):
     """The kernel lists pairs in more detail when asked for what it left out."""
 
@@ -178,18 +197,14 @@ class _OnePair(Datasets):
         return np.asarray(np.repeat(*np.transpose(self._pair.layout)).take(position))
 
 
-class _Estimator(FloatEvaluator):
-    """Sampled runs on floats, on behalf of an exact evaluation.
-
-    An E inside another is uncertain too. It takes one or the other end of its own interval along the
-    case axis, in patterns that give three such Es every combination, and the outer interval covers all.
-    """
+class _Estimator(IntervalEvaluator):
+    """Sampled runs on floats, on behalf of an exact evaluation. An E inside another is its own interval."""
 
     draws: Sampled
 
     def __init__(self, batch: Batch, options: FloatOptions, pairs: Datasets | None, looks: Looks) -> None:
         super().__init__(batch, options, pairs)
-        self._looks, self._inner_estimates, self._extents = looks, 0, Extents(self)
+        self._looks, self._extents = looks, Extents(self)
         self._truths: list[tuple[Expr, Array]] = []
         self._flips: frozenset[Expr] = frozenset()
         self._coin = np.random.default_rng(looks.taken)
@@ -201,9 +216,9 @@ class _Estimator(FloatEvaluator):
 
     def compute(self, expr: Expr, frames: Frames) -> FloatValue:
         if isinstance(expr, e.Expectation | e.Worst) and any(arg.random for arg in expr.args):
-            low, high = self.ends(expr, frames)
-            self._inner_estimates, self.is_blurred = self._inner_estimates + 1, True
-            return np.where(_VARIANTS >> self._inner_estimates % 3 & 1, high, low)
+            self.is_blurred = True
+            return both_ends(*self.ends(expr, frames))
+        self.is_blurred |= isinstance(expr, e.OverPairs) and bool(expr.forms & {e.Expectation, e.Worst})
         result = super().compute(expr, frames)
         if isinstance(expr, e.Apply) and expr.op in _COMPARISONS and expr.random:
             assert isinstance(result, np.ndarray)
@@ -217,17 +232,31 @@ class _Estimator(FloatEvaluator):
 
     def ends(self, form: e.Expectation | e.Worst, frames: Frames) -> tuple[Array, Array]:
         """NaN where the value is missing on a run, and infinite where the runs say too little."""
-        low, high = self._ends_at_inner_ends(form, frames)
-        match form.value:
-            case e.Apply(op=Op.POWER | Op.DOT, operands=(e.Apply(operands=(_, e.Expectation() as mean)), _)):
-                # A variance is least at a mean inside that mean's interval, and not at either end.
-                low = low - np.square(np.ptp(self.array(mean, frames), axis=-1)).sum()
-        return low, high
-
-    def _ends_at_inner_ends(self, form: e.Expectation | e.Worst, frames: Frames) -> tuple[Array, Array]:
         with np.errstate(over="call", under="call", call=self._blur):
             given = self.array(form.given, frames) if form.given else number(1)
-            value = self.array(form.value, frames)
+            require_one_value(given)
+            value, excess = self._averaged(form, frames)
+        low, high = self._ends_of(form, value, given, frames)
+        return (low - excess)[..., :1], high[..., -1:]
+
+    def _averaged(self, form: e.Expectation | e.Worst, frames: Frames) -> tuple[Array, Array | int]:
+        """What to average, and how far its mean may be above the form's value.
+
+        About any center, the mean square is the variance plus the squared distance from center to mean.
+        That is far sharper than interval arithmetic.
+        """
+        if not (parts := _parts_of_a_variance(form)):
+            return self.array(form.value, frames), 0
+        x, mean = (self.array(part, frames) for part in parts)
+        squares = np.square(x - mean.mean(axis=-1, keepdims=True))
+        excess = np.square(np.ptp(mean, axis=-1, keepdims=True) / 2)
+        return (
+            (squares.sum(axis=0), excess.sum(axis=0)) if parts[0].type is Basic.POINT else (squares, excess)
+        )
+
+    def _ends_of(
+        self, form: e.Expectation | e.Worst, value: Array, given: Array, frames: Frames
+    ) -> tuple[Array, Array]:
         if not self.draws.varied:
             value = np.where(given == 1, value, math.nan)
             return value - ROUNDING * abs(value), value + ROUNDING * abs(value)

@@ -146,3 +146,44 @@ def test_the_interval_covers_a_known_mean_on_every_seed(step, text, steps, dimen
 def test_a_false_claim_that_rests_on_a_far_tail_never_holds(step, formula, steps):
     statuses = {sampled(walk(step, formula, steps), seed, levels=1).status for seed in range(SEEDS)}
     assert statuses <= {"undecided", "suspect"}
+
+
+# A coin's mean is 1/2 in each coordinate, and each of these turns, or jumps, at a mean inside its interval.
+@pytest.mark.parametrize(
+    ("text", "has_ends"),
+    [
+        ("E(abs(E(w[0]) - 1/2) + w[0] / 1000)", True),
+        ("E(w[0] * (E(w[0]) - 1/2)^2)", True),
+        ("E(w[0] * exp(-1000 * (E(w[0]) - 1/2)^2))", True),
+        ("E(w[0] * norm(E(w) - 1/2))", True),
+        ("E(w[0] * dot(E(w) - 1/2, 1/2 - E(w)))", True),
+        ("E(w[0] * (E(w)[0] - E(w)[1]))", True),
+        ("E(w[0] * min(E(w[0]), 1 - E(w[0])))", True),
+        ("E(w[0] * sum(c * E(w[0] + c) for c in [1, 2, 3, -1, -2, -3]))", True),
+        ("E(w[0] * (0.499 < E(w[0]) < 0.501))", True),
+        ("E(w[0] if abs(E(w[0]) - 1/2) < 0.001 else 0)", True),
+        ("E(sum(x * x * w[0] for x in [E(w[0]) - 1/2]))", True),
+        ("E(w[0] / (abs(E(w[0]) - 1/2) + 0.01))", True),
+        ("E(abs(w[0] - E(w[0])))", True),
+        ("E(w[1], given=w[0] > E(w[0]))", True),
+        ("Var(w[0])", True),
+        ("Var(w[1], given=w[0] == 1)", True),
+        ("Var(w)", True),
+        ("Var(w[0] * abs(E(w[1]) - 1/2))", True),
+        ("E(w[0] * (E(w[0]) == 1/2))", False),
+        ("E(w[0] * prod([E(w[0]) - 1/2, 1/2 - E(w[0]) * 1, 1]))", False),
+        ("E(w[0] * (-1)^floor(2 * E(w[0]) + (E(w[0]) > 0.501)))", False),
+        ("E(w[0] * f(E(w) - 1/2))", False),
+        ("E(w[0] * [0, 1, 0][(E(w[0]) > 0.499) + (E(w[0]) > 0.501)])", False),
+        ("E(sum(w[0] for i in range(2) if abs(E(w[0]) - 1/2) < 0.001))", False),
+        ("E(w[0], given=w[0] == 1 or abs(E(w[0]) - 1/2) < 0.001)", False),
+    ],
+)
+def test_an_inner_expectation_counts_with_its_whole_interval(text, has_ends):
+    example = {"f": {"kind": "absolute", "a": [1, 1]}, "eta": [1]}
+    claim = Claim(f"{text} <= inf", example=[example], setting="function", algorithm={"step": [COIN]})
+    exact = judged(claim, claim.examples[0]).lhs
+    for seed in range(2):
+        found = sampled(claim, seed, levels=1).lhs
+        assert covers(found, exact)
+        assert not has_ends or all(abs(end) < 100 for end in ends(found))

@@ -59,6 +59,11 @@ def test_only_the_texts_that_were_read_are_quoted():
             assert was_read != ("own-formula" in fields["tags"]), name
 
 
+def test_a_true_claim_is_made_for_any_convex_domain_and_a_false_one_fails_on_a_ball():
+    for name, fields in FILES.items():
+        assert fields.get("domain") in (None, "ball" if fields.get("expect") == "refuted" else "convex"), name
+
+
 def test_the_readme_counts_the_catalogue():
     assert f"The catalogue has {len(FILES)} claims." in (DOCS.parent / "README.md").read_text("utf-8")
 

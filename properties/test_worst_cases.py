@@ -53,3 +53,13 @@ def test_uniform_stability_fails_without_a_limit_on_the_steps(variant, seed, tmp
         * ("alpha" in variant)
     )
     assert refutation(boundcheck.load(path), seed)
+
+
+def test_the_largest_norm_of_a_convex_domain_is_read():
+    fields = {"setting": "function", "losses": ["convex", "lipschitz"], "domain": "convex"}
+    claim = boundcheck.Claim(
+        "f(x) - f(y) <= 2 * G * max_norm(W)", vars={"x": "point", "y": "point"}, **fields
+    )
+    result = boundcheck.check(claim, effort="quick")
+    assert (result.verdict, result.unread) == ("holds", "")
+    assert result.ratio == pytest.approx(1, rel=1e-3)

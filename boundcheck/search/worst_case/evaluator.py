@@ -55,6 +55,8 @@ class Context(Attempt):
     one_sequence: int | None
     meter: Meter
     minimisers: set[Vec] = field(default_factory=set)
+    reaches: dict[ConvexSet, fmpq] = field(default_factory=dict)
+    """What each `max_norm` was taken to be."""
 
     def spend(self, operations: int) -> None:
         self.meter.spend(Price.SYMBOLIC_OPERATION * operations)
@@ -113,8 +115,8 @@ class SymbolicEvaluator(Evaluator):
             raise NoReadingError("a `diameter` that is not just assumed to be at most a number")
         if op is Op.POWER:
             return self._power(*operands)
-        if op in (Op.RADIUS, Op.MAX_NORM) and isinstance(operands[0], ConvexSet):
-            raise NoReadingError("`max_norm` of a set")
+        if op is Op.MAX_NORM and isinstance(operands[0], ConvexSet):
+            return self._context.reaches.setdefault(operands[0], model.knob((op, operands[0]), "factor"))
         if op is Op.RADIUS:
             return operands[0].radius
         if op is Op.MAX_NORM:

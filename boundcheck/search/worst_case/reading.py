@@ -9,6 +9,7 @@ from flint import ctx
 from boundcheck.kernel import reals
 from boundcheck.kernel.evaluator import Oracles
 from boundcheck.kernel.gram.algebra import Form, Vec
+from boundcheck.kernel.gram.model import Fact
 from boundcheck.kernel.judge import PRECISIONS
 from boundcheck.kernel.problem import Problem
 from boundcheck.kernel.sorts import Case
@@ -60,4 +61,7 @@ def read(
             if reals.is_false(reading.number(assumption.condition)):
                 raise OutsideError
         lhs, rhs = (as_form(reading.value(side)) for side in (problem.claim.lhs, problem.claim.rhs))
+        for region, reach in context.reaches.items():
+            for point in region.points:
+                model.require(Fact(reach**2 - point.dot(point)))
     return Symbolic(model, unknowns, lhs, rhs, frozenset(context.minimisers))

@@ -1,4 +1,4 @@
-"""What docs/findings.md lays at a source's door, and the cases that show what it may not."""
+"""Checks across claim files: what docs/findings.md lays at a source's door, and what it may not."""
 
 import re
 import tomllib

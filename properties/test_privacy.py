@@ -1,4 +1,4 @@
-"""Privacy facts that the claim language cannot say, and the brackets against values from elsewhere."""
+"""An independent check of the tool: its privacy brackets against closed forms and other accountants."""
 
 import math
 
@@ -43,52 +43,12 @@ def log_uniform(low, high):
     return st.floats(math.log(low), math.log(high)).map(math.exp)
 
 
-def distributions(size):
-    weights = st.lists(log_uniform(1e-6, 1), min_size=size, max_size=size)
-    return weights.map(lambda drawn: np.array(drawn) / sum(drawn))
-
-
 def renyi(first, second, order):
     return logsumexp(order * np.log(first) + (1 - order) * np.log(second)) / (order - 1)
 
 
 def hockey_stick(first, second, epsilon):
     return np.maximum(first - math.exp(min(epsilon, 700)) * second, 0).sum()
-
-
-@seeded(60)
-@given(st.data(), st.lists(st.integers(2, 3), min_size=2, max_size=3), log_uniform(1.01, 64))
-def test_lemma_f6_renyi_divergences_add_under_adaptive_composition(data, sizes, order):
-    joint, budget = np.ones((2, 1)), 0.0
-    for size in sizes:
-        # Each history of outputs chooses its own pair of distributions for the next one.
-        chosen = np.array([[data.draw(distributions(size)) for _ in history] for history in joint])
-        budget += max(renyi(first, second, order) for first, second in zip(*chosen, strict=True))
-        joint = (joint[:, :, None] * chosen).reshape(2, -1)
-    assert renyi(*joint, order) <= budget + ROUNDING
-
-
-@seeded(30)
-@given(distributions(3), distributions(3), distributions(4), distributions(4), log_uniform(1.01, 64))
-def test_lemma_f6_is_an_equality_for_products(first, second, third, fourth, order):
-    joint = renyi(np.outer(first, third), np.outer(second, fourth), order)
-    assert joint == pytest.approx(renyi(first, second, order) + renyi(third, fourth, order), abs=ROUNDING)
-
-
-@seeded(150)
-@given(
-    st.integers(2, 6).flatmap(lambda size: st.tuples(distributions(size), distributions(size))),
-    log_uniform(1.01, 64),
-    log_uniform(1e-12, 0.99),
-)
-def test_lemma_f7_renyi_privacy_gives_approximate_privacy(pair, order, delta):
-    epsilon = renyi(*pair, order) + math.log(1 / delta) / (order - 1)
-    assert hockey_stick(*pair, epsilon) <= delta + ROUNDING * delta
-
-
-def test_lemma_f7_is_nearly_tight_at_an_order_near_1():
-    pair, order, delta = (np.array([0.5, 0.5]), np.array([1e-290, 1])), 1.01, 0.524
-    assert hockey_stick(*pair, renyi(*pair, order) + math.log(1 / delta) / (order - 1)) > 0.9 * delta
 
 
 @seeded(60)

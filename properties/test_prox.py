@@ -1,4 +1,4 @@
-"""What must be true of a proximal point, whichever solver found it."""
+"""An independent check of the tool: its proximal points against cvxpy, closed forms and planted answers."""
 
 import random
 from dataclasses import replace

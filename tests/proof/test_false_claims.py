@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 from boundcheck import Claim
+from boundcheck.kernel.proof.certificate import Plan
 from boundcheck.kernel.proof.obligations import follow
 from boundcheck.language.claim import read_claim
 from boundcheck.language.proofs import WrittenPlan
@@ -64,3 +65,11 @@ def test_the_searchs_limit_on_a_whole_number_is_no_fact():
     variables = {"k": {"min": 1, "max": "n", "integer": True}}
     assert attempt(Claim("k <= n", setting="dataset", vars=variables), 2000)[0]
     assert not attempt(Claim("k <= 10^15", setting="dataset", vars=variables), 2000)[0]
+
+
+@pytest.mark.parametrize("below", [0, 2])
+def test_the_searchs_limit_does_not_list_the_values_of_a_whole_number(below):
+    variables = {"k": {"min": f"10^15 - {below}", "max": "10^15 + n", "integer": True}}
+    claim = Claim("k <= 10^15", setting="dataset", vars=variables)
+    for plan in (Plan(), Plan(each={"k": tuple(range(10**15 - below, 10**15 + 1))})):
+        assert not follow(claim.problems[None], plan, advisor(Budget(2000)), {}).proved

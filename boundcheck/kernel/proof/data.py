@@ -97,7 +97,7 @@ class Unknowns:
         context, bounds, is_size = self.context, sort.range, isinstance(sort, sorts.Size)
         if key in self._pinned:
             return Form.of(self._pinned[key])
-        if bounds and bounds.low == bounds.high:
+        if bounds and bounds.low == bounds.high and not bounds.loose:
             return Form.of(reals.rational(bounds.low))
         is_positive = not isinstance(sort, sorts.Scalar) or sort.positive or bool(bounds and bounds.low > 0)
         if (degree := self._plan.powers.get(name, 1)) > 1 and (is_positive or (bounds and bounds.low >= 0)):

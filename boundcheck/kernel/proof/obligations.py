@@ -82,7 +82,7 @@ def _left_out(problem: Problem, plan: Plan) -> dict[str, tuple[int, ...]]:
         if any(fault for value in values for fault in sort.faults(name, value, {})):
             raise _UnshownError(f"`{name}` does not take those values")
         is_whole = bounds and (bounds.integer or isinstance(sort, sorts.Size))
-        if not (bounds and is_whole) or len(set(values)) <= bounds.high - bounds.low:
+        if not (bounds and is_whole) or bounds.loose or len(set(values)) <= bounds.high - bounds.low:
             only[name] = values
     return only
 

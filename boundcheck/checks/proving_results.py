@@ -20,6 +20,7 @@ _UNITS_FOR_EACH_WORK, _UNITS_A_SECOND = 0.014, 2_500
 _MORE_WHEN_ASKED_FOR = 10
 _SHARE_BEFORE_A_PROOF, _SHARE_OF_A_BUDGET = 0.25, 0.4
 _EFFORT_ON_AN_INVARIANT = Effort(250_000)
+_EFFORTS_ON_A_FIRST_CASE = Effort(1_000, stop_at_refutation=False), Effort(250_000)
 
 
 class ContradictionError(RuntimeError):
@@ -95,8 +96,23 @@ def only_proved(claim: Claim, effort: Effort, search_other: Searcher) -> Result:
     began, outcome = time.monotonic(), proof_task(claim).attempt(proof_units(effort, True))
     reason = f"not proved: {outcome.failure}"
     result = Result(claim.id, "inconclusive", claim.expect, reason=reason, statement=statement_of(claim))
+    if outcome.proved and _met_nothing(tried := _first_cases(outcome, search_other)):
+        result = replace(result, reason=tried.reason, rejected=tried.rejected)
     result = _with_proof(result, outcome, search_other)
     return replace(result, seconds=round(time.monotonic() - began, 3))
+
+
+def _first_cases(outcome: ProofOutcome, search: Searcher) -> Result:
+    """A glance usually finds a case that meets the assumptions. If not, a real search has its turn."""
+    for effort in _EFFORTS_ON_A_FIRST_CASE:
+        _require_agreement(tried := search(outcome.claim, effort), outcome)
+        if not _met_nothing(tried):
+            break
+    return tried
+
+
+def _met_nothing(result: Result) -> bool:
+    return bool(result.rejected) and not (result.cases or result.undecided or result.skipped)
 
 
 def _with_proof(result: Result, outcome: ProofOutcome, search_other: Searcher | None) -> Result:
@@ -110,7 +126,7 @@ def _with_proof(result: Result, outcome: ProofOutcome, search_other: Searcher | 
         if broken:
             proof = replace(proof, false_invariant=broken[0], counterexample=broken[1])
         return replace(result, proof=proof)
-    if result.rejected and not (result.cases or result.undecided or result.skipped):
+    if _met_nothing(result):
         # A contradiction among the assumptions proves anything.
         return replace(result, proof=None, reason=f"{result.reason}. A proof was found, and may be vacuous")
     if result.verdict == "suspect":

@@ -13,8 +13,8 @@ from boundcheck.errors import TooMuchWorkError
 from boundcheck.kernel import chains, draws, external, information, limits, privacy, prox, reals, releases
 from boundcheck.kernel import expressions as e
 from boundcheck.kernel.arithmetic import Vector
-from boundcheck.kernel.bounds import curvature_floor
 from boundcheck.kernel.expressions import Expr, Op
+from boundcheck.kernel.mixtures import least_curvature
 from boundcheck.kernel.objects import WITH_GUESSES
 from boundcheck.kernel.operations import OPERATIONS, entries_of, reduction, require
 from boundcheck.kernel.outcomes import Branch, Found, Outcomes
@@ -248,7 +248,7 @@ class Evaluator:
         stated = self.number(expr.concavity, stack) if expr.concavity else None
         is_posed = ZERO if stated is None else reals.less(step * stated, 1)
         if not reals.is_true(is_posed):
-            shown = reduce(reals.maximum, (-curvature_floor(loss) for loss, _ in losses))
+            shown = reduce(reals.maximum, (-least_curvature([(member, ONE)]) for member, _ in parts))
             is_short = reals.less(step * shown, 1) if stated is None else is_posed
             is_posed = reals.where(reals.less_equal(shown, 0), ONE, is_short)
         return require(

@@ -23,6 +23,7 @@ from boundcheck.prover import proving as finder
 from boundcheck.report import from_json, result_text, to_html, to_json
 from boundcheck.report.merge import merge
 from boundcheck.results import Result, Run
+from tests.judging import judged
 from tests.report.test_schemas import CLAIM, RESULTS
 
 STEP = """# A comment of the user's.
@@ -284,9 +285,36 @@ def test_proved_and_refuted_is_an_internal_error(monkeypatch):
         boundcheck.check(Claim("x^2 <= x", proof={"certificate": [{}]}, **X), effort="quick")
 
 
-def test_a_proof_from_contradictory_assumptions_is_no_pass():
-    result = boundcheck.check(Claim("x <= 0", assume=["x >= 1.5", "x <= 1"], **X), effort="quick")
-    assert (result.verdict, result.proved) == ("inconclusive", False)
+@pytest.mark.parametrize("command", [boundcheck.check, boundcheck.prove])
+@pytest.mark.parametrize(
+    "claim",
+    [
+        Claim("x <= 0", assume=["x >= 1.5", "x <= 1"], **X),
+        Claim("x <= x + 1", assume=["x > 2"], **X),
+        Claim("f(x) <= 0", setting="function", losses="nonnegative", assume="f(x) < 0", vars={"x": "point"}),
+    ],
+    ids=["the ranges clash", "the proof needs no assumption", "the class clashes"],
+)
+def test_a_proof_from_contradictory_assumptions_is_no_pass(command, claim):
+    result = command(claim, effort="quick")
+    assert (result.verdict, result.proved, result.proof) == ("inconclusive", False, None)
+    assert claim.spec.assume[-1].text in result.reason or claim.spec.assume[0].text in result.reason
+
+
+def test_assumptions_that_few_cases_meet_are_not_called_contradictory():
+    variables = {"x": {"min": 0, "max": 2}, "y": {"min": 0, "max": 2}}
+    claim = Claim("x + y <= 3", assume=["(x - 1.3)^2 + (y - 0.7)^2 <= 1e-8"], vars=variables)
+    assert boundcheck.prove(claim).proved
+
+
+def test_a_prox_that_is_proved_to_exist_has_a_value():
+    """The bends of the two splines cancel, which the class allows for."""
+    splines = [{"kind": "spline", "knots": [0, 1, 2], "slopes": [0, side, 0]} for side in (1, -1)]
+    example = {"f": [*splines, {"kind": "huber", "scale": "1/100"}], "x": [0]}
+    fields = {"setting": "function", "losses": "smooth", "vars": {"x": "point"}, "example": [example]}
+    claim = Claim("env(f, x, 0.9 / beta) <= f(x)", **fields)
+    assert boundcheck.prove(claim).proved
+    assert judged(claim, claim.examples[0]).status == "holds"
 
 
 def test_python_functions_are_not_proved():

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import combinations, combinations_with_replacement
 from typing import cast
 
+from flint import fmpq
+
 from boundcheck.kernel.classes import Triple, curvature_slacks
 from boundcheck.kernel.gram.algebra import Form, Ratio, Symbol, Vec
 from boundcheck.kernel.gram.functions import Tabled
@@ -14,6 +16,7 @@ from boundcheck.kernel.gram.sets import ConvexSet
 from boundcheck.kernel.proof import arguments, chance
 from boundcheck.kernel.proof.arguments import Fixed
 from boundcheck.kernel.proof.context import Context
+from boundcheck.prover.linear import Column
 
 _MOST_VECTORS, _MOST_FACTORS = 260, 34
 
@@ -110,3 +113,34 @@ def products(
             yield Candidate(square=inner[0] - mean)
     for first, second in combinations(sorted(lengths)[:12], 2):
         yield Candidate(square=Form.of(first) - Form.of(second), cost=3)
+
+
+def averaged_columns(
+    context: Context, candidates: list[Candidate], facts: Mapping[str, Fact], denial: str, fixed: Fixed
+) -> list[Column]:
+    """The mean of each over the chance that is not fixed."""
+    values = _averaged(context, [each.value(facts) for each in candidates], fixed)
+    return [_column(each, value, facts, denial) for each, value in zip(candidates, values, strict=True)]
+
+
+def _averaged(context: Context, forms: list[Form], fixed: Fixed) -> list[Form]:
+    means = {
+        monomial: arguments.averaged(context, Form([(monomial, fmpq(1))]), fixed)
+        for monomial in dict.fromkeys(each for form in forms for each in form.terms)
+    }
+    return [
+        Form(
+            (key, size * own)
+            for monomial, size in form.terms.items()
+            for key, own in means[monomial].terms.items()
+        )
+        for form in forms
+    ]
+
+
+def _column(candidate: Candidate, value: Form, facts: Mapping[str, Fact], denial: str) -> Column:
+    relations = {facts[name].relation for name in candidate.facts}
+    is_positive = relations <= {">"} and candidate.square is None
+    is_strict_denial = denial in facts and facts[denial].relation == ">"
+    is_positive &= not is_strict_denial or denial in candidate.facts
+    return Column(value.terms, "==" in relations, is_positive, candidate.cost)  # type: ignore[arg-type]

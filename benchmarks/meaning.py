@@ -11,7 +11,7 @@ import time
 from collections import Counter
 
 from tests.meaning import comparison
-from tests.meaning.grammar import generate
+from tests.meaning.grammar import OBJECTS, generate
 
 
 def main() -> int:
@@ -24,12 +24,13 @@ def main() -> int:
     options = parser.parse_args()
     numbers = {kind: [] for kind in comparison.KINDS}
     constructs, refusals = Counter(), Counter()
-    floats_skipped, began = 0, time.process_time()
+    floats_skipped, with_objects, began = 0, 0, time.process_time()
     for index in range(options.start, options.start + options.claims):
         claim = generate(options.seed, index)
         found = (comparison.compare_sampled if options.sampled else comparison.compare)(claim.fields)
         numbers[found.kind].append(index)
         floats_skipped += found.floats_skipped
+        with_objects += OBJECTS in claim.constructs
         if found.kind == comparison.AGREED:
             constructs.update(claim.constructs)
         elif found.kind == comparison.REFUSED:
@@ -49,6 +50,7 @@ def main() -> int:
                 if indices or kind == comparison.DISAGREED
             ),
             ("of those that agree, not compared on floats: within 1e-9 of a jump", floats_skipped),
+            (f"of all, with {OBJECTS}", with_objects),
         ],
     )
     if disagreed := numbers[comparison.DISAGREED]:

@@ -26,6 +26,10 @@ _ORDERS = {
 }
 
 
+class TooLargeError(Exception):
+    """The claim is too much work for brute force."""
+
+
 def to_precise(x):
     return x if type(x) is Irrational else Irrational(x.numerator) / x.denominator
 
@@ -37,10 +41,13 @@ class Arithmetic:
         """A value came so near a discontinuity that floats may land on its other side."""
         self.inexact = False
         """Some value has no exact form, so enclosures may leave a tie open."""
-        self.met_missing = False
+        self.absences = set()
+        """Why values were missing: `undefined`, `outside` (no such point) or `undecided` (off a table)."""
+        self.leeway = set()
+        """What the package may answer instead: `undefined`, `undecided`, or at a `tie` another point."""
 
-    def missing(self):
-        self.met_missing = True
+    def missing(self, status="undefined"):
+        self.absences.add(status)
 
     def side(self, x):
         """The sign of x, for whatever jumps at 0."""
@@ -59,6 +66,8 @@ class Arithmetic:
         return x if type(x) is tuple else (x,) * self.dimension
 
     def combine(self, op, x, y):
+        if arithmetic := getattr(x, "arithmetic", None) or getattr(y, "arithmetic", None):
+            return arithmetic(self, op, x, y)
         if type(x) is tuple or type(y) is tuple:
             return tuple(self.scalar(op, a, b) for a, b in zip(self.point(x), self.point(y), strict=True))
         return self.scalar(op, x, y)

@@ -7,8 +7,7 @@ from fractions import Fraction
 import tomli_w
 
 from tests.meaning import product
-from tests.meaning.arithmetic import Irrational, precise, to_precise
-from tests.meaning.formulas import TooLargeError
+from tests.meaning.arithmetic import Irrational, TooLargeError, precise, to_precise
 from tests.meaning.reference import meaning
 
 AGREED, UNDEFINED, OUTSIDE = "agreed", "undefined in both", "outside the claim in both"
@@ -17,11 +16,17 @@ UNREAD = "a missing value that is never read, which the package reports"
 REFUSED, TOO_LARGE, DISAGREED = "refused at load", "too large for the reference", "disagreements"
 OVER_A_LIMIT = "too large for the package"
 NOT_SAMPLED, LOST_IN_NOISE = "not sampled: a missing value or a jump", "covered, but left undecided"
+OFF_THE_TABLE, OTHER_POINT = "off an operator's table in both", "a tie that the case breaks another way"
+NOT_SHOWN_CONVEX = "convex by too little for bounds that add, so undefined in the package"
+UNCERTIFIED = "a point or an infimum that the package does not certify"
+LEFT_OUT = "agreed in exact arithmetic, but left out by floats"
 KINDS = (
-    AGREED, UNDEFINED, OUTSIDE, OPEN_TIE, UNREAD, REFUSED, TOO_LARGE, OVER_A_LIMIT, NOT_SAMPLED,
+    AGREED, UNDEFINED, OUTSIDE, OFF_THE_TABLE, LEFT_OUT, OTHER_POINT, NOT_SHOWN_CONVEX, UNCERTIFIED,
+    OPEN_TIE, UNREAD, REFUSED, TOO_LARGE, OVER_A_LIMIT, NOT_SAMPLED,
     LOST_IN_NOISE, DISAGREED,
 )  # fmt: skip
 
+_ABSENT = {"undefined": UNDEFINED, "outside": OUTSIDE, "undecided": OFF_THE_TABLE}
 _FLOAT_ERROR, _WIDEST_ENCLOSURE, _REFERENCE_ERROR = 1e-6, 1e-6, 1e-30
 
 
@@ -49,10 +54,14 @@ def compare(fields):
     except Exception as error:
         return Comparison(DISAGREED, f"the package raised {error!r}")
     kind = _exact_kind(expected, status, sides)
-    if kind == DISAGREED:
-        return Comparison(kind, f"the reference: {_shown(expected)}\nexact arithmetic: {status}, {sides}")
-    if kind in (AGREED, UNDEFINED, OUTSIDE) and floats is not None and not _floats_agree(expected, floats):
-        return Comparison(DISAGREED, f"the reference: {_shown(expected)}\nfloats: {floats}")
+    wrong = f"exact arithmetic: {status}, {sides}" if kind == DISAGREED else ""
+    if kind == AGREED and floats == product.LEFT_OUT:
+        return Comparison(LEFT_OUT)
+    if kind in (AGREED, *_ABSENT.values()) and floats is not None and not _floats_agree(expected, floats):
+        wrong = f"floats: {floats}"
+    if wrong:
+        kind = OTHER_POINT if "tie" in expected.leeway else DISAGREED
+        return Comparison(kind, f"the reference: {_shown(expected)}\n{wrong}")
     return Comparison(kind, floats_skipped=kind in (AGREED, UNDEFINED) and floats is None)
 
 
@@ -64,7 +73,7 @@ def compare_sampled(fields, seed=0):
         return Comparison(REFUSED, str(error))
     except TooLargeError:
         return Comparison(TOO_LARGE)
-    if expected.sides is None or expected.near_jump or expected.met_missing:
+    if expected.sides is None or expected.near_jump or expected.absences or expected.leeway:
         return Comparison(NOT_SAMPLED)
     try:
         status, sides = product.sampled_answer(claim, seed)
@@ -84,17 +93,22 @@ def report(fields, comparison):
 
 def _exact_kind(expected, status, sides):
     # The language does not say whether `[1 / 0, 2][1]` has a value.
-    if status == "undefined" != expected.status and expected.met_missing:
+    if status != expected.status and status in expected.absences:
         return UNREAD
-    if status == "undecided" and expected.inexact and expected.near_jump:
+    if status == "undefined" != expected.status and status in expected.leeway:
+        return NOT_SHOWN_CONVEX
+    if status == "undecided" != expected.status and expected.inexact and expected.near_jump:
         return OPEN_TIE
+    may_be_wide = "undecided" in expected.leeway
     if expected.sides is None or sides is None:
-        return DISAGREED if status != expected.status else UNDEFINED if status == "undefined" else OUTSIDE
+        if status == expected.status:
+            return _ABSENT[status]
+        return UNCERTIFIED if may_be_wide and status == "undecided" else DISAGREED
     pairs = list(zip(expected.sides, sides, strict=True))
     if status == "undefined" or not all(_encloses(ends, value) for value, ends in pairs):
         return DISAGREED
     if not (expected.inexact and expected.near_jump) and not all(_is_narrow(ends) for ends in sides):
-        return DISAGREED
+        return UNCERTIFIED if may_be_wide and status in ("undecided", expected.status) else DISAGREED
     if status == expected.status:
         return AGREED
     # Enclosures that overlap refute nothing, even where the sides are equal.
@@ -124,14 +138,17 @@ def _are_close(first, second, tolerance):
 
 
 def _floats_agree(expected, floats):
+    if floats == product.LEFT_OUT:
+        return True
     if expected.status == "outside":
-        return not floats or (expected.met_missing and all(map(math.isnan, floats)))
+        return not floats or (len(expected.absences - {"outside"}) > 0 and any(map(math.isnan, floats)))
     if not floats:
         return False
     if expected.sides is None:
         return not all(map(math.isfinite, floats))
+    may_be_missing = expected.absences or "undefined" in expected.leeway
     return all(
-        _are_close(value, Irrational(found), _FLOAT_ERROR) or (expected.met_missing and math.isnan(found))
+        _are_close(value, Irrational(found), _FLOAT_ERROR) or (may_be_missing and math.isnan(found))
         for value, found in zip(expected.sides, floats, strict=True)
     )
 

@@ -2,32 +2,139 @@
 
 from fractions import Fraction
 
-_KINDS = {"linear": 5, "square": 5, "huber": 2, "absolute": 1, "hinge": 1, "max_affine": 0.7}
-_KINDS |= dict.fromkeys(("cap", "mcp", "phase", "logistic", "sigmoid"), 0.3)
+from tests.meaning.sets import axes, both_ways, dot, minus, moved
+
+DECLARED = {
+    "h": {"min": -2, "max": 2},
+    "q": {"min": 0, "max": 1},
+    "whole": {"min": 0, "max": 3, "integer": True},
+    "coef": {"min": -2, "max": 2, "length": 3},
+    "grid": {"min": -2, "max": "2 + 0^2", "length": [2, 3]},
+    "timed": {"min": -2, "max": 2, "length": "T + 1"},
+    "dist": {"type": "distribution", "length": 3},
+    "u": "point",
+    "fn_any": {"type": "function"},
+    "fn_c": {"type": "function", "is": ["convex"]},
+    "fns": {"type": "function", "is": ["convex"], "length": 2},
+    "fn_s": {"type": "function", "is": ["convex", "smooth"]},
+    "fn_w": {"type": "function", "is": ["weakly_convex"]},
+    "fn_pl": {"type": "function", "is": ["pl"]},
+    "op_m": {"type": "operator", "is": ["monotone"]},
+    "ops": {"type": "operator", "is": ["monotone"], "length": 2},
+    "op_l": {"type": "operator", "is": ["lipschitz"]},
+    "op_t": {"type": "operator", "is": ["monotone"]},
+    "set_a": {"type": "set"},
+    "sets": {"type": "set", "length": 2},
+    "in_a": {"type": "point", "in": "set_a"},
+}
+# Loose enough for every member that is made here.
+_CONSTANTS = {"fn_s": "beta", "fn_w": "rho", "op_l": "L"}
+_SMOOTH = {"square": 3, "huber": 3, "linear": 1, "logistic": 0.3}
+_CONVEX = _SMOOTH | {"absolute": 2, "hinge": 1.5, "max_affine": 1.5, "exp": 0.1}
+_WEAKLY_CONVEX = {"cap": 1, "mcp": 1, "phase": 1, "spline": 1.5, "sigmoid": 0.3, "max_affine": 1}
+_KINDS = {"linear": 5, "square": 5, "huber": 2, "absolute": 1, "hinge": 1, "max_affine": 0.9, "spline": 0.5}
+_KINDS |= dict.fromkeys(("cap", "mcp", "phase", "logistic", "sigmoid"), 0.3) | {"exp": 0.15, "power": 0.15}
+
+
+class _Values:
+    def __init__(self, rng, dimension):
+        self._rng, self._dimension = rng, dimension
+
+    def number(self, low=-8, high=8, over=4):
+        return Fraction(self._rng.randint(low, high), over)
+
+    def point(self, reach=6):
+        return [self.number(-reach, reach) for _ in range(self._dimension)]
+
+    def term(self, kinds):
+        rng, number = self._rng, self.number
+        (kind,) = rng.choices(list(kinds), list(kinds.values()))
+        extras = {"scale": number(1), "ridge": number(0, 2), "offset": number()}
+        term = {key: value for key, value in extras.items() if rng.random() < 0.2}
+        if kind == "max_affine":
+            shapes = [{}, {}, {"floor": number()}] + [{"concavity": number(1, 4)}] * 2 * ("cap" in kinds)
+            planes = range(rng.choice([2, 2, 3]))
+            term |= {
+                "a": [self.point() for _ in planes],
+                "b": [number() for _ in planes],
+                **rng.choice(shapes),
+            }
+        elif kind == "spline":
+            knots, slopes = sorted(number(-3, 3, 2) for _ in range(3)), [number(-8, 0), number(), number(0)]
+            term |= {"knots": knots, "slopes": slopes if len(set(knots)) == 3 else sorted(slopes)}
+        elif kind == "power":
+            term["exponent"] = number(5, 8)
+        return {"kind": kind, "a": self.point(), "b": number(), **term}
+
+    def loss(self, kinds):
+        return [self.term(kinds), self.term(kinds)] if self._rng.random() < 0.08 else self.term(kinds)
+
+    def pl_loss(self):
+        """Its slope along `a` falls between 0 and 1, but stays positive."""
+        bend = {"kind": "spline", "knots": [-2, 0, 1, 2], "slopes": [-1, 1, 0, 1], "ridge": 1}
+        bend |= {"a": [self._rng.choice([-1, 1])] * self._dimension, "scale": 2 // self._dimension}
+        return self._rng.choice([bend, {"kind": "square", "a": [1, *self.point()[1:]], "b": self.number()}])
+
+    def _monotone_matrix(self):
+        """Of any rank, and in the plane mostly with a twist."""
+        a, ridge, twist = self.point(4), self._rng.choice([0, self.number(1, 4)]), self.number(-3, 3, 2)
+        axes = range(self._dimension)
+        return [[a[i] * a[j] + ridge * (i == j) + twist * (i - j) for j in axes] for i in axes]
+
+    def operator(self, is_monotone):
+        matrix = self._monotone_matrix() if is_monotone else [self.point() for _ in range(self._dimension)]
+        factor = self.number(1) if is_monotone else self._rng.choice([-1, 1]) * self.number(1, 4)
+        bend = {"gradient": self.term(_CONVEX if is_monotone else _SMOOTH), "factor": factor}
+        return {"matrix": matrix, "offset": self.point(), **(bend if self._rng.random() < 0.4 else {})}
+
+    def table(self, u, has_a_fixed_point):
+        """Of a monotone matrix, with a root or a fixed point among its points."""
+        matrix, special = self._monotone_matrix(), self.point(2)
+        points = [u, special, [0] * self._dimension, self.point()]
+        values = [
+            [
+                dot(row, minus(x, special)) + has_a_fixed_point * own
+                for row, own in zip(matrix, special, strict=True)
+            ]
+            for x in points
+        ]
+        return {"points": points, "values": values}
+
+    def hull(self, inside):
+        """It may be a single point or a segment, and may list a point that is no corner."""
+        reach = self.point(4) if self._rng.random() < 0.9 else [0] * self._dimension
+        ends = [list(moved(inside, side, reach)) for side in (-1, 1)]
+        return {"hull": ends + [self.point() for _ in range(self._rng.choice([0, 1, 1, 2]))]}
+
+    def domain(self, kind):
+        """It holds every point of reach 1."""
+        if kind == "ball":
+            return {"center": self.point(2), "radius": self.number(5, 10)}
+        return {
+            "hull": [list(moved(self.point(1), self.number(5), e)) for e in both_ways(axes(self._dimension))]
+        }
+
+
+def _written(value):
+    if isinstance(value, dict):
+        return {key: _written(each) for key, each in value.items()}
+    return (
+        [*map(_written, value)]
+        if isinstance(value, list)
+        else str(value)
+        if isinstance(value, Fraction)
+        else value
+    )
 
 
 def an_example(rng, fields, sizes):
     """The example, and the names of the corners that it is in."""
     setting, algorithm, corners = fields["setting"], fields.get("algorithm"), set()
-
-    def number(low=-8, high=8, over=4):
-        return str(Fraction(rng.randint(low, high), over))
-
-    def point(reach=6):
-        return [number(-reach, reach) for _ in range(sizes["d"])]
-
-    def term():
-        if "losses" in fields:
-            return {"kind": rng.choice(["linear", "square"]), "a": point(), "b": number(), "ridge": number(1)}
-        (kind,) = rng.choices(list(_KINDS), list(_KINDS.values()))
-        if kind == "max_affine":
-            return {"kind": kind, "a": [point(), point()], "b": [number(), number()]}
-        extras = {"scale": number(1), "ridge": number(0, 2), "offset": number()}
-        extras = {key: value for key, value in extras.items() if rng.random() < 0.2}
-        return {"kind": kind, "a": point(), "b": number(), **extras}
+    make = _Values(rng, sizes["d"])
+    number, point = make.number, make.point
 
     def loss():
-        return [term(), term()] if rng.random() < 0.08 else term()
+        return make.loss(_CONVEX if "losses" in fields else _KINDS)
 
     def shares(total):
         """Mostly with every loss present, since equal examples hide their order."""
@@ -36,16 +143,40 @@ def an_example(rng, fields, sizes):
         chosen = spread + rng.choices(indices, k=total - len(spread))
         return [chosen.count(index) for index in indices]
 
-    values = {"h": number(), "q": number(1, 4, 5), "coef": [number() for _ in range(3)]}
-    values["u"] = point(1 if "domain" in fields else 6)
-    values["grid"] = [[number() for _ in range(3)] for _ in range(2)]
-    example = {name: values[name] for name in fields["vars"]}
+    u, in_a = point(1 if "domain" in fields else 6), point(1)
+    makers = {
+        "h": number,
+        "q": lambda: number(1, 4, 5),
+        "whole": lambda: rng.randint(0, 3),
+        "coef": lambda: [number() for _ in range(3)],
+        "grid": lambda: [makers["coef"]() for _ in range(2)],
+        "timed": lambda: [number() for _ in range(sizes["T"] + 1)],
+        "dist": lambda: rng.choice([["1/2", "1/3", "1/6"], [0, "1/4", "3/4"]]),
+        "u": lambda: u,
+        "fn_any": lambda: make.loss(rng.choice([_KINDS, _WEAKLY_CONVEX])),
+        "fn_c": lambda: make.loss(_CONVEX),
+        "fns": lambda: [make.term(_CONVEX) for _ in range(2)],
+        "fn_s": lambda: make.loss(_SMOOTH),
+        "fn_w": lambda: make.loss(_WEAKLY_CONVEX),
+        "fn_pl": make.pl_loss,
+        "op_m": lambda: make.operator(is_monotone=True),
+        "ops": lambda: [make.operator(is_monotone=True) for _ in range(2)],
+        "op_l": lambda: make.operator(is_monotone=False),
+        "op_t": lambda: make.table(u, "fixed_point(op_t)" in repr(fields)),
+        "set_a": lambda: make.hull(in_a),
+        "sets": lambda: [make.hull(point()) for _ in range(2)],
+        "in_a": lambda: in_a,
+    }
+    example = {name: makers[name]() for name in fields["vars"]}
+    example |= {constant: 500 for name, constant in _CONSTANTS.items() if name in example}
+    example |= {"d": sizes["d"]} if setting == "numbers" and "u" in example else {}
 
     def law(**ahead):
         probs = rng.choice([["1/2", "1/2"], ["1/3", "2/3"], ["1/5", "4/5"], [0, 1]])
         return {"values": [number(), number()], "probs": probs, **ahead}
 
     laws = {"rv_x": law(), "rv_y": [law(), law()], "rv_a": [law(next=[1, rng.choice([0, 2])]), law(), law()]}
+    laws["rv_m"] = {"values": [-1, "1/2"], "probs": ["1/3", "2/3"]}
     example |= {name: laws[name] for name in fields.get("random", ()) if name in laws}
     if setting == "function":
         example["f"] = loss()
@@ -66,7 +197,7 @@ def an_example(rng, fields, sizes):
         changes = {removed: -1, added: 1}
         example["counts2"] = [count + changes.get(index, 0) for index, count in enumerate(example["counts"])]
     if "domain" in fields:
-        example["W"] = {"center": point(2), "radius": number(5, 10)}
+        example["W"] = make.domain(fields["domain"])
     if isinstance(algorithm, list):
         example["algorithm"] = rng.choice(algorithm)
     if algorithm == "arbitrary":
@@ -79,5 +210,5 @@ def an_example(rng, fields, sizes):
         example["eta"] = [number(1, 4) for _ in range(sizes["T"])]
     if algorithm == "adagrad_norm":
         example["b0"] = number(1)
-    corners.add("d = 2" if sizes["d"] == 2 and setting != "numbers" else "")
-    return example, corners
+    corners.add("d = 2" if sizes["d"] == 2 and (setting != "numbers" or "d" in example) else "")
+    return _written(example), corners

@@ -6,7 +6,8 @@ import re
 from fractions import Fraction
 from typing import NamedTuple
 
-from tests.meaning.arithmetic import precise
+from tests.meaning.arithmetic import TooLargeError, precise
+from tests.meaning.losses import as_function
 from tests.meaning.outcomes import Outcome, Pair
 
 OPERATORS = {
@@ -19,11 +20,19 @@ OPERATORS = {
     ast.FloorDiv: "//",
 }
 RELATIONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
+PASTED = {
+    "≤": "<=",
+    "≥": ">=",
+    "≠": "!=",
+    "−": "-",
+    " × ": " * ",
+    " ÷ ": " / ",
+    "**": "^",
+    "½": "0.5",
+    "∞": "inf",
+}
+PASTED |= {" ∈ ": " in ", "√(": "sqrt(", "ln(": "log(", "β": "beta"}
 _COORDINATEWISE = ("sqrt", "exp", "log", "abs", "sign", "floor", "ceil", "Phi")
-
-
-class TooLargeError(Exception):
-    """The claim is too much work for brute force."""
 
 
 class Broken(list):
@@ -45,6 +54,8 @@ class Scope(NamedTuple):
 
 def parse(text):
     """The one statement of the text: a formula, or a line of a table."""
+    for pasted, plain in PASTED.items():
+        text = text.replace(pasted, plain)
     text = re.sub(r"(\w+)²", r"(\1^2)", text.strip())
     return ast.parse(text.replace("^", "**")).body[0]
 
@@ -52,8 +63,8 @@ def parse(text):
 class Formulas:
     """The grammar. A subclass gives the predefined names, and the functions that need the case."""
 
-    def __init__(self, numbers, lets, most_work):
-        self.numbers, self._work_left = numbers, most_work
+    def __init__(self, numbers, lets, declared, most_work):
+        self.numbers, self.declared, self._work_left = numbers, declared, most_work
         headings = {key: re.findall(r"\w+", key) for key in lets}
         self.lets = {headings[key][0]: parse(text).value for key, text in lets.items()}
         self._parameters = {name: parameters for name, *parameters in headings.values() if parameters}
@@ -102,6 +113,11 @@ class Formulas:
 
     def _Compare(self, tree, scope):
         left = self.value(tree.left, scope)
+        if isinstance(tree.ops[0], ast.In | ast.NotIn):
+            region, point = self.value(tree.comparators[0], scope), self.numbers.point(left)
+            if region is None or None in point:
+                return None
+            return region.contains(self.numbers, point) == isinstance(tree.ops[0], ast.In)
         for relation, operand in zip(tree.ops, tree.comparators, strict=True):
             right = self.value(operand, scope)
             truth = self.numbers.compare(RELATIONS[type(relation)], left, right)
@@ -183,16 +199,28 @@ class Formulas:
             return None if None in whole else getattr(math, name)(*whole)
         if name == "log2":
             return numbers.scalar("/", numbers.apply("log", self.value(tree.args[0], scope)), numbers.log(2))
-        if name in (None, "f", "F", "F_S", "F_S2", "removed", "added", *scope.variables, *self.lets):
+        if name in (
+            None,
+            "f",
+            "F",
+            "F_S",
+            "F_S2",
+            "removed",
+            "added",
+            *scope.variables,
+            *self.lets,
+            *self.declared,
+        ):
             loss, point = self.value(tree.func, scope), numbers.point(self.value(tree.args[0], scope))
             return None if loss is None or None in point else self.of_loss(loss, "value", point)
         if name in _COORDINATEWISE:
             return numbers.apply(name, self.value(tree.args[0], scope))
         if name in ("norm", "dot", "clip"):
             arguments = [self.value(argument, scope) for argument in tree.args]
-            if name == "norm" and len(arguments) == 2:
-                sizes = type(arguments[0])(numbers.apply("abs", each) for each in arguments[0])
-                return self._reduce("sum" if arguments[1] == 1 else "max", sizes)
+            if name == "norm" and len(arguments) == 2 and (order := arguments.pop()) != 2:
+                items = arguments[0] if isinstance(arguments[0], list) else numbers.point(arguments[0])
+                sizes = type(items)(numbers.apply("abs", each) for each in items)
+                return self._reduce("sum" if order == 1 else "max", sizes)
             return getattr(numbers, name)(
                 *(tuple(each) if type(each) is list else each for each in arguments)
             )
@@ -206,6 +234,7 @@ class Formulas:
         return self.call(name, tree, scope)
 
     def of_loss(self, loss, what, point):
+        loss = as_function(loss)
         self.spend(5 * len(loss.parts))
         return getattr(loss, what)(self.numbers, point)
 

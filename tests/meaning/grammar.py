@@ -5,12 +5,14 @@ import random
 import re
 from dataclasses import dataclass, field, replace
 
-from tests.meaning.examples import an_example
+from tests.meaning.examples import DECLARED, an_example
+from tests.meaning.formulas import PASTED
 from tests.meaning.productions import ALWAYS_BRANCHES, BRANCHES, LEAVES, SEQUENCES
 
 _HOLE = re.compile(r"<([A-Z])(\d?)(?::(\w+))?>")
 # Few names, so that loops shadow each other and a let meets another loop's variable of the same name.
-_LOOP_NAMES = {"K": "ij", "N": "xy", "P": "vp", "L": "zef"}
+_LOOP_NAMES = {"K": "ij", "N": "xy", "P": "vp", "L": "zef", "V": "ao", "M": "AB"}
+_LET_TYPES = "NPCLBVOM"
 _MOST_DRAW_SITES = 3
 # With the number of outcomes of each.
 _RANDOM = {
@@ -20,8 +22,13 @@ _RANDOM = {
     "rv_x": ({"min": -2, "max": 2, "length": 2}, 6),
     "rv_y": ({"min": -2, "max": 2, "length": 2, "identical": False}, 4),
     "rv_a": ({"min": -2, "max": 2, "length": 2, "adapted": True}, 4),
+    "rv_m": ({"min": -2, "max": 2, "length": 2, "mean": 0}, 4),
+    "rv_d": ("draw(coef)", 3),
+    "rv_p": ("bernoulli(q)", 4),
 }
 _MOST_EVALUATIONS = 70
+OBJECTS = "functions, operators or sets beyond losses and a ball"
+_OBJECT_WORDS = r"fn|op_|ops|set_a|sets|ridge|linear|infimum|resolvent|root|fixed_point|lmo|diameter|onto"
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,7 @@ class Place:
     repeats: tuple = ()
     """The sizes whose product bounds how often the formula is evaluated."""
     loops: int = 0
+    only_losses: bool = False
 
 
 def generate(seed, index):
@@ -51,7 +59,7 @@ def generate(seed, index):
 class _Writer:
     def __init__(self, rng):
         self._rng, self._constructs = rng, set()
-        self._setting = self._pick(numbers=1, function=3, dataset=5, neighbors=7, population=7)
+        self._setting = self._pick(numbers=2.5, function=3, dataset=5, neighbors=7, population=7)
         self._fields = {"setting": self._setting}
         self._facts = set()
         """Words of `Production.needs` that are true all over the claim."""
@@ -72,8 +80,10 @@ class _Writer:
     def claim(self):
         rng, fields = self._rng, self._fields
         if self._maybe(0.7 if self._setting == "numbers" else 0.2):
-            self._facts.add(rng.choice(list(_RANDOM)))
-        if self._setting != "numbers":
+            self._facts.add(rng.choice(list(_RANDOM)[: -1 if self._setting == "numbers" else None]))
+        if self._maybe(0.7 if self._setting == "numbers" else 0.3):
+            self._facts |= {"objects", "solving"}
+        if self._setting != "numbers" or "objects" in self._facts:
             self._learning_fields()
         top = Place("claim", random=False, paired=self._setting == "neighbors")
         left = self._side(top)
@@ -85,24 +95,27 @@ class _Writer:
         relation = rng.choice(["<=", ">=", "==", "<", ">"])
         self._constructs.add(relation)
         fields["claim"] = f"{left} {relation} {right}"
+        if self._setting == "numbers" and "points" in self._facts:
+            # A point gives the claim its dimension.
+            fields["claim"] = f"u[0] + {left} {relation} u[0] + {right}"
         if self._maybe(0.05, "assume"):
             fields["assume"] = [self._fill("<C> or <C> or <F> > 0", top, 0)]
         if "twice(" in repr([fields, self._lets]):
             self._lets["twice(arg, other)"] = "sum(arg * (arg - at) for at in range(2)) + other"
         if self._lets:
             fields["let"] = self._lets
-        variables = {
-            "h": {"min": -2, "max": 2},
-            "q": {"min": 0, "max": 1},
-            "coef": {"min": -2, "max": 2, "length": 3},
-            "grid": {"min": -2, "max": "2 + 0^2", "length": [2, 3]},
-            "u": "point",
-        }
         words = set(re.findall(r"[A-Za-z_][A-Za-z_0-9]*", repr(fields)))
         if named := {name: law for name, (law, _) in _RANDOM.items() if name in words}:
             fields["random"] = named
-            words |= set(re.findall(r"\bq\b", repr(named)))
-        fields["vars"] = {name: bounds for name, bounds in variables.items() if name in words}
+            words |= set(re.findall(r"\w+", repr(named)))
+        words |= {"set_a"} if "in_a" in words else set()
+        fields["vars"] = {name: declared for name, declared in DECLARED.items() if name in words}
+        if fields.get("domain") == "convex" or any(re.match(_OBJECT_WORDS, word) for word in words):
+            self._constructs.add(OBJECTS)
+        if self._maybe(0.06, "pasted signs"):
+            for pasted, plain in PASTED.items():
+                edge = r"\b" * plain.isalnum()
+                fields["claim"] = re.sub(edge + re.escape(plain) + edge, pasted, fields["claim"])
         example, constructs = an_example(rng, fields, self._sizes("random_t" in words))
         return Generated({**fields, "example": [example]}, frozenset(self._constructs | constructs) - {""})
 
@@ -119,14 +132,20 @@ class _Writer:
 
     def _learning_fields(self):
         rng, fields, facts = self._rng, self._fields, self._facts
-        facts |= {"points"} if self._setting == "function" else {"points", "Z"}
-        if self._maybe(0.2, "ball"):
-            fields["domain"] = "ball"
-            facts.add("ball")
-        if self._maybe(0.025, "quadratic losses"):
-            fields["losses"] = ["convex"]
-            facts.add("quadratic")
-        algorithm = self._pick(table=12, sgd=4, gd=1, adagrad_norm=0.7, arbitrary=1, no_algorithm=1.5)
+        facts |= {"points"} if self._setting in ("numbers", "function") else {"points", "Z"}
+        if self._maybe(0.27):
+            fields["domain"] = rng.choice(["ball", "convex"])
+            self._constructs.add(f"domain {fields['domain']}")
+            facts |= {"domain", "ball"} if fields["domain"] == "ball" else {"domain"}
+        if self._setting == "numbers":
+            algorithm = self._pick(table=1, no_algorithm=1)
+            self._constructs.add("a table in numbers" * (algorithm == "table"))
+        else:
+            facts.add("losses")
+            if self._maybe(0.5 if "objects" in facts else 0.04):
+                fields["losses"] = ["convex"]
+                facts |= {"convex", "solving"}
+            algorithm = self._pick(table=12, sgd=4, gd=1, adagrad_norm=0.7, arbitrary=1, no_algorithm=1.5)
         if algorithm == "no_algorithm":
             return
         fields["algorithm"] = algorithm
@@ -140,9 +159,9 @@ class _Writer:
             fields["step_size"] = rng.choice(["1 / (t + 2)", "q", "q / (t + d)", "1 / T", "1 / sqrt(t + 1)"])
         if self._maybe(0.25, "start"):
             start = self._write("P", Place("start"), 1)
-            fields["start"] = f"project({start})" if "ball" in facts else start
+            fields["start"] = f"project({start})" if "domain" in facts else start
         samples = algorithm in ("sgd", "adagrad_norm") or (algorithm == "table" and rng.random() < 0.5)
-        if samples and self._setting != "function":
+        if samples and "Z" in facts:
             facts.add("samples")
             fields["sampling"] = self._pick(iid=2, shuffle=1.5, cyclic=1.2)
             self._constructs.add(f"{fields['sampling']} in {self._setting}")
@@ -175,7 +194,12 @@ class _Writer:
         if self._maybe(0.15):
             line("init", "row = [<N>, 0]")
             facts.add("row_state")
+        if "objects" in facts and self._maybe(0.2):
+            line("init", "acc = ridge(1)", "acc", "V")
+            facts.add("function_state")
         variables["t"] = ("K", True)
+        if "acc" in variables:
+            line("step", rng.choice(["acc += <V>", "acc = acc / 2 + linear(<P>)"]))
         if self._maybe(0.3, "local name"):
             line("step", "g = <P>", "g", "P")
         if self._maybe(0.08, "local loss"):
@@ -189,14 +213,19 @@ class _Writer:
         updates += ["w += sum(<D:each>)", "w += <D>"]
         if "samples" in facts:
             updates = ["w -= eta[t] * grad(f, <P>)", "w = w - <N> * grad(f, w) / 2", "w += f(u) * <P>"]
-        if self._setting in ("neighbors", "population") and self._maybe(0.25, "a draw for each example"):
+        if "objects" in facts and self._maybe(0.6, "objects in a table"):
+            first = "grad(f, w)" if "samples" in facts else rng.choice(["<O>(w)", "<B>", "<P>"])
+            updates = ["prox(<V>, {}, eta[t])", "resolvent(<M>, {}, eta[t])", "project({}, onto=<R>)"]
+            updates += ["w / 2 + lmo(<R>, {})", "argmin(<V> + linear({}) + ridge(1))"]
+            updates = [f"w = {each.format(f'w - eta[t] * {first}')}" for each in updates]
+        elif self._setting in ("neighbors", "population") and self._maybe(0.25, "a draw for each example"):
             facts.add("coupled")
             updates = ["w += sum(<X:examples>)"]
         line("step", rng.choice(updates))
         if "row_state" in facts:
             line("step", rng.choice(["row[<I> % 2] += <N>", "row[t % 2] = <N>", "row = [row[1], <N>]"]))
         if "s" in variables:
-            line("step", rng.choice(["s += <N>", "s = <N> - s", "s *= <N>"]))
+            line("step", rng.choice(["s += <N>", "s = <N> - s", "s *= <N>", "s /= 1 + abs(<N>)"]))
         if self._maybe(0.1, "w assigned twice"):
             line("step", rng.choice(["w *= 0.5", "w -= <P>"]))
         return {part: lines for part, lines in table.items() if lines}
@@ -220,6 +249,7 @@ class _Writer:
             "list": "list" in facts and part == "step",
             "draws": not in_claim and len(self._draws) < _MOST_DRAW_SITES,
             "forms": (in_claim or (part == "output" and not is_population)) and len(self._forms) < 4,
+            "any_function": not place.only_losses,
             "inside": place.random,
             "outside": not place.random and not place.loops,
         }
@@ -235,11 +265,11 @@ class _Writer:
     def _write(self, type_, place, depth):
         """A formula that can stand beside any operator without brackets."""
         rng = self._rng
-        if type_ in "NPCLB" and (name := self._an_earlier_let(type_, place)):
+        if type_ in _LET_TYPES and not place.only_losses and (name := self._an_earlier_let(type_, place)):
             return name
         first_draw = len(self._draws)
         text = self._fresh(type_, place, depth)
-        if type_ not in "NPCLB" or rng.random() > (0.25 if type_ == "B" else 0.06):
+        if type_ not in _LET_TYPES or rng.random() > (0.25 if type_ == "B" else 0.06):
             return text
         name = f"let_{chr(97 + len(self._lets) % 26) * (1 + len(self._lets) // 26)}"
         self._lets[name] = text
@@ -275,12 +305,16 @@ class _Writer:
         if depth > 0 and type_ in BRANCHES and rng.random() < 0.85:
             text = self._fill(self._choose(BRANCHES[type_], place), place, depth - 1)
             return f"({text})" if type_ == "N" and "^" in text else text
-        wanted = {"N": "NNK", "I": "K"}.get(type_, type_)
+        wanted = {"N": "NNK", "I": "K", "L": "LV", "O": "M"}.get(type_, type_)
         names = [name for name, (own, _) in place.variables.items() if own in wanted]
-        if names and rng.random() < (0.65 if place.loops else 0.35):
+        if (
+            names
+            and not (place.only_losses and type_ == "L")
+            and rng.random() < (0.65 if place.loops else 0.35)
+        ):
             return names[-1] if rng.random() < 0.6 else rng.choice(names)
         # Leaves have holes too, and past some depth only the plainest are left.
-        plain = depth < -1 and type_ not in "CI"
+        plain = depth < -1 and type_ not in "CIV"
         text = self._choose(LEAVES[type_], place, lambda text: not (plain and "<" in text))
         text = self._fill(text, place, min(depth, 0) - 1)
         return f"({text})" if "²" in text else text
@@ -315,7 +349,9 @@ class _Writer:
             if how in ("each", "whole", "examples"):
                 text = self._generator(type_, place, depth, how)
             else:
-                text = self._write(type_, self._inside(how, place), min(depth, 0) if how == "leaf" else depth)
+                text = self._write(
+                    type_, self._inside(how, place), min(depth, 0) if how in ("leaf", "loss") else depth
+                )
             written[type_, digit] = text, self._draws[first_draw:]
             return text
 
@@ -323,7 +359,7 @@ class _Writer:
 
     def _inside(self, form, place):
         if form not in ("chance", "pair"):
-            return place
+            return replace(place, only_losses=form == "loss")
         variables = {name: about for name, about in place.variables.items() if about[1]}
         size = "pairs" if form == "pair" else "draws" if place.paired else "outcomes"
         self._forms.append(repeats := (*place.repeats, size))
@@ -352,13 +388,13 @@ class _Writer:
     def _sizes(self, reads_random_t):
         """Sizes that brute force can afford, or else the cheapest of those tried."""
         rng, tried = self._rng, []
-        on_a_line = {"quadratic", "ball"} <= self._facts
+        dimensions = [1, 2, 2] if "objects" in self._facts else [1, 1, 2]
         for attempt in range(24):
             # A size of 1 hides most faults, so it is a late resort.
             choices = [2, 2, 3, 3, 2, 4, 1] if attempt < 2 else [2, 2, 2, 3] if attempt < 10 else [1, 2, 2]
             sizes = {name: rng.choice(choices) for name in ("n", "T", "Z")}
             sizes["Z"] = max(sizes["Z"], 2) if attempt or self._setting == "neighbors" else sizes["Z"]
-            sizes["d"] = 1 if on_a_line or attempt > 4 else rng.choice([1, 1, 2])
+            sizes["d"] = 1 if attempt > 4 else rng.choice(dimensions)
             tried.append((self._evaluations(sizes, reads_random_t), attempt, sizes))
             if tried[-1][0] <= _MOST_EVALUATIONS:
                 break

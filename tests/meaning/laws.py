@@ -61,11 +61,27 @@ def key_of(value):
     )
 
 
-def entropy(numbers, outcomes):
+def _chances(outcomes):
     chances = defaultdict(Fraction)
     for chance, value in outcomes:
         chances[key_of(value)] += chance
-    return numbers.fold("-", (numbers.scalar("*", p, numbers.log(p)) for p in chances.values() if p != 1), 0)
+    return chances
+
+
+def entropy(numbers, outcomes):
+    chances = _chances(outcomes).values()
+    return numbers.fold("-", (numbers.scalar("*", p, numbers.log(p)) for p in chances if p != 1), 0)
+
+
+def hockey_stick(numbers, first, second, eps):
+    """The larger over both orders."""
+
+    def excess(p, q):
+        gaps = (numbers.scalar("-", p[x], numbers.scalar("*", numbers.exp(eps), q[x])) for x in p)
+        return numbers.fold("+", (gap for gap in gaps if gap > 0), 0)
+
+    p, q = _chances(first), _chances(second)
+    return numbers.scalar("max", excess(p, q), excess(q, p))
 
 
 def distance(numbers, name, p, q):

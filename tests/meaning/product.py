@@ -18,6 +18,8 @@ from boundcheck.solvers.floats.examples import ExampleReader
 from boundcheck.solvers.oracles import oracles
 from boundcheck.solvers.sampling import Looks, sampler_for
 
+LEFT_OUT = "the case counts for nothing"
+
 
 class RefusedError(Exception):
     """The claim does not load."""
@@ -50,7 +52,7 @@ def exact_answer(claim):
 def float_sides(claim):
     """What the search's evaluator finds on the same case, with NaN for a missing value.
 
-    There are no sides if the case fails an assumption.
+    There are no sides if the case fails an assumption, and `LEFT_OUT` if a point was not found.
     """
     (case,) = claim.examples
     problem = claim.problem_of(case)
@@ -58,8 +60,9 @@ def float_sides(claim):
         evaluator = FloatEvaluator(batch_of(problem, case), FloatOptions())
         for assumption in problem.assumptions:
             if (truth := evaluator.array(assumption.condition).item()) != 1:
-                return () if truth == 0 else (np.nan, np.nan)
-        return tuple(evaluator.array(side).item() for side in (problem.claim.lhs, problem.claim.rhs))
+                return LEFT_OUT if evaluator.outside.any() else () if truth == 0 else (np.nan, np.nan)
+        sides = tuple(evaluator.array(side).item() for side in (problem.claim.lhs, problem.claim.rhs))
+    return LEFT_OUT if evaluator.outside.any() else sides
 
 
 def sampled_answer(claim, seed):

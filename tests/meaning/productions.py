@@ -9,10 +9,14 @@ text, which is where a cache could merge two draws.
 | K | a whole number from 0 that is not random |
 | I | a whole number from 0 that may be random |
 | B | a draw |
+| V | a function that its words can make convex |
+| O, M | an operator, and one that its words can make monotone |
+| R | a set, which is never random |
 
 A hole may add how it is read: `<N:chance>` is inside E, `<N:pair>` is inside a pair form, and `<N:each>` is
 the text of a generator, from its entry to its last clause. `whole` is an `each` that is never empty, and
-`leaf` is a small formula. `examples` is an `each` over S or a part of it.
+`leaf` is a small formula, and `loss` one that is made of the setting's own losses.
+`examples` is an `each` over S or a part of it.
 """
 
 from typing import NamedTuple
@@ -47,7 +51,14 @@ LEAVES = {
         ("counts[i]", 1, "data", "counts[0]", "counts[<I> % len(Z)]"),
         ("counts2[i]", 0.7, "data pair", "counts2[<I> % len(Z)]"),
         ("probs[i]", 0.4, "population", "probs[<I> % len(Z)]"),
-        ("radius", 0.3, "ball", "radius(W)", "max_norm(W)"),
+        ("radius", 0.3, "ball", "radius(W)"),
+        ("max_norm", 0.3, "domain", "max_norm(W)"),
+        ("diameter", 1, "objects", "diameter(<R>)"),
+        ("class constant", 0.2, "objects", "(fn_s(u) / beta)"),
+        ("a distribution", 0.3, "", "dist[<I> % 3]", "dot(dist, coef)", "tv(dist, [q, 0, 1 - q])"),
+        ("a length that is a formula", 0.3, "steps", "timed[<I> % (T + 1)]", "mean(timed)"),
+        ("a law with a given mean", 12, "named rv_m", "rv_m[<I> % 2]", "prod(rv_m)"),
+        ("draw of a sequence", 12, "named rv_d", "rv_d"),
         ("state[t]", 3, "history number_state", "s[T]", "s[<I> % (T + 1)]"),
         ("state2[t]", 2, "history number_state pair", "s2[T]", "s2[<I> % (T + 1)]"),
         ("draw as a number", 4, "draws", "<B>[0]", "sum(<B>)"),
@@ -74,9 +85,38 @@ LEAVES = {
         ("state[t]", 3, "history point_state", "m[T]", "m[<I> % (T + 1)]"),
         ("state2[t]", 2, "history point_state pair", "m2[T]", "m2[<I> % (T + 1)]"),
         ("draw as a point", 5, "draws", "<B>"),
+        ("a random point", 8, "named rv_p", "rv_p"),
+        ("a point of a set", 0.5, "objects", "in_a"),
+        ("operator table", 0.7, "objects", "op_t(u)", "(op_t + op_m)(zero)", "(2 * op_t)(u)"),
+        ("may be off a table", 0.1, "objects", "op_t(<P>)", "fixed_point(op_t)"),
+        ("solved in a table", 0.4, "objects", "root(op_t)", "op_t(root(op_t))",
+            "resolvent(op_t, u + q * op_t(u), q)", "root(op_t, within=<R>)",
+            "resolvent(op_t + grad(fn_s), u + op_t(u) + grad(fn_s, u), 1)"),
+        ("argmin of a pl function", 0.3, "objects", "argmin(fn_pl)", "argmin(fn_pl, within=<R>)"),
+    ),
+    "V": _rows(
+        ("declared function", 4, "objects", "fn_c", "fn_c", "fn_s", "fns[<I> % 2]"),
+        ("ridge and linear", 1.5, "objects", "ridge(q)", "ridge(<N>)", "linear(<P>)"),
+        ("function as state", 3, "history function_state", "acc[T]", "acc[<I> % (T + 1)]"),
+        ("convex losses", 6, "convex", "<L:loss>"),
+    ),
+    "M": _rows(
+        ("declared operator", 4, "", "op_m", "op_m", "ops[<I> % 2]"),
+        ("grad as an operator", 1.5, "", "grad(<V>)", "grad(fn_c)"),
+    ),
+    "O": _rows(
+        ("", 2, "", "<M>", "op_m"),
+        ("operator that is not monotone", 2, "", "op_l"),
+        ("grad as an operator", 1, "", "grad(<L>)"),
+    ),
+    "R": _rows(
+        ("declared set", 3, "", "set_a", "set_a", "sets[0]"),
+        ("choice of a set", 1, "", "sets[<K> % 2]"),
+        ("W as a set", 4, "domain", "W"),
     ),
     "L": _rows(
         ("f", 4, "f", "f"),
+        ("declared function", 5, "objects any_function", "fn_any", "fn_any", "fn_w", "fn_c", "fns[1]"),
         ("Z[i]", 1, "Z", "Z[0]", "Z[<I> % len(Z)]"),
         ("S[i]", 4, "data", "S[0]", "S[n - 1]", "S[<I> % n]"),
         ("S[t] in a table", 2, "data step", "S[t % n]"),
@@ -85,7 +125,7 @@ LEAVES = {
         ("F_S2", 1, "data pair", "F_S2"),
         ("F", 1, "population", "F"),
         ("removed and added", 1.5, "pair", "removed", "added"),
-        ("drawn[t]", 2.5, "history", "drawn[0]", "drawn[T - 1]", "drawn[<I> % T]"),
+        ("drawn[t]", 2.5, "history losses", "drawn[0]", "drawn[T - 1]", "drawn[<I> % T]"),
         ("drawn2[t]", 2, "history pair", "drawn2[0]", "drawn2[<I> % T]"),
         ("drawn in a table", 0.4, "step f", "drawn[0]", "drawn[max(t - 1, 0)]", "drawn[T - 1]"),
     ),
@@ -95,6 +135,7 @@ LEAVES = {
         ("equal points", 1, "points", "(<P> == <P>)", "(<P> != <P>)", "(<P> == 0)"),
         ("hit", 3, "history pair", "hit", "(not hit)"),
         ("draw as a condition", 6, "draws", "(<B>[0] == 1)", "(<B> != zero)", "(0 < <B>[0] <= 1)"),
+        ("in a set", 2, "objects", "(<P> in <R>)", "(<P> not in <R>)", "(project(<P>, onto=<R1>) in <R1>)"),
         ("True and False", 0.1, "", "True", "False"),
     ),
     "K": _rows(
@@ -102,6 +143,7 @@ LEAVES = {
         ("size", 1, "steps", "T", "(T - 1)"),
         ("size", 1, "Z", "n", "(n - 1)"),
         ("size", 0.3, "points", "d"),
+        ("whole variable", 0.2, "", "whole"),
     ),
     "I": _rows(
         ("size", 4, "", "<K>"),
@@ -144,8 +186,12 @@ BRANCHES = {
         ("loss at a point", 3, "points", "<L>(<P>)", "<L>(<P>)", "<L>(<N>)"),
         ("S beside S2", 2, "data pair", "sum(S[at](u) != S2[at](u) for at in range(n))",
             "sum((at + 1) * (S[at](<P1>) - S2[at](<P1>))^2 for at in range(n))"),
-        ("env", 10, "quadratic", "env(<L>, <P>, q)"),
-        ("within=W", 25, "quadratic ball", "env(<L>, <P>, 2, within=W)", "prox(<L>, <P>, q, within=W)[0]"),
+        ("env", 5, "solving", "env(<V>, <P>, q)"),
+        ("env within a set", 3, "objects", "env(<V>, <P>, 2, within=<R>)"),
+        ("infimum", 4, "objects", "infimum(<V>)", "infimum(<V> + ridge(q))", "infimum(<L>)"),
+        ("infimum within a set", 3, "objects", "infimum(<V>, within=<R>)", "infimum(<L>, within=<R>)"),
+        ("", 14, "objects", "<P>[0]", "sum(<P>)", "dot(<P>, u)", "<L>(<P>)"),
+        ("norms of a point", 0.5, "points", "norm(<P>, 1)", "norm(<P>, 2)", "norm(<P>, inf)"),
         ("zip and enumerate", 0.8, "", "sum(one * two for one, two in zip(coef, [<N>, <N>]))",
             "sum((at + 1) * one for at, one in enumerate([<N:each>]))",
             "sum(at * (one - two) for at, (one, two) in enumerate(zip(coef, grid[1]), 1))"),
@@ -173,8 +219,22 @@ BRANCHES = {
         ("slice of path", 1.5, "history", "mean(path[1:])", "mean(path[:T])", "sum(path[<K>:<K> + 1])"),
         ("may be out of range", 0.15, "history", "path[<I> + 1]", "path[<I> - d]"),
         ("E of a point", 0.7, "forms", "E(<P:chance>)"),
-        ("prox", 10, "quadratic", "prox(<L>, <P>, q)", "env_grad(<L>, <P>, 0.5)"),
-        ("argmin", 6, "quadratic", "argmin(<L>)"),
+        ("prox", 5, "solving", "prox(<V>, <P>, q)", "env_grad(<V>, <P>, 0.5)", "prox(<V>, <P>, <N>)"),
+        ("prox within a set", 3, "objects", "prox(<V>, <P>, q, within=<R>)",
+            "env_grad(<V>, <P>, 1, within=<R>)"),
+        ("prox of a weakly convex function", 2, "objects", "prox(fn_w, <P>, q / 2)",
+            "prox(<V> - fn_s, <P>, q / 2)", "prox(fn_w + <V>, <P>, q / 4, within=<R>)"),
+        ("argmin", 3, "solving", "argmin(<V>)"),
+        ("argmin of a sum", 2, "objects", "argmin(<V> + ridge(q))"),
+        ("argmin within a set", 2, "objects", "argmin(<V>, within=<R>)"),
+        ("operator at a point", 5, "objects", "<O>(<P>)", "<O>(<P>)", "<O>(<N>)"),
+        ("resolvent", 4, "objects", "resolvent(<M>, <P>, q)", "resolvent(<M>, <P>, 2)",
+            "resolvent(<M> + op_l, <P>, q / 4)", "resolvent(-op_l, <P>, q / 4)"),
+        ("root", 2, "objects", "root(<M>)", "root(<O>)"),
+        ("root within a set", 2, "objects", "root(<M>, within=<R>)"),
+        ("fixed_point", 2, "objects", "fixed_point(<O>)", "fixed_point(-<M>)", "fixed_point(op_l / 4)"),
+        ("project onto a set", 3, "objects", "project(<P>, onto=<R>)"),
+        ("lmo", 3, "objects", "lmo(<R>, <P>)"),
         ("draw in a loop", 4, "draws", "(u * sum(<D:each>))", "(zero + sum(<D:each>))"),
     ),
     "L": _rows(
@@ -183,6 +243,29 @@ BRANCHES = {
         ("entry of a slice", 0.5, "data", "S[n - 1:][0]", "S[:n][<I> % n]"),
         ("may be out of range", 0.15, "data", "S[<I>]", "S[<I> - d]", "Z[<I>]"),
         ("", 5, "", "<L:leaf>"),
+        ("arithmetic of functions", 8, "objects any_function", "(<L> + <L>)", "(<L> - <L>)",
+            "(<N> * <L>)", "(<L> / <N>)", "(-<L>)", "(<N> - <L>)", "<V>", "<V>"),
+        ("sum and mean of functions", 3, "objects any_function", "sum(<L:each>)", "mean(<L:whole>)"),
+    ),
+    "V": _rows(
+        ("", 5, "", "<V:leaf>"),
+        ("sum of convex functions", 5, "objects", "(<V> + <V>)", "(<V> + <V>)", "(<V> + <N>)", "(<V> / 3)",
+            "(abs(<N>) * <V>)", "(<V> - linear(<P>))"),
+        ("like terms cancel", 1, "objects", "(<V> + fn_any - fn_any)", "(2 * <V1> - <V1>)"),
+        ("curvatures add", 2, "objects", "(<V> + ridge(4) - fn_s / 2)", "(fn_w + ridge(5))", "(<N> * fn_s)"),
+        ("sum and mean of functions", 1.5, "objects", "sum(<V:each>)", "mean(<V:whole>)", "sum(fns)"),
+        ("choice of a function", 1, "", "(<V> if <C> else <V>)", "[<V>, <V>][<I> % 2]"),
+    ),
+    "M": _rows(
+        ("", 4, "", "<M:leaf>"),
+        ("arithmetic of operators", 4, "", "(<M> + <M>)", "(abs(<N>) * <M>)", "(<M> / 2)",
+            "(<M> + op_l - op_l)"),
+        ("sum and mean of operators", 1, "", "sum(<M:whole>)", "mean(ops)"),
+        ("choice of an operator", 1, "", "(<M> if <C> else <M>)", "[<M>, <M>][<I> % 2]"),
+    ),
+    "O": _rows(
+        ("", 4, "", "<O:leaf>", "<M>"),
+        ("arithmetic of operators", 4, "", "(<O> + <O>)", "(<O> - <O>)", "(<N> * <O>)", "(-<O>)"),
     ),
     "C": _rows(
         ("and, or, not", 3, "", "(<C> and <C>)", "(<C> or <C>)", "(not <C>)"),
@@ -206,12 +289,14 @@ ALWAYS_BRANCHES = {
         ("given", 1.5, "", "E(<N:chance>, given=<G:chance>)", "Pr(<C:chance>, given=<G:chance>)",
             "worst(<N:chance>, given=<G:chance>)"),
         ("Var", 0.8, "", "Var(<N:chance>)", "Var(<N:chance>, given=<G:chance>)"),
+        ("Var of a point", 0.4, "points", "Var(<P:chance>)"),
+        ("observed", 0.4, "", "dp_delta(observed(<I:chance>, <I:chance>), q)"),
         ("knowing", 1.2, "", "E(E(<N:chance>, knowing=<I:chance>)^2)",
             "E(Var(<N:chance>, knowing=<C:chance>))",
             "worst(Pr(<C:chance>, knowing=[<I:chance>, <I:chance>]))"),
         ("knowing S", 1, "result population", "Var(E(w, knowing=S))", "E(E(w[0], knowing=S[0])^2)"),
         ("entropy and info", 1, "", "entropy(<I:chance>)", "info(<I:chance>, <C:chance>)",
-            "info(<C:chance>, <I:chance>, knowing=<I:chance>)"),
+            "info(<C:chance>, <I:chance>, knowing=<I:chance>)", "entropy(<I:chance>, knowing=<C:chance>)"),
         ("guarded by given", 0.3, "", "E(1 / <I1:chance>, given=<I1:chance> > 0)"),
         ("form in a loop", 1.2, "outside", "sum(<F:each>)", "max(<F:whole>)"),
         ("mean_pair", 2.5, "pair_forms", "mean_pair(<F:pair>)", "mean_pair(<F:pair> * <N:pair>)",
@@ -249,6 +334,8 @@ SEQUENCES = _rows(
     ("loop over eta", 0.5, "steps", "N T whole fixed: eta"),
     ("loop over coordinates", 0.5, "points", "N d whole: <P>"),
     ("loop over a generator", 0.8, "", "N 3: [<N:each>]"),
+    ("loop over functions", 2, "objects", "V 2 whole fixed: fns"),
+    ("loop over operators", 1, "objects", "M 2 whole fixed: ops"),
     ("loop over Z", 2, "Z", "L Z whole fixed: Z"),
     ("loop over S", 4, "data", "L n whole: S"),
     ("loop over S in the algorithm", 5, "data draws", "L n whole: S"),
@@ -257,7 +344,7 @@ SEQUENCES = _rows(
     ("loop over a filtered S", 1.5, "data", "L n: [own for own in S if own(u) > 1 / 7]"),
     ("loop over counts", 0.7, "data", "N Z whole: counts"),
     ("loop over path", 1.5, "history", "P T whole: path", "P T whole: path[1:]"),
-    ("loop over drawn", 1, "history", "L T whole: drawn"),
+    ("loop over drawn", 1, "history losses", "L T whole: drawn"),
     ("loop over path in a table", 0.5, "step", "P T whole: path"),
     ("loop over a local list", 4, "list", "N 2 whole: entries"),
 )

@@ -13,8 +13,10 @@ from itertools import product
 from tests.meaning import laws
 from tests.meaning.arithmetic import Arithmetic
 from tests.meaning.formulas import OPERATORS, RELATIONS, Formulas, Scope, parse
-from tests.meaning.losses import exact, mixture, read_loss
+from tests.meaning.losses import RIDGE, Risk, as_function, exact, linear, mixture, read_loss, read_operator
+from tests.meaning.objects import Solver
 from tests.meaning.outcomes import Outcome, Pair, every_outcome
+from tests.meaning.sets import Ball, Hull
 
 MOST_WORK = 25_000
 FAULTS = ("reused draw", "sorted sample")
@@ -33,13 +35,15 @@ _TABLES = {
 @dataclass(frozen=True)
 class Meaning:
     status: str
-    """`holds`, `refuted`, `undefined` or `outside`."""
+    """`holds`, `refuted`, `undefined`, `undecided` or `outside`."""
     sides: tuple | None
     """The side that is claimed to be smaller comes first."""
     near_jump: bool
     """A value came within 1e-9 of a discontinuity. The claim's own comparison does not count."""
     inexact: bool
-    met_missing: bool
+    absences: set
+    leeway: set
+    """As `Arithmetic` has them."""
 
 
 def meaning(fields, fault=None, most_work=MOST_WORK):
@@ -51,6 +55,32 @@ def _listed(value):
     return value if isinstance(value, list) else [value]
 
 
+def _read_set(written):
+    return (
+        Hull(exact(written["hull"]))
+        if "hull" in written
+        else Ball(*exact([written["center"], written["radius"]]))
+    )
+
+
+_READERS = {"function": read_loss, "operator": read_operator, "set": _read_set}
+
+
+def _declared_objects(fields, example):
+    found = {"W": _read_set(example["W"])} if "W" in example else {}
+    for name, declared in fields.get("vars", {}).items():
+        if read := isinstance(declared, dict) and _READERS.get(declared.get("type")):
+            found[name] = [*map(read, example[name])] if "length" in declared else read(example[name])
+    return found
+
+
+def _dimension(example):
+    if "d" in example or not (losses := example.get("Z") or ([example["f"]] if "f" in example else [])):
+        return example.get("d", 0)
+    a = _listed(losses[0])[0].get("a", [1])
+    return len(a[0] if isinstance(a[0], list) else a)
+
+
 class Reference(Formulas):
     def __init__(self, fields, example, fault=None, most_work=math.inf):
         assert fault in (None, *FAULTS)
@@ -58,8 +88,9 @@ class Reference(Formulas):
         self._losses = [
             read_loss(loss) for loss in example.get("Z", [example["f"]] if "f" in example else [])
         ]
-        dimension = len(self._losses[0].parts[0][1].planes[0][0]) if self._losses else 0
-        super().__init__(Arithmetic(dimension), fields.get("let", {}), most_work)
+        numbers = Arithmetic(_dimension(example))
+        super().__init__(numbers, fields.get("let", {}), _declared_objects(fields, example), most_work)
+        self._solver, self._domain = Solver(numbers, self.spend), self.declared.get("W")
         self._probs = exact(example.get("probs", []))
         self._n = example.get("n") or sum(example.get("counts", [1]))
         self._steps = len(example.get("eta", [])) or example.get("T", 0)
@@ -92,15 +123,20 @@ class Reference(Formulas):
         numbers, claim = self.numbers, parse(self._fields["claim"]).value
 
         def conclude(status, sides=None):
-            return Meaning(status, sides, numbers.near_jump, numbers.inexact, numbers.met_missing)
+            return Meaning(
+                status, sides, numbers.near_jump, numbers.inexact, numbers.absences, numbers.leeway
+            )
+
+        def absent():
+            return conclude(max(numbers.absences, default="undefined"))
 
         positive_steps = ["all(_step > 0 for _step in eta)"] if self._step_size else []
         for assumption in (*_listed(self._fields.get("assume", [])), *positive_steps):
             if not (truth := self.fixed_value(parse(assumption).value)):
-                return conclude("undefined" if truth is None else "outside")
+                return absent() if truth is None else conclude("outside")
         left, right = self.fixed_value(claim.left), self.fixed_value(claim.comparators[0])
         if left is None or right is None:
-            return conclude("undefined")
+            return absent()
         relation = RELATIONS[type(claim.ops[0])]
         is_true = Arithmetic(0).compare(relation, left, right)
         return conclude(
@@ -137,9 +173,13 @@ class Reference(Formulas):
         return tuple(scope.outcome.draw(("S", position), options) for position in range(self._n))
 
     def predefined(self, name, scope):
+        if name in self.declared:
+            return self.declared[name]
         if name in self._fields.get("vars", {}) and name not in ("n", "T", "d"):
-            value = exact(self._example[name])
-            is_sequence = type(value) is tuple and self._fields["vars"][name] != "point"
+            value, declared = exact(self._example[name]), self._fields["vars"][name]
+            if "integer" in declared:
+                return int(value)
+            is_sequence = type(value) is tuple and "length" in declared
             return [list(each) if type(each) is tuple else each for each in value] if is_sequence else value
         if name in self._fields.get("random", {}):
             return self._random_variable(name, scope.outcome)
@@ -152,8 +192,6 @@ class Reference(Formulas):
                 return self._steps
             case "zero":
                 return self.numbers.point(0)
-            case "W":
-                return self._example["W"]
             case "f":
                 return self._drawn(scope, scope.run or 0, scope.update)
             case "Z":
@@ -178,7 +216,7 @@ class Reference(Formulas):
                         self._of_one_run("path", scope, run), self._of_one_run("w", scope, run)
                     positions += [at for key, (_, at) in scope.outcome.made.items() if key[0] == "picked"]
                 return scope.pair.position in positions
-            case "b0" | "G" | "M" | "beta" | "mu" | "rho":
+            case "b0" | "G" | "M" | "beta" | "mu" | "rho" | "L":
                 return exact(self._example[name])
         if name.endswith("2"):
             return self._of_one_run(name[:-1], scope, 1)
@@ -190,6 +228,9 @@ class Reference(Formulas):
         if "law" not in declared:
             return laws.of_unknown_laws(outcome, name, declared, self._example[name])
         law = parse(declared["law"]).value
+        if law.func.id == "bernoulli":
+            sides = laws.options_of("coin", [self.value(law.args[0], Scope({}))])
+            return tuple(outcome.draw((name, axis), sides) for axis in range(self.numbers.dimension))
         options = laws.options_of(law.func.id, [self.value(each, Scope({})) for each in law.args])
 
         def copies(lengths, *place):
@@ -247,7 +288,7 @@ class Reference(Formulas):
         for t in range(self._steps):
             known = {name: values[t] for name, values in history.items()} | {"t": t, "path": history["w"][:]}
             after = self._assign(self._step, known, scope._replace(update=t))
-            after["w"] = self._project(after["w"])
+            after["w"] = self._project(after["w"], self._domain)
             for name, values in history.items():
                 values.append(after[name])
         return history
@@ -272,18 +313,20 @@ class Reference(Formulas):
             variables = {**variables, name: value}
         return variables
 
-    def _project(self, point):
-        numbers = self.numbers
-        if "W" not in self._example:
-            return numbers.point(point)
-        center, radius = exact(self._example["W"]["center"]), exact(self._example["W"]["radius"])
-        return numbers.combine("+", center, numbers.clip(numbers.combine("-", point, center), radius))
+    def _project(self, point, region):
+        point = self.numbers.point(point)
+        if None in point or not region:
+            return self.numbers.point(None) if region else point
+        self.spend(10)
+        return region.project(self.numbers, point)
 
     def call(self, name, tree, scope):
         if name in ("E", "Pr", "Var", "worst"):
             return self._over_outcomes(name, tree, scope)
         if name in ("entropy", "info"):
             return self._information(tree, scope)
+        if name == "dp_delta":
+            return self._privacy(tree, scope)
         if name == "draw" and getattr(tree.args[0], "id", "") == "S":
             position = scope.outcome.uniform(
                 ("picked", tree, scope.uses, scope.update, scope.turns), range(self._n)
@@ -300,22 +343,42 @@ class Reference(Formulas):
                 return None if p is None else laws.distance(numbers, name, p, q)
             case "bernoulli", rate:
                 return self._bernoulli(rate, tree, scope)
-            case "project", point:
-                return self._project(point)
+        named = {each.arg: self.value(each.value, scope) for each in tree.keywords}
+        if name == "project" and None not in named.values():
+            return self._project(arguments[0], named.get("onto", self._domain))
+        if _is_missing([*arguments, *named.values()]):
+            return None
+        is_pl = name == "argmin" and "pl" in self._words_of(tree.args[0])
+        return self._of_objects("lowest_point" if is_pl else name, arguments, named.get("within"))
+
+    def _words_of(self, tree):
+        return self._fields.get("vars", {}).get(getattr(tree, "id", None), {}).get("is", ())
+
+    def _of_objects(self, name, arguments, within):
+        numbers, solver = self.numbers, self._solver
+        match name, *arguments:
             case "radius", ball:
-                return exact(ball["radius"])
-            case "max_norm", ball:
-                return numbers.scalar("+", numbers.norm(exact(ball["center"])), exact(ball["radius"]))
-            case _, None, *_:
-                return None
-            case "argmin", loss:
-                return self._within_the_ball(loss.minimiser(numbers, 0, numbers.point(0)))
-            case _, _, point, *rest if None in (*numbers.point(point), *rest):
-                return None
-            case "grad", loss, point:
-                return self.of_loss(loss, "gradient", numbers.point(point))
-            case "prox" | "env" | "env_grad", loss, point, step:
-                return self._envelope(name, loss, numbers.point(point), step, within=bool(tree.keywords))
+                return ball.radius
+            case "max_norm" | "diameter", region:
+                return getattr(region, name)(numbers)
+            case "lmo", region, a:
+                return region.lowest(numbers, numbers.point(a))
+            case "ridge", factor:
+                return Risk([(factor, RIDGE)])
+            case "linear", a:
+                return linear(numbers.point(a))
+            case "grad", function:
+                return Risk(as_function(function).parts, is_operator=True)
+            case "grad", function, point:
+                return self.of_loss(function, "gradient", numbers.point(point))
+            case "argmin" | "infimum" | "lowest_point", function:
+                return getattr(solver, name)(as_function(function), within or self._domain)
+            case "root", operator:
+                return solver.root(operator, within)
+            case "fixed_point", operator:
+                return solver.fixed_point(operator)
+            case "prox" | "resolvent" | "env" | "env_grad", function, point, step:
+                return self._envelope(name, as_function(function), numbers.point(point), step, within)
         raise NotImplementedError(name)
 
     def _key(self, tree, scope):
@@ -332,21 +395,26 @@ class Reference(Formulas):
             laws.inverted(scope.outcome, (key, axis), sides) for axis in range(self.numbers.dimension)
         )
 
-    def _within_the_ball(self, minimiser):
-        assert "W" not in self._example or len(minimiser) == 1, "projecting minimises only on a line"
-        return self._project(minimiser)
-
     def _envelope(self, name, loss, point, step, within):
         numbers = self.numbers
-        if numbers.side(step) <= 0:
-            return numbers.missing()
-        nearest = loss.minimiser(numbers, numbers.scalar("/", 1, step), point)
-        nearest = self._within_the_ball(nearest) if within else nearest
+        if (nearest := self._solver.resolvent(loss, point, step, within)) is None:
+            return None
         move = numbers.combine("-", point, nearest)
         if name == "env":
             penalty = numbers.scalar("/", numbers.dot(move, move), 2 * step)
             return numbers.scalar("+", loss.value(numbers, nearest), penalty)
-        return nearest if name == "prox" else numbers.combine("/", move, step)
+        return numbers.combine("/", move, step) if name == "env_grad" else nearest
+
+    def _privacy(self, tree, scope):
+        """dp_delta(observed(x, x2), eps)."""
+        observed, eps = tree.args
+        found = [
+            every_outcome(lambda each, one=one: self.value(one, scope._replace(outcome=each)))
+            for one in observed.args
+        ]
+        if _is_missing(found):
+            return None
+        return laws.hockey_stick(self.numbers, *found, self.value(eps, scope))
 
     def _over_outcomes(self, name, tree, scope):
         numbers, named = self.numbers, {keyword.arg: keyword.value for keyword in tree.keywords}

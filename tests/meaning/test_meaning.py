@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 
 from tests.meaning import comparison, product
-from tests.meaning.formulas import TooLargeError
+from tests.meaning.arithmetic import TooLargeError
 from tests.meaning.grammar import generate
 from tests.meaning.productions import ALWAYS_BRANCHES, BRANCHES, LEAVES, SEQUENCES
 from tests.meaning.reference import FAULTS, meaning
@@ -22,7 +22,8 @@ CONSTRUCTS = {
     "numbers", "function", *_WITH_DATA,
     "sgd", "gd", "adagrad_norm", "arbitrary", "table", "no_algorithm", "several algorithms",
     *(f"{sampling} in {setting}" for sampling in ("iid", "shuffle", "cyclic") for setting in _WITH_DATA),
-    "batch", "ball", "start", "output", "step_size", "assume", "no E where nothing is drawn",
+    "batch", "domain ball", "domain convex", "a table in numbers", "objects in a table", "pasted signs",
+    "start", "output", "step_size", "assume", "no E where nothing is drawn",
     "a point as state", "a number as state", "local name", "local loss", "local list", "w assigned twice",
     "let", "let used again", "let that draws", "let that reads a loop or a table",
     "several for clauses", "filter", "draw in a filter", "draw in nested loops", "a draw for each example",

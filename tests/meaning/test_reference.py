@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.meaning.arithmetic import to_precise
 from tests.meaning.losses import PIECEWISE, SMOOTH
 from tests.meaning.reference import meaning
 
@@ -100,6 +101,56 @@ def test_the_prox_and_the_minimiser_are_stationary():
     assert value("norm(grad(f, prox(f, zero + 1, 3)) - env_grad(f, zero + 1, 3))", example) == 0
     assert value("norm(grad(f, argmin(f)))", example) == 0
     assert value("env(f, 2, 3)", {"f": {"kind": "square"}}) == Fraction(4, 2 * (1 + 3))
+
+
+# The norm of the first coordinate, a quarter turn about (0, 1), and a triangle.
+OBJECTS = {
+    "g": ("function", {"kind": "absolute", "a": [1, 0]}),
+    "bump": ("function", {"kind": "phase", "a": [1, 0]}),
+    "soft": ("function", {"kind": "logistic", "a": [1, 2]}),
+    "A": ("operator", {"matrix": [[0, 1], [-1, 0]], "offset": [-1, 0]}),
+    "C": ("set", {"hull": [[1, 1], [3, 1], [1, 3]]}),
+}
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ("prox(g, 3, 2)", (1, 3)),
+        ("prox(g, 1, 2)", (0, 1)),
+        ("prox(g + ridge(1) - linear(1), 3, 1, within=C)", (Fraction(3, 2), 2)),
+        ("prox(g - g, 3, 1, within=C)", (2, 2)),
+        ("prox(-g, 3, 1)", None),
+        ("prox(bump, 3, 1)", None),
+        ("prox(0 * g, 3, 1, within=W) * sqrt(2)", (2, 2)),
+        ("prox(soft, 0, 1) + grad(soft, prox(soft, 0, 1))", (0, 0)),
+        ("argmin(g, within=C)", (1, 1)),
+        ("argmin(linear(1), within=C) + infimum(-g, within=C)", (-2, -2)),
+        ("zero + infimum(bump + g / 2, within=C)", (Fraction(1, 2),) * 2),
+        ("root(A)", (0, 1)),
+        ("root(A + grad(2 * g + ridge(1)))", (0, 0)),
+        ("root(A, within=C)", (1, 3)),
+        ("fixed_point(A)", (Fraction(-1, 2), Fraction(1, 2))),
+        ("resolvent(A, 1, 1)", (Fraction(1, 2), Fraction(3, 2))),
+        ("project(zero + 3, onto=C) + lmo(C, -1)", (5, 3)),
+        ("zero + diameter(C)^2 + (zero + 2 in C) + (zero in C)", (9, 9)),
+    ],
+)
+def test_a_point_that_is_known_in_closed_form(formula, expected):
+    example = {name: written for name, (_, written) in OBJECTS.items()}
+    example |= {"d": 2, "W": {"center": [0, 0], "radius": 2}}
+    declared = {name: {"type": type_} for name, (type_, _) in OBJECTS.items()}
+    found = [value(f"({formula})[{axis}]", example, vars=declared) for axis in range(2)]
+    if expected is None:
+        assert found == [None, None]
+    else:
+        assert all(abs(to_precise(x) - to_precise(y)) < 1e-30 for x, y in zip(found, expected, strict=True))
+
+
+@pytest.mark.parametrize("formula", ["infimum(g - linear(2))", "infimum(-g)", "argmin(linear(1))[0]"])
+def test_a_function_that_falls_for_ever_puts_the_case_outside(formula):
+    example, declared = {"d": 2, "g": OBJECTS["g"][1]}, {"g": {"type": "function"}}
+    assert meaning_of(f"{formula} <= 0", example, vars=declared).status == "outside"
 
 
 @pytest.mark.parametrize(

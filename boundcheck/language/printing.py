@@ -9,11 +9,17 @@ _INFIX = {
     Op.ADD: ("+", 2), Op.VECTOR_ADD: ("+", 2), Op.SUBTRACT: ("-", 2), Op.VECTOR_SUBTRACT: ("-", 2),
     Op.MULTIPLY: ("*", 3), Op.SCALE: ("*", 3), Op.DIVIDE: ("/", 3), Op.VECTOR_DIVIDE: ("/", 3),
     Op.POWER: ("^", 4), Op.LESS: ("<", 1), Op.AT_MOST: ("<=", 1), Op.EQUAL: ("==", 1),
+    Op.MIXTURE_ADD: ("+", 2), Op.MIXTURE_SCALE: ("*", 3),
 }  # fmt: skip
 _CALLED = {
     Op.SQRT: "sqrt", Op.EXP: "exp", Op.LOG: "log", Op.ABS: "abs", Op.FLOOR: "floor", Op.DOT: "dot",
     Op.NORM: "norm", Op.CLIP: "clip", Op.RADIUS: "radius", Op.MAX_NORM: "max_norm", Op.GRADIENT: "grad",
-    Op.LENGTH: "len",
+    Op.LENGTH: "len", Op.LINEAR: "linear", Op.SUBGRADIENTS: "grad", Op.RESOLVENT: "resolvent",
+    Op.DIAMETER: "diameter", Op.LMO: "lmo",
+}  # fmt: skip
+_CALLED_WITHOUT_THE_DIMENSION = {
+    Op.RIDGE: "ridge", Op.MIXTURE_SUM: "sum", Op.INFIMUM: "infimum", Op.LOWEST_POINT: "argmin",
+    Op.ROOT: "root", Op.FIXED_POINT: "fixed_point",
 }  # fmt: skip
 _ATOM = 5
 
@@ -41,12 +47,14 @@ class Printer:
                 return str(expr.value), _ATOM if expr.value.denominator == 1 and expr.value >= 0 else 2
             case e.Apply(op=op, operands=(left, right)) if op in _INFIX:
                 symbol, binding = _INFIX[op]
-                left, right = (right, left) if op is Op.SCALE else (left, right)
+                left, right = (right, left) if op in (Op.SCALE, Op.MIXTURE_SCALE) else (left, right)
                 joint = symbol if op is Op.POWER else f" {symbol} "
                 return (
                     f"{self(left, binding + (binding in (1, 4)))}{joint}{self(right, binding + 1)}",
                     binding,
                 )
+            case e.Apply(op=Op.POSED | Op.CONSTANT_FUNCTION):
+                return self(expr.operands[0], _ATOM), _ATOM
             case e.Apply(op=Op.NOT):
                 return f"not {self(expr.operands[0], 1)}", 0
             case e.If():
@@ -61,6 +69,13 @@ class Printer:
     def _of_the_prox(self, name: str, prox: e.Prox) -> str:
         call = self._call(name, prox.function, prox.point, prox.step)
         return f"{call[:-1]}, within={self(prox.within)})" if prox.within else call
+
+    def over(self, name: str, function: Expr, within: Expr | None = None) -> str:
+        """A call that ranges over a set. Only `root` does not take the domain unasked."""
+        call = self._call(name, function)
+        if within is None or (_is_the_domain(within) and name != "root"):
+            return call
+        return f"{call[:-1]}, within={self(within)})"
 
     def _atom(self, expr: Expr) -> str:
         match expr:
@@ -79,7 +94,7 @@ class Printer:
             case e.Prox():
                 return self._of_the_prox("prox", expr)
             case e.Argmin():
-                return self._call("argmin", expr.function)
+                return self.over("argmin", expr.function, expr.within)
             case e.Expectation() | e.Worst():
                 call = self._call("E" if isinstance(expr, e.Expectation) else "worst", expr.value)
                 return f"{call[:-1]}, given={self(expr.given)})" if expr.given else call
@@ -104,14 +119,16 @@ class Printer:
                 return "zero"
             case Op.AVERAGE, (_, weights):
                 return "F_S" + "2" * weights.second if isinstance(weights, e.Counts) else "F"
-            case Op.VALUE, (function, point):
+            case Op.VALUE | Op.OPERATOR_VALUE, (function, point):
                 return self._call(self(function, _ATOM), point)
             case Op.INDEX, (sequence, position):
                 return f"{self(sequence, _ATOM)}[{self(position)}]"
             case Op.SLICE, (sequence, start, stop):
                 return f"{self(sequence, _ATOM)}[{self(start)}:{self(stop)}]"
-            case Op.PROJECT, (point, _):
-                return self._call("project", point)
+            case Op.PROJECT, (point, onto):
+                return self._call("project", point, None if _is_the_domain(onto) else onto)
+            case op, (first, _, *within) if op in _CALLED_WITHOUT_THE_DIMENSION:
+                return self.over(_CALLED_WITHOUT_THE_DIMENSION[op], first, *within)
             case Op.LOG1P, (number,):
                 return f"log(1 + {self(number, 3)})"
             case Op.RANGE, (start, stop, step):
@@ -131,6 +148,10 @@ class Printer:
             if not (body.flatten and isinstance(body.body, e.Loop)):
                 return self(body.body, 1) + clauses
             body = body.body
+
+
+def _is_the_domain(region: Expr) -> bool:
+    return isinstance(region, e.Unknown) and region.name == "W"
 
 
 def _prox_of_an_envelope(expr: Expr) -> e.Prox | None:

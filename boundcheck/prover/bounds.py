@@ -7,7 +7,7 @@ from typing import cast
 from flint import fmpq
 
 from boundcheck.kernel.gram.algebra import Coefficient, Form, Symbol, Vec
-from boundcheck.kernel.gram.functions import Blend, Tabled
+from boundcheck.kernel.gram.functions import Blend, Infimum, Tabled
 from boundcheck.kernel.gram.operators import TabledOperator
 from boundcheck.kernel.gram.sets import ConvexSet
 from boundcheck.kernel.proof.context import Context
@@ -82,9 +82,10 @@ def _of_values(offers: Offers, function: Tabled, live: set[Symbol]) -> None:
 
 
 def _below_a_step(offers: Offers, function: Tabled, live: set[Symbol]) -> None:
-    """A smooth loss that is not negative a step further on cannot be steep where it is small."""
+    """A smooth loss that is above its floor a step further on cannot be steep where it is small."""
     smoothness = function.constants.get("smooth", Form()).coefficient
-    if smoothness and {"nonnegative", "bounded", "pl"} & function.constants.keys():
+    has_an_infimum = any(each.function == function.whole for each in offers.context.noted("infima", Infimum))
+    if smoothness and (has_an_infimum or {"nonnegative", "bounded", "pl"} & function.constants.keys()):
         for row in [row for row in function.table if (row.gradient.symbols | row.value.symbols) <= live][:2]:
             offers.gradient(function, row.x.minus(row.gradient.times(1 / smoothness)))
 

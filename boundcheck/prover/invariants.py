@@ -6,11 +6,13 @@ from contextlib import suppress
 from boundcheck.kernel import expressions as e
 from boundcheck.kernel import sorts
 from boundcheck.kernel.expressions import Basic, Expr, Op
+from boundcheck.kernel.problem import Problem
 from boundcheck.language.hints import HintedProblem
 from boundcheck.language.printing import Printer, UnprintableError
 
 Guess = tuple[str, ...]
 _OF_A_RUN = {e.Trajectory, e.Drawn}
+_SOLUTIONS, _MOST_COMPARATORS = (Op.LOWEST_POINT, Op.ROOT, Op.FIXED_POINT), 2
 
 
 def guesses(hinted: HintedProblem) -> list[Guess]:
@@ -18,7 +20,8 @@ def guesses(hinted: HintedProblem) -> list[Guess]:
     with suppress(UnprintableError):
         guesser = _Guesser(hinted)
         kinds = (guesser.telescoped, guesser.itself)
-        for kind in (guesser.distances, *kinds[:: -1 if _decays(hinted.problem.claim.rhs) else 1]):
+        usual = kinds[:: -1 if _decays(hinted.problem.claim.rhs) else 1]
+        for kind in (guesser.distances, *usual, guesser.contractions):
             with suppress(UnprintableError):
                 found.extend(kind())
     return list(dict.fromkeys(found))
@@ -92,9 +95,53 @@ class _Guesser:
                 elif chosen:
                     yield (f"{text(claim.lhs)} <= {text(claim.rhs)}",)
 
+    def contractions(self) -> Iterator[Guess]:
+        """Where the bound decays, the left side or a distance may shrink at that rate from its start."""
+        claim, text = self._claim, self._text
+        factors = [(factor, power) for factor, power in _factors(claim.rhs) if _decays(factor)]
+        if not factors or len({run.run for run in self._runs}) != 1:
+            return
+        rate = "".join(f" {'*' if power > 0 else '/'} {text(factor, 4)}" for factor, power in factors)
+        last = [part for part in claim.lhs.parts() if _is_the_last_state(part)]
+        first = Printer(_without(self._lets, tuple(last)) | {at: f"{text(at.args[0])}[0]" for at in last})
+        if last:
+            yield (f"{text(claim.lhs)} <= {first(claim.lhs, 3)}{rate}",)
+        for point in comparators(self._problem):
+            for exponent in ("^2", ""):
+                sizes = (f"norm(path[{time}] - {text(point, 3)}){exponent}" for time in "T0")
+                now, start = (f"E({each})" if self._runs[0].varies else each for each in sizes)
+                yield (f"{now} <= {start}{rate}",)
+
     def _states(self) -> list[str]:
         others = [name for name, line in self._runs[0].run.init[1:] if line.type is Basic.POINT]
         return [f"{name}[T]" for name in ("path", *others)]
+
+
+def comparators(problem: Problem) -> list[Expr]:
+    """The first few fixed points that the claim names."""
+    named = (
+        part
+        for part in problem.parts
+        if isinstance(part, e.Unknown | e.Argmin) or any(_is(part, op) for op in _SOLUTIONS)
+    )
+    fixed = (part for part in named if not part.levels and e.Trajectory not in part.forms)
+    return [part for part in fixed if part.type is Basic.POINT][:_MOST_COMPARATORS]
+
+
+def _factors(expr: Expr, power: int = 1) -> Iterator[tuple[Expr, int]]:
+    """Each with 1 above the line, and -1 below it."""
+    if _is(expr, Op.MULTIPLY) or _is(expr, Op.DIVIDE):
+        yield from _factors(expr.args[0], power)
+        yield from _factors(expr.args[1], -power if _is(expr, Op.DIVIDE) else power)
+    else:
+        yield expr, power
+
+
+def _is_the_last_state(expr: Expr) -> bool:
+    match expr:
+        case e.Apply(op=Op.INDEX, operands=(e.Trajectory(run=run), time)):
+            return time is run.steps
+    return False
 
 
 def _decays(bound: Expr) -> bool:

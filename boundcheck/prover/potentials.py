@@ -10,9 +10,10 @@ from dataclasses import replace
 
 from boundcheck.errors import InputError
 from boundcheck.kernel import expressions as e
-from boundcheck.kernel.expressions import Basic, Op
+from boundcheck.kernel.expressions import Op
 from boundcheck.kernel.gram.algebra import Form
 from boundcheck.kernel.gram.model import Fact
+from boundcheck.kernel.problem import Problem
 from boundcheck.kernel.proof.certificate import Argument, Plan
 from boundcheck.kernel.proof.context import Context, Goal
 from boundcheck.kernel.proof.obligations import STEP, follow
@@ -22,8 +23,7 @@ from boundcheck.language.printing import Printer, UnprintableError
 from boundcheck.language.proofs import WrittenPlan
 from boundcheck.prover.arguing import advisor
 from boundcheck.prover.budget import Budget, OutOfBudgetError
-
-_MOST_COMPARATORS = 2
+from boundcheck.prover.invariants import comparators
 
 
 def fitted_plans(
@@ -55,20 +55,26 @@ def fitted_plans(
 
 def _potentials(hinted: HintedProblem, text: Printer) -> list[str]:
     """Distances to the points that the claim compares with, and the values of the functions that it reads."""
-    parts = [part for part in hinted.problem.parts if not part.levels and e.Trajectory not in part.forms]
-    fixed = [part for part in parts if part.type is Basic.POINT and isinstance(part, e.Unknown | e.Argmin)]
-    found = [f"norm(path[T] - {text(point)})^2" for point in fixed[:_MOST_COMPARATORS]]
+    found = [f"norm(path[T] - {text(point)})^2" for point in comparators(hinted.problem)]
     read = [
         part.operands[0]
         for part in hinted.problem.parts
         if isinstance(part, e.Apply) and part.op in (Op.VALUE, Op.GRADIENT)
     ]
     for function in list(dict.fromkeys(each for each in read if not each.levels and not each.random))[:1]:
-        best = next(
-            (point for point in fixed if isinstance(point, e.Argmin) and point.function is function), None
-        )
-        found.append(f"({text(function)}(path[T])" + (f" - {text(function)}({text(best)}))" if best else ")"))
+        name = text(function, 5)
+        least = next(_least_values(hinted.problem, function, text), None)
+        found.append(f"({name}(path[T]) - {least})" if least else f"({name}(path[T]))")
     return found
+
+
+def _least_values(problem: Problem, function: e.Expr, text: Printer) -> Iterator[str]:
+    for part in (part for part in problem.parts if function in part.args[:1]):
+        op = part.op if isinstance(part, e.Apply) else None
+        if op is Op.INFIMUM:
+            yield text(part)
+        elif op is Op.LOWEST_POINT or isinstance(part, e.Argmin):
+            yield f"{text(function, 5)}({text(part)})"
 
 
 def _scales(hinted: HintedProblem) -> list[str]:

@@ -1,15 +1,17 @@
 """Looking for a proof of a claim under one of its algorithms."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from boundcheck.errors import InputError
+from boundcheck.kernel.expressions import Apply, Op
 from boundcheck.kernel.proof.certificate import Argument
 from boundcheck.kernel.proof.obligations import ProofJudgement, follow
 from boundcheck.language.fields import Spec
-from boundcheck.language.hints import hinted_problem
+from boundcheck.language.hints import HintedProblem, hinted_problem
+from boundcheck.language.printing import Printer, UnprintableError
 from boundcheck.language.proofs import WrittenPlan, WrittenProof
 from boundcheck.prover.arguing import advisor
 from boundcheck.prover.borrowed import as_invariants, as_lemma, offer_instances
@@ -38,6 +40,7 @@ def find_proof(
 ) -> Attempted:
     # A hint that cannot be read is the user's error. A guess that cannot be read is only a bad guess.
     hinted = hinted_problem(spec, algorithm, hints.invariants, hints.points)
+    hints = replace(hints, points=(*hints.points, *_minimisers(spec, algorithm, hinted)))
     failures = []
     carried = tuple(each for used in hints.using for each in as_invariants(used, algorithm))
     lemmas = [
@@ -67,6 +70,17 @@ def find_proof(
             best,
         )
     return best
+
+
+def _minimisers(spec: Spec, algorithm: str | None, hinted: HintedProblem) -> Iterator[str]:
+    """Only a point that attains an infimum bounds it from below. The kernel skips one that need not exist."""
+    for part in hinted.problem.parts:
+        if isinstance(part, Apply) and part.op is Op.INFIMUM and not part.levels:
+            with suppress(UnprintableError, InputError):
+                function, _, *within = part.operands
+                point = Printer(hinted.lets).over("argmin", function, *within)
+                hinted_problem(spec, algorithm, (), [point])
+                yield point
 
 
 def _progress(judgement: ProofJudgement) -> tuple[bool, int]:

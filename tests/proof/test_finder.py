@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 import boundcheck
+from boundcheck.language.hints import hinted_problem
+from boundcheck.language.printing import Printer
 
 PROVABLE = sorted((Path(__file__).parents[1] / "data" / "provable").glob("*.claim.toml"))
 NEAR_THE_TOP = """
@@ -49,3 +51,26 @@ def test_a_used_claim_proves_what_follows_from_it_and_no_more(tmp_path, text, tr
     assert is_proved(text.format(constant=true))
     assert not is_proved(text.format(constant=false))
     assert not is_proved(text.format(constant=true).partition("proof =")[0])
+
+
+@pytest.mark.parametrize("domain", ["free", "convex"])
+@pytest.mark.parametrize(
+    "point",
+    [
+        "resolvent(2 * (A + grad(g)), x - A(x), 1) - fixed_point(A - grad(g) / 3)",
+        "project(root(A), onto=C) + project(x) * diameter(C) - root(A, within=C)",
+        "argmin(g + 1 + ridge(2) + linear(x), within=C) * infimum(g) + lmo(C, A(x))",
+        "prox(g - ridge(1 / 2), A(x), 1, within=C) * infimum(sum([g, g]), within=C) + argmin(g)",
+    ],
+)
+def test_a_printed_guess_reads_back_as_itself(point, domain):
+    variables = {
+        "x": "point",
+        "A": {"type": "operator", "is": ["monotone"]},
+        "g": {"type": "function", "is": ["convex"]},
+        "C": {"type": "set"},
+    }
+    spec = boundcheck.Claim("g(A(x)) <= diameter(C)", domain=domain, vars=variables).spec
+    printed = Printer({})(hinted_problem(spec, None, (), [point]).points[0])
+    first, second = hinted_problem(spec, None, (), [point, printed]).points
+    assert first is second, printed

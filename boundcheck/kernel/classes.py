@@ -1,6 +1,6 @@
 """The classes of functions: how a member shows that it belongs, and what any two of its points obey."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Generic, Literal, Protocol, TypeVar
 
@@ -130,22 +130,6 @@ RISK_CLASSES = CLASSES | {VARIANCE: FunctionClass("of gradient variance at most 
 CONVEX_WORDS = frozenset(word for word, each in CLASSES.items() if each.floor in (0, 1))
 
 
-def slacks(
-    constants: Mapping[str, N],
-    at: Triple[N, P],
-    other: Triple[N, P],
-    minus: Callable[[P, P], P],
-    dot: Callable[[P, P], N],
-) -> Iterator[N]:
-    """Numbers that are at least 0 at any two points of a member, from each word's constant (or any number).
-
-    For given constants each is affine in the values and the dot products, so it can be read on symbols.
-    """
-    for word, constant in constants.items():
-        yield from (slack(at, constant, dot) for slack in CLASSES[word].pointwise)
-    yield from (slack for _, slack in curvature_slacks(constants, at, other, minus, dot))
-
-
 def curvature_slacks(
     constants: Mapping[str, N],
     at: Triple[N, P],
@@ -153,7 +137,10 @@ def curvature_slacks(
     minus: Callable[[P, P], P],
     dot: Callable[[P, P], N],
 ) -> Iterator[tuple[str, N]]:
-    """Those of the slacks that read both points, each with the words that it rests on."""
+    """Numbers that are at least 0 at any two points of a member, each with the words that it rests on.
+
+    For given constants each is affine in the values and the dot products, so it can be read on symbols.
+    """
     step, change = minus(other.x, at.x), minus(other.gradient, at.gradient)
     gap, length = other.value - at.value - dot(at.gradient, step), dot(step, step)
     ceilings = {word: constant for word, constant in constants.items() if CLASSES[word].has_ceiling}
@@ -168,8 +155,3 @@ def curvature_slacks(
                 yield f"no more {word} than {ceiling}", high - low
                 both = f"{word} both ways" if word == ceiling else f"{word} and {ceiling}"
                 yield both, (high - low) * surplus * 2 - bent
-
-
-def extends(words: Collection[str]) -> bool:
-    """Whether every finite table whose ordered pairs have no negative slack is part of a member."""
-    return all(CLASSES[word].floor is not None for word in words) or set(words) == {"convex", "lipschitz"}

@@ -239,8 +239,8 @@ class Evaluator:
         return reduction(expr.how, Grouped(groups), self.value(expr.empty, stack) if expr.empty else None)
 
     def _solve(self, expr: e.Prox | e.Argmin, stack: Stack) -> Exact:
-        parts = cast(Mixture, self.value(expr.function, stack)).parts
-        losses, guesser = [(member.loss, weight) for member, weight in parts], self._attempt.oracles.prox
+        function = cast(Mixture, self.value(expr.function, stack))
+        losses, guesser = function.losses, self._attempt.oracles.prox
         domain = cast(ExactDomain, self.value(expr.within, stack)) if expr.within else None
         if isinstance(expr, e.Argmin):
             return prox.minimiser(losses, self._size(expr.dimension), domain, guesser)
@@ -248,7 +248,7 @@ class Evaluator:
         stated = self.number(expr.concavity, stack) if expr.concavity else None
         is_posed = ZERO if stated is None else reals.less(step * stated, 1)
         if not reals.is_true(is_posed):
-            shown = reduce(reals.maximum, (-least_curvature([(member, ONE)]) for member, _ in parts))
+            shown = reduce(reals.maximum, (-least_curvature([(member, ONE)]) for member, _ in function.parts))
             is_short = reals.less(step * shown, 1) if stated is None else is_posed
             is_posed = reals.where(reals.less_equal(shown, 0), ONE, is_short)
         return require(

@@ -30,7 +30,7 @@ def fixed_point(operator: Mixture, dimension: fmpq) -> Exact:
 
 def _solution(operator: Mixture, x: Vector, strength: Real, within: ExactDomain | None) -> Exact:
     """A v at which the operator, strength * (v - x) and a normal of the set can add up to 0."""
-    parts = [(member.loss, weight) for member, weight in operator.parts]
+    parts = operator.losses
     table = next((loss for loss, _ in parts if isinstance(loss, TableMap)), None)
     if table is None:
         return prox.stationary_point(parts, x, strength, within)

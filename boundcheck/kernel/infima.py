@@ -43,10 +43,6 @@ def across(loss: Loss[N, P]) -> N:
     return loss.ops.total([loss.ridge, *(-scale * each.concavity for each, scale in loss.parts.shaped)])
 
 
-def _value(function: Mixture, point: Vector) -> Real:
-    return EXACT.total(weight * member.loss.value(point) for member, weight in function.parts)
-
-
 def _on_a_line(function: Mixture, dimension: int, domain: ExactDomain | None) -> Vector | Missing | None:
     """The lowest point, if the function is piecewise quadratic and bends along one direction only."""
     planes: list[tuple[Vector, Real]] = []
@@ -66,7 +62,7 @@ def _on_a_line(function: Mixture, dimension: int, domain: ExactDomain | None) ->
     direction = planes[0][0] if dimension > 1 else (ONE,)
 
     def height(at: fmpq) -> fmpq:
-        return exact(_value(function, EXACT.times(at, direction)))
+        return exact(function.value(EXACT.times(at, direction)))
 
     knots = sorted({ZERO, *(exact(b) / exact(EXACT.dot(a, direction)) for a, b in planes)})
     ends, places = [knots[0] - 1, *knots, knots[-1] + 1], list(knots)
@@ -92,9 +88,7 @@ def lowest_point(
         return found
     if not reals.is_true(reals.less_equal(0, least_curvature(function.parts))):
         return _NOT_FOUND
-    point = prox.minimiser(
-        [(member.loss, weight) for member, weight in function.parts], int(dimension), domain, guesser
-    )
+    point = prox.minimiser(function.losses, int(dimension), domain, guesser)
     return first_missing(point) or point
 
 
@@ -117,11 +111,11 @@ def infimum(
         return _NOT_FINITE if reals.is_true(reals.less_equal(low, -INFINITY)) else low
     point = lowest_point(guesser, function, dimension, domain)
     if not isinstance(point, Missing):
-        return _value(function, point)
+        return function.value(point)
     # Only a curve can fall for ever and yet stay above a number.
     if point.kind != "unknown" and not any(member.loss.parts.curves for member, _ in function.parts):
         return point
     low, origin = EXACT.total(_lower_bounds(function, domain)), cast(Vector, (ZERO,) * int(dimension))
     if not EXACT.is_finite(low):
         return _NOT_FOUND
-    return reals.hull(low, _value(function, domain.project(origin) if domain else origin))
+    return reals.hull(low, function.value(domain.project(origin) if domain else origin))

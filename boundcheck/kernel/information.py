@@ -29,11 +29,9 @@ Numbers = tuple[Real, ...]
 def symbol(value: Exact) -> Exact:
     """Numbers that tell the value from others of its type. A loss is known by its place in the case."""
     if isinstance(value, Mixture):
-        parts = sorted(value.parts, key=lambda part: (part[0].name, part[0].index or 0))
-        places = ((int.from_bytes(of.name.encode()), of.index or 0, share) for of, share in parts)
-        value = tuple(
-            x for name, i, share in places if not reals.is_false(share) for x in (fmpq(name), fmpq(i), share)
-        )
+        parts = sorted(value.parts, key=lambda part: (part[0].name, part[0].place))
+        places = (([int.from_bytes(of.name.encode()), *of.place], share) for of, share in parts)
+        value = tuple(x for at, share in places if not reals.is_false(share) for x in (*map(fmpq, at), share))
     elif isinstance(value, Grouped | Indexed):
         if isinstance(entries := certain_entries(value), Missing):
             return entries

@@ -141,7 +141,7 @@ def _roots(problem: Problem, case: Case) -> Iterator[tuple[Slot, Root]]:
 
 
 def _exact(
-    name: str, sort: Sort, value: Value, roots: Mapping[Slot, Real], index: int | None = None
+    name: str, sort: Sort, value: Value, roots: Mapping[Slot, Real], place: tuple[int, ...] = ()
 ) -> Exact:
     def number(entry: Value, position: int) -> Real:
         return (
@@ -153,7 +153,7 @@ def _exact(
     entries = enumerate(value if isinstance(value, tuple) else ())
     match sort:
         case sorts.Size() | sorts.Scalar():
-            return number(value, index or 0)
+            return number(value, place[-1] if place else 0)
         case sorts.Point():
             return tuple(number(cast(Value, entry), axis) for axis, entry in entries)
         case sorts.Law() | sorts.Distribution() | sorts.Multiset():
@@ -162,14 +162,16 @@ def _exact(
             laws = cast(tuple[sorts.FiniteLaw, ...], value)
             return listed([listed([listed([*map(reals.rational, part)]) for part in law]) for law in laws])
         case sorts.Several():
-            return listed([_exact(name, sort.entry, cast(Value, entry), roots, i) for i, entry in entries])
+            return listed(
+                [_exact(name, sort.entry, cast(Value, entry), roots, (*place, i)) for i, entry in entries]
+            )
         case sorts.Function():
-            return Mixture(((Member(name, index, build_loss(cast(Terms, value), EXACT)), ONE),))
+            return Mixture(((Member(name, place, build_loss(cast(Terms, value), EXACT)), ONE),))
         case sorts.Operator() if isinstance(value, TableOperator):
-            return Mixture(((Member(name, index, table_map(value, sort.classes)), ONE),))
+            return Mixture(((Member(name, place, table_map(value, sort.classes)), ONE),))
         case sorts.Operator():
             parts = operator_parts(cast(MatrixOperator, value), EXACT)
-            return Mixture(tuple((Member(name, index, part), weight) for part, weight in parts))
+            return Mixture(tuple((Member(name, place, part), weight) for part, weight in parts))
         case sorts.Ball() | sorts.ClosedSet():
             return build_domain(cast(Region | Hull, value), EXACT)
         case sorts.Outputs() | sorts.Label():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache, cached_property
@@ -12,7 +12,6 @@ from typing import Generic, Protocol, cast
 
 from boundcheck.kernel.arithmetic import Arithmetic, N, P
 from boundcheck.kernel.planes import Planes
-from boundcheck.kernel.terms import Term
 
 
 @dataclass
@@ -307,23 +306,6 @@ class Kind:
     """How people write h, with {u} for its argument."""
     profile: ProfileMaker | None = None
     """None if the term's own numbers give its shape."""
-
-    def text(self, term: Term, planes: Sequence[str], number: Callable[[Fraction], str]) -> str:
-        """The term without its scale, from the text of each dot(a, w) - b."""
-        u, formula = ", ".join(planes), self.formula
-        if term.concavity:
-            bend = f"{number(term.concavity / 2)} * norm(w)^2"
-            u = f"max({u}) - {bend}" if len(planes) > 1 else f"{u} - {bend}"
-            u = f"limit_slope({u}; {number(term.limit)})" if term.limit else u
-            formula = "({u})" if term.floor is None else formula
-        if term.floor is not None:
-            u += f", {number(term.floor)}"
-        if term.smoothing:
-            formula = f"env({u if formula == '({u})' else formula}; {number(term.smoothing)})"
-        if u.isidentifier():
-            formula = formula.replace("({u})^", "{u}^").replace("-({u})", "-{u}")
-        knots, slopes = (", ".join(map(number, numbers)) for numbers in (term.knots, term.slopes))
-        return formula.format(u=u, knots=knots, slopes=slopes)
 
 
 SPLINE, MAX_AFFINE = "spline", "max_affine"

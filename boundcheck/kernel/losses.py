@@ -10,7 +10,7 @@ from typing import Generic
 from boundcheck.kernel.arithmetic import Arithmetic, N, P
 from boundcheck.kernel.kinds import KINDS, MAX_AFFINE, Parts, PiecewiseQuadratic, Power, Profile
 from boundcheck.kernel.planes import Planes
-from boundcheck.kernel.terms import SHAPE_KEYS, Hull, Region, Term, Terms
+from boundcheck.kernel.terms import Hull, Region, Terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,8 +130,6 @@ class LossTerm(ABC, Generic[N, P]):
 
     @abstractmethod
     def enter(self, parts: Parts[N, P]) -> None: ...
-    @abstractmethod
-    def record(self) -> Term: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,13 +172,6 @@ class ProfileTerm(LossTerm[N, P]):
 
     def enter(self, parts: Parts[N, P]) -> None:
         self.profile.enter(parts, self.a, self.b, self.scale)
-
-    def record(self) -> Term:
-        numbers = self.ops.coordinates(self.a), [self.b], self.knots, self.slopes
-        a, b, knots, slopes = (tuple(map(self.ops.fraction, each)) for each in numbers)
-        term = Term(self.kind, (a,), b, self.ops.fraction(self.scale), knots=knots, slopes=slopes)
-        h = self.profile
-        return replace(term, exponent=self.ops.fraction(h.exponent)) if isinstance(h, Power) else term
 
 
 @dataclass(frozen=True, eq=False)
@@ -225,10 +216,6 @@ class MaxAffineTerm(LossTerm[N, P]):
 
     def enter(self, parts: Parts[N, P]) -> None:
         parts.maxima.append((self.a, self.b, self.scale))
-
-    def record(self) -> Term:
-        *a, b = (tuple(map(self.ops.fraction, each)) for each in (*map(self.ops.coordinates, self.a), self.b))
-        return Term(self.kind, tuple(a), b, self.ops.fraction(self.scale))
 
 
 @dataclass(frozen=True, eq=False)
@@ -301,10 +288,6 @@ class ShapedTerm(LossTerm[N, P]):
     def enter(self, parts: Parts[N, P]) -> None:
         parts.shaped.append((self.planes, self.scale))
 
-    def record(self) -> Term:
-        given = {key: value for key in SHAPE_KEYS if (value := getattr(self.planes, key)) is not None}
-        return replace(self._plain.record(), **{key: self.ops.fraction(given[key]) for key in given})  # type: ignore[arg-type]
-
 
 @dataclass(frozen=True, eq=False)
 class Loss(Generic[N, P]):
@@ -336,17 +319,6 @@ class Loss(Generic[N, P]):
     def gradient(self, w: P) -> P:
         result = reduce(self.ops.plus, [term.gradient(w) for term in self.terms])
         return self.ops.plus(result, self.ops.times(self.ridge, w)) if self.has_ridge else result
-
-    def scaled(self, factor: N) -> "Loss[N, P]":
-        terms = tuple(replace(term, scale=term.scale * factor) for term in self.terms)
-        return Loss(terms, self.ridge * factor, self.offset * factor)
-
-    def record(self) -> Terms:
-        """The inverse of `build_loss`. Raises ArithmeticError if a number is not rational."""
-        first, *others = (term.record() for term in self.terms)
-        return replace(
-            first, ridge=self.ops.fraction(self.ridge), offset=self.ops.fraction(self.offset)
-        ), *others
 
 
 def make_term(

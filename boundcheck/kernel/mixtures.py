@@ -31,7 +31,7 @@ def basis_terms(which: int, dimension: int) -> Terms:
 
 @cache
 def _basis(which: int, dimension: int) -> Member:
-    return Member("", which, build_loss(basis_terms(which, dimension), EXACT))
+    return Member("", (which,), build_loss(basis_terms(which, dimension), EXACT))
 
 
 def fixed(which: int, factor: Real, dimension: fmpq | int) -> Mixture:

@@ -4,16 +4,9 @@ from collections.abc import Callable
 from functools import partial
 
 from boundcheck.kernel import closed_forms, inclusions, infima, mixtures
-from boundcheck.kernel.arithmetic import EXACT, Vector
 from boundcheck.kernel.expressions import Op
-from boundcheck.kernel.reals import ONE, settle
+from boundcheck.kernel.reals import ONE
 from boundcheck.kernel.values import Exact, Mixture
-
-
-def _operator_value(operator: Mixture, point: Vector) -> Vector:
-    scaled = (EXACT.times(weight, member.loss.gradient(point)) for member, weight in operator.parts)
-    return tuple(settle(EXACT.total(column)) for column in zip(*scaled, strict=True))
-
 
 OBJECT_OPERATIONS: dict[Op, Callable[..., Exact]] = {
     Op.MIXTURE_ADD: lambda first, second: mixtures.combined((first, ONE), (second, ONE)),
@@ -24,7 +17,7 @@ OBJECT_OPERATIONS: dict[Op, Callable[..., Exact]] = {
     Op.LINEAR: mixtures.linear,
     Op.POSED: mixtures.posed,
     Op.SUBGRADIENTS: lambda function: function,
-    Op.OPERATOR_VALUE: _operator_value,
+    Op.OPERATOR_VALUE: Mixture.gradient,
     Op.RESOLVENT: inclusions.resolvent,
     Op.ROOT: inclusions.root,
     Op.FIXED_POINT: inclusions.fixed_point,

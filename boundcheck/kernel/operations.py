@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial, reduce
-from operator import add
 from typing import cast
 
 from flint import fmpq
@@ -84,15 +83,6 @@ def _contains(domain: ExactDomain, point: Vector) -> Real:
     return reals.less_equal(_dot(offset, offset), domain.radius * domain.radius)
 
 
-def _value(function: Mixture, point: Vector) -> Real:
-    return settle(reduce(add, (weight * member.loss.value(point) for member, weight in function.parts)))
-
-
-def _gradient(function: Mixture, point: Vector) -> Vector:
-    scaled = ([weight * slope for slope in member.loss.gradient(point)] for member, weight in function.parts)
-    return tuple(settle(reduce(add, column)) for column in zip(*scaled, strict=True))
-
-
 def _average(functions: ExactEntries, weights: ExactEntries) -> Mixture:
     return average(cast(list[Mixture], entries_of(functions)), cast(list[Real], entries_of(weights)))
 
@@ -171,8 +161,8 @@ OPERATIONS: dict[Op, Callable[..., Exact]] = {
     Op.CONTAINS: _contains,
     Op.RADIUS: lambda domain: domain.radius,
     Op.MAX_NORM: lambda domain: domain.max_norm(),
-    Op.VALUE: _value,
-    Op.GRADIENT: _gradient,
+    Op.VALUE: Mixture.value,
+    Op.GRADIENT: Mixture.gradient,
     Op.AVERAGE: _average,
     Op.FILL: lambda number, dimension: (number,) * int(dimension),
     Op.COORDINATES: listed,

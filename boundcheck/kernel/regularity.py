@@ -1,7 +1,6 @@
 """What a loss's terms show beyond its curvature. Every bound is valid, though it may not be the best."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import reduce
 from itertools import product
 
@@ -127,10 +126,3 @@ def gradient_spread(owns: Sequence[Sequence[LossTerm[N, P]]], shares: Sequence[N
         squared = squared if ops.is_zero(beyond) else ops.square(ops.sqrt(squared) + beyond)
         variance = variance + ops.weigh(share, squared)
     return ops.sqrt(variance)
-
-
-def mean_loss(losses: Sequence[Loss[N, P]], shares: Sequence[N]) -> Loss[N, P]:
-    ops, scaled = losses[0].ops, [loss.scaled(share) for loss, share in zip(losses, shares, strict=True)]
-    terms = tuple(term for loss in scaled for term in loss.terms)
-    ridge, offset = ops.total(loss.ridge for loss in scaled), ops.total(loss.offset for loss in scaled)
-    return replace(scaled[0], terms=terms, ridge=ridge, offset=offset)

@@ -23,10 +23,10 @@ ExactDomain: TypeAlias = Domain[Real, Vector]
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """One loss of the case: the unknown with this name, or its entry with this index."""
+    """One loss of the case: the unknown with this name, or its entry at these indices."""
 
     name: str
-    index: int | None
+    place: tuple[int, ...]
     loss: Loss[Real, Vector]
 
 
@@ -35,6 +35,18 @@ class Mixture:
     """A weighted sum of losses."""
 
     parts: tuple[tuple[Member, Real], ...]
+
+    @property
+    def losses(self) -> list[tuple[Loss[Real, Vector], Real]]:
+        return [(member.loss, weight) for member, weight in self.parts]
+
+    def value(self, point: Vector) -> Real:
+        return reals.settle(reduce(add, (weight * member.loss.value(point) for member, weight in self.parts)))
+
+    def gradient(self, point: Vector) -> Vector:
+        """It is also the value of an operator."""
+        scaled = ([weight * slope for slope in member.loss.gradient(point)] for member, weight in self.parts)
+        return tuple(reals.settle(reduce(add, column)) for column in zip(*scaled, strict=True))
 
 
 def average(functions: Iterable[Mixture], weights: Sequence[Real]) -> Mixture:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import getitem
 from typing import cast
 
 import numpy as np
@@ -17,19 +18,20 @@ from boundcheck.kernel.arithmetic import Vector
 from boundcheck.kernel.evaluator import Sampler
 from boundcheck.kernel.expressions import Basic, Expr, Op
 from boundcheck.kernel.external import Returns
+from boundcheck.kernel.losses import Domain, Polytope
 from boundcheck.kernel.problem import Problem
 from boundcheck.kernel.reals import Real
 from boundcheck.kernel.samples import Pair, TooLittleDetailError
-from boundcheck.solvers.arrays import NUMBER_AXES, PATH_AXIS, Array, number
+from boundcheck.solvers.arrays import FLOATS, NUMBER_AXES, PATH_AXIS, Array, number
 from boundcheck.solvers.batch import Batch, batch_of
 from boundcheck.solvers.confidence import ROUNDING, WeightedRuns, are_few
 from boundcheck.solvers.extent import Extent, Extents, extent_of
-from boundcheck.solvers.floats import FloatMixture, FloatOptions, MonteCarlo
+from boundcheck.solvers.floats import FloatMixture, FloatOptions, MonteCarlo, mixtures
 from boundcheck.solvers.floats.datasets import Datasets
 from boundcheck.solvers.floats.evaluator import FloatFrame, Frames
 from boundcheck.solvers.floats.options import WORK_LIMIT
 from boundcheck.solvers.floats.sampled import Sampled
-from boundcheck.solvers.floats.values import Element, Entries, FloatValue
+from boundcheck.solvers.floats.values import Element, Entries, FloatLoss, FloatValue
 from boundcheck.solvers.nesting import ENDS, IntervalEvaluator, NoEnclosureError, both_ends, require_one_value
 
 _SAMPLES, _MOST_SAMPLED_STEPS, _FEWEST_SAMPLES = (2**13, 2**15, 2**17), 2**22, 256
@@ -122,16 +124,24 @@ class _CaseSampler:
 
     def _on_floats(self, value: values.Exact) -> FloatValue:
         if isinstance(value, values.Mixture):
-            given = self._batch.values
-            losses = (given[m.name] if m.index is None else given[m.name][m.index] for m, _ in value.parts)
-            return FloatMixture(
-                [(loss, _float(weight)) for loss, (_, weight) in zip(losses, value.parts, strict=True)]
-            )
+            return FloatMixture([(self._own_part(member), _float(weight)) for member, weight in value.parts])
+        if isinstance(value, Domain):
+            if isinstance(value, Polytope):
+                return Polytope.of([_point(corner) for corner in value.corners], FLOATS)
+            return Domain(_point(value.center), _float(value.radius), FLOATS)
         if isinstance(value, values.Grouped | values.Indexed):
             groups = list(value.groups)
             copies = [_float(each.present * each.copies) for each in groups]
             return Entries([cast("Element", self._on_floats(each.value)) for each in groups], copies)
-        return np.array([*map(_float, value)]) if isinstance(value, tuple) else _float(value)
+        return _point(value) if isinstance(value, tuple) else _float(value)
+
+    def _own_part(self, member: values.Member) -> FloatLoss:
+        """The batch's own object and no copy, so that like terms still cancel."""
+        if not member.name:
+            return mixtures.basis(member.place[0], self._batch.values["d"])
+        found = reduce(getitem, member.place, self._batch.values[member.name])
+        # An operator is held as its matrix or table, which has no terms, and then its loss.
+        return cast(FloatLoss, found[bool(member.loss.terms)][0] if isinstance(found, tuple) else found)
 
 
 def _is_sharp(value: values.Exact) -> bool:
@@ -147,6 +157,10 @@ def _float(value: values.Exact) -> Array:
     if isinstance(value, fmpq | reals.Interval) and _is_sharp(value):
         return number(reals.to_float(value))
     return number(math.nan)
+
+
+def _point(point: Vector) -> Array:
+    return np.array([*map(_float, point)])
 
 
 def _interval(low: float, high: float, missing: reals.Missing) -> Real:

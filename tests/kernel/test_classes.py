@@ -11,12 +11,13 @@ from hypothesis import strategies as st
 from boundcheck.kernel import reals
 from boundcheck.kernel.arithmetic import EXACT
 from boundcheck.kernel.bounds import TermwiseBounds
-from boundcheck.kernel.classes import CLASSES, Triple, extends, slacks
+from boundcheck.kernel.classes import CLASSES, Triple
 from boundcheck.kernel.kinds import KIND_NAMES
 from boundcheck.kernel.losses import build_domain, build_loss
 from boundcheck.kernel.membership import class_fault, with_constants
 from boundcheck.kernel.prox import free_guesses
 from boundcheck.kernel.sorts import Function, Root, Several
+from tests.kernel.inequalities import slacks
 from tests.kernel.prox_problems import region, term
 
 numbers = st.fractions(-2, 2, max_denominator=2)
@@ -83,7 +84,6 @@ def test_the_inequalities_allow_just_the_values_that_a_member_can_take(constants
     values = Fraction(lowest) - hair, lowest, highest, Fraction(highest) + hair
     allowed = [min(all_slacks(constants, table_of((0, 0, 0), (1, 1, value)))) >= 0 for value in values]
     assert allowed == [False, True, True, False]
-    assert extends(constants)
 
 
 def test_no_table_is_in_an_empty_class():
@@ -91,12 +91,10 @@ def test_no_table_is_in_an_empty_class():
     assert min(all_slacks(constants, table_of((0, 0, 0), (1, 2, 1)))) < 0
 
 
-def test_a_table_of_small_gradients_extends_only_if_it_is_convex():
+def test_only_convexity_rules_out_a_leap_between_small_gradients():
     leap = table_of((0, 0, 0), (1, 0, 5))
     assert min(all_slacks({"lipschitz": fmpq(1)}, leap)) >= 0
-    assert not extends(["lipschitz"])
     assert min(all_slacks({"lipschitz": fmpq(1), "convex": fmpq(0)}, leap)) < 0
-    assert extends(["lipschitz", "convex"])
 
 
 LIPSCHITZ = Function("d", {"lipschitz": "G"})

@@ -16,6 +16,7 @@ from boundcheck.kernel.losses import build_domain, build_loss
 from boundcheck.kernel.terms import Region
 from boundcheck.language.values import read_loss, write_loss
 from boundcheck.solvers.arrays import FLOATS
+from boundcheck.solvers.losses import record_of
 
 DEFINITIONS = {
     "linear": lambda u: u,
@@ -94,7 +95,9 @@ def test_values_and_gradients_follow_the_definitions(kind):
         for point, value, gradient in zip(map(EXACT.point, w.T), values, gradients.T, strict=True):
             found = [exact.value(point), *exact.gradient(point)]
             np.testing.assert_allclose(list(map(reals.to_float, found)), [value, *gradient], atol=1e-10)
-            assert reals.to_float(build_loss(exact.record(), EXACT).value(point)) == reals.to_float(found[0])
+            assert reals.to_float(build_loss(record_of(exact), EXACT).value(point)) == reals.to_float(
+                found[0]
+            )
 
 
 @pytest.mark.parametrize(

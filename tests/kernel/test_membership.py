@@ -23,15 +23,22 @@ from tests.judging import judged
 
 ROUNDS = int(os.environ.get("BOUNDCHECK_TEST_ROUNDS", "1"))
 POINTS, FEWEST = 600, 5
+# The members that are in no plainer class: the kinds of their terms, and whether they have a ridge.
+RARE_MEMBERS = {
+    "pl": ([["spline"]], True),
+    "holder_smooth": ([[POWER], [POWER, "huber"]], False),
+    "l0_l1_smooth": ([["exp", "linear"], ["exp", "huber"], ["logistic"]], False),
+}
 
 
 class Candidates:
     """Tables as a claim file has them. Those of one case are often alike, or few would be members."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, word):
         self.rng = rng = random.Random(seed)
         self.d, self._kinds = rng.choice([1, 2, 2]), rng.sample([*KIND_NAMES, POWER, "square", "linear"], 2)
         self._shared, self._ridge = self._term(), rng.choice([0, 0, self.number(1)])
+        self._rare = RARE_MEMBERS.get(word) if seed % 2 else None
 
     def number(self, low=-8, high=8):
         return str(Fraction(self.rng.randint(low, high), 4))
@@ -39,12 +46,13 @@ class Candidates:
     def point(self):
         return [self.number() for _ in range(self.d)]
 
-    def _term(self):
-        rng, number, kind = self.rng, self.number, self.rng.choice(self._kinds)
+    def _term(self, kind=None):
+        rng, number, kind = self.rng, self.number, kind or self.rng.choice(self._kinds)
         term = {"kind": kind, "a": self.point(), "b": number(), "scale": number(0), "offset": number(-1, 4)}
         if kind == "spline":
             knots = sorted(Fraction(number()) for _ in range(4))
-            term |= {"knots": [*map(str, knots)], "slopes": [number(-8, 0), number(), number(), number(0)]}
+            slopes = [number(-4, 0), number(-4, 4), number(-4, 4), number(0, 4)]
+            term |= {"knots": [*map(str, knots)], "slopes": slopes}
         elif kind == "max_affine":
             planes = range(rng.randint(1, 3))
             shape = {"smoothing": number(1, 2), "concavity": number(1, 4), "floor": number()}
@@ -55,6 +63,11 @@ class Candidates:
 
     def loss(self):
         rng = self.rng
+        if self._rare:
+            kinds, has_ridge = self._rare
+            return [
+                self._term(kind) | {"ridge": self.number(1) if has_ridge else 0} for kind in rng.choice(kinds)
+            ]
         first, *others = rng.choice(
             [[self._term()]] * 2 + [[self._term(), self._term()], [self._shared, self._term()]]
         )
@@ -77,12 +90,12 @@ class Candidates:
         )
 
 
-def admitted(claim, make, count):
+def admitted(claim, make, count, word=None):
     """The cases that are not outside the claim, with their constants."""
     found = []
     for seed in range(count * ROUNDS):
         try:
-            case = claim.read_case(make(Candidates(seed)))
+            case = claim.read_case(make(Candidates(seed, word)))
         except InputError:
             continue
         if (judgement := judged(claim, case)).status != "outside":
@@ -194,7 +207,7 @@ def extras(make, word, domain):
 @np.errstate(all="ignore")
 def test_an_admitted_loss_is_a_member(word, domain):
     claim = Claim("f(0) <= inf", setting="function", losses=[word], domain=domain)
-    for case in admitted(claim, lambda make: {"f": make.loss(), **extras(make, word, domain)}, 100):
+    for case in admitted(claim, lambda make: {"f": make.loss(), **extras(make, word, domain)}, 100, word):
         assert is_true_of(word, [case["f"]], [1], case), case
 
 
@@ -219,7 +232,7 @@ def test_an_admitted_risk_is_a_member(word, domain):
             **extras(make, word, domain),
         }
 
-    for case in admitted(claim, table, 100):
+    for case in admitted(claim, table, 100, word):
         for weights in ("counts", "counts2", "probs"):
             assert weights not in case or is_true_of(word, case["Z"], case[weights], case), case
 

@@ -15,6 +15,7 @@ from boundcheck.kernel.bounds import TermwiseBounds
 from boundcheck.kernel.losses import build_domain, build_loss
 from boundcheck.kernel.terms import term_fault
 from boundcheck.solvers.arrays import FLOATS
+from boundcheck.solvers.losses import record_of
 from tests.kernel.prox_problems import (
     ProxProblem,
     encloses,
@@ -89,7 +90,7 @@ def test_values_and_gradients_agree_with_cvxpy_floats_and_differences(shape):
         each, x = random_term(rng, shape, dimension), point(rng, dimension)
         loss, fast, at = build_loss((each,), EXACT), build_loss((each,), FLOATS), np.array(x, float)
         value, gradient = loss.value(EXACT.point(x)), loss.gradient(EXACT.point(x))
-        assert loss.record() == (each,)
+        assert record_of(loss) == (each,)
         assert width([value, *gradient]) <= (1e-12 if each.concavity else 0)
         assert fast.value(FLOATS.point(x)).item() == pytest.approx(reals.to_float(value), abs=1e-9)
         if each.smoothing:

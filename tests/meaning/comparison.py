@@ -50,19 +50,19 @@ def compare(fields):
         status, sides = product.exact_answer(claim)
         if status == "too large":
             return Comparison(OVER_A_LIMIT)
-        floats = None if expected.near_jump else product.float_sides(claim)
+        floats = [] if expected.near_jump else [product.float_sides(claim, each) for each in (False, True)]
     except Exception as error:
         return Comparison(DISAGREED, f"the package raised {error!r}")
     kind = _exact_kind(expected, status, sides)
     wrong = f"exact arithmetic: {status}, {sides}" if kind == DISAGREED else ""
-    if kind == AGREED and floats == product.LEFT_OUT:
+    if kind in (AGREED, *_ABSENT.values()):
+        wrong = next((f"floats: {each}" for each in floats if not _floats_agree(expected, each)), "")
+    if kind == AGREED and not wrong and product.LEFT_OUT in floats:
         return Comparison(LEFT_OUT)
-    if kind in (AGREED, *_ABSENT.values()) and floats is not None and not _floats_agree(expected, floats):
-        wrong = f"floats: {floats}"
     if wrong:
         kind = OTHER_POINT if "tie" in expected.leeway else DISAGREED
         return Comparison(kind, f"the reference: {_shown(expected)}\n{wrong}")
-    return Comparison(kind, floats_skipped=kind in (AGREED, UNDEFINED) and floats is None)
+    return Comparison(kind, floats_skipped=kind in (AGREED, UNDEFINED) and not floats)
 
 
 def compare_sampled(fields, seed=0):

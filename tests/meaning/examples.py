@@ -84,7 +84,7 @@ class _Values:
     def operator(self, is_monotone):
         matrix = self._monotone_matrix() if is_monotone else [self.point() for _ in range(self._dimension)]
         factor = self.number(1) if is_monotone else self._rng.choice([-1, 1]) * self.number(1, 4)
-        bend = {"gradient": self.term(_CONVEX if is_monotone else _SMOOTH), "factor": factor}
+        bend = {"gradient": self.loss(_CONVEX if is_monotone else _SMOOTH), "factor": factor}
         return {"matrix": matrix, "offset": self.point(), **(bend if self._rng.random() < 0.4 else {})}
 
     def table(self, u, has_a_fixed_point):
@@ -108,7 +108,7 @@ class _Values:
 
     def domain(self, kind):
         """It holds every point of reach 1."""
-        if kind == "ball":
+        if kind == "ball" or self._rng.random() < 0.15:
             return {"center": self.point(2), "radius": self.number(5, 10)}
         return {
             "hull": [list(moved(self.point(1), self.number(5), e)) for e in both_ways(axes(self._dimension))]

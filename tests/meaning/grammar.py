@@ -11,7 +11,7 @@ from tests.meaning.productions import ALWAYS_BRANCHES, BRANCHES, LEAVES, SEQUENC
 
 _HOLE = re.compile(r"<([A-Z])(\d?)(?::(\w+))?>")
 # Few names, so that loops shadow each other and a let meets another loop's variable of the same name.
-_LOOP_NAMES = {"K": "ij", "N": "xy", "P": "vp", "L": "zef", "V": "ao", "M": "AB"}
+_LOOP_NAMES = {"K": "ij", "N": "xy", "P": "vp", "L": "zef", "V": "ao", "M": "AB", "R": "CD"}
 _LET_TYPES = "NPCLBVOM"
 _MOST_DRAW_SITES = 3
 # With the number of outcomes of each.

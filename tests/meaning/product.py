@@ -12,7 +12,7 @@ from boundcheck.kernel.evaluator import Evaluator
 from boundcheck.kernel.judge import estimate
 from boundcheck.kernel.samples import Sample
 from boundcheck.solvers.batch import batch_of
-from boundcheck.solvers.floats import FloatEvaluator, FloatOptions
+from boundcheck.solvers.floats import FloatEvaluator, FloatOptions, mergeable_runs
 from boundcheck.solvers.floats import evaluator as float_evaluator
 from boundcheck.solvers.floats.examples import ExampleReader
 from boundcheck.solvers.oracles import oracles
@@ -49,15 +49,18 @@ def exact_answer(claim):
     return status, (result.examples[0].lhs, result.examples[0].rhs)
 
 
-def float_sides(claim):
+def float_sides(claim, merged=False):
     """What the search's evaluator finds on the same case, with NaN for a missing value.
 
     There are no sides if the case fails an assumption, and `LEFT_OUT` if a point was not found.
+    With `merged`, equal states are merged wherever the search may do so.
     """
     (case,) = claim.examples
     problem = claim.problem_of(case)
     with np.errstate(all="ignore"):
-        evaluator = FloatEvaluator(batch_of(problem, case), FloatOptions())
+        evaluator = FloatEvaluator(
+            batch_of(problem, case), FloatOptions(merged=mergeable_runs(problem) * merged)
+        )
         for assumption in problem.assumptions:
             if (truth := evaluator.array(assumption.condition).item()) != 1:
                 return LEFT_OUT if evaluator.outside.any() else () if truth == 0 else (np.nan, np.nan)

@@ -335,6 +335,8 @@ SEQUENCES = _rows(
     ("loop over coordinates", 0.5, "points", "N d whole: <P>"),
     ("loop over a generator", 0.8, "", "N 3: [<N:each>]"),
     ("loop over functions", 2, "objects", "V 2 whole fixed: fns"),
+    ("loop over combinations", 1, "objects", "V 2 whole fixed: [fn_c + ridge(q), linear(u) - 1]"),
+    ("loop over sets", 1, "objects", "R 2 whole fixed: sets"),
     ("loop over operators", 1, "objects", "M 2 whole fixed: ops"),
     ("loop over Z", 2, "Z", "L Z whole fixed: Z"),
     ("loop over S", 4, "data", "L n whole: S"),

@@ -117,5 +117,5 @@ def test_a_wrong_answer_is_a_disagreement(answer, floats, monkeypatch):
     fields = {"claim": "x^2 <= 1", "vars": {"x": {"min": 0, "max": 1}}, "example": [{"x": 0.5}]}
     assert comparison.compare(fields).kind == comparison.AGREED
     monkeypatch.setattr(comparison.product, "exact_answer", lambda claim: answer)
-    monkeypatch.setattr(comparison.product, "float_sides", lambda claim: floats)
+    monkeypatch.setattr(comparison.product, "float_sides", lambda claim, merged: floats)
     assert comparison.compare(fields).kind == comparison.DISAGREED

@@ -10,10 +10,11 @@ from flint import ctx
 from boundcheck.kernel import reals
 from boundcheck.kernel.arithmetic import EXACT
 from boundcheck.kernel.bounds import TermwiseBounds
-from boundcheck.kernel.classes import CLASSES, Triple, slacks
+from boundcheck.kernel.classes import CLASSES, Triple
 from boundcheck.kernel.losses import build_domain, build_loss
 from boundcheck.kernel.terms import term_fault
 from boundcheck.solvers.interpolation import conditions, interpolant
+from tests.kernel.inequalities import slacks
 from tests.kernel.prox_problems import ProxProblem, region, to_floats
 
 CONSTANTS = {

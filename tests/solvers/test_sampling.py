@@ -187,3 +187,34 @@ def test_an_inner_expectation_counts_with_its_whole_interval(text, has_ends):
         found = sampled(claim, seed, levels=1).lhs
         assert covers(found, exact)
         assert not has_ends or all(abs(end) < 100 for end in ends(found))
+
+
+TERMS = [{"kind": "absolute", "b": b} for b in range(4)]
+OBJECTS = {
+    "gs": ({"type": "function", "is": ["convex"], "length": [2, 2]}, [TERMS[:2], TERMS[2:]]),
+    "As": (
+        {"type": "operator", "is": ["monotone"], "length": 2},
+        [{"matrix": [[2]], "gradient": TERMS[1], "factor": 3}, {"points": [[0], [1]], "values": [[1], [4]]}],
+    ),
+    "Cs": ({"type": "set", "length": 2}, [{"hull": [[2], [3]]}, {"hull": [[-1], ["1/2"]]}]),
+}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sum(E(g(w)) for g in gs[1])",
+        "sum(E(prox(g + ridge(1) - gs[1][0], w + 2, 1)[0]) for g in gs[1][:1])",
+        "sum(E(g(w)) for g in [ridge(2) + linear(3) + 1, 2 * f])",
+        "sum(E(A(w)[0]) for A in As)",
+        "sum(E(project(w, onto=C)[0]) for C in Cs)",
+    ],
+)
+def test_a_loop_around_a_sampled_form_may_go_over_functions_operators_or_sets(text):
+    used = {name: each for name, each in OBJECTS.items() if f" {name}" in text}
+    example = {"f": Z[0], "eta": [1], **{name: value for name, (_, value) in used.items()}}
+    fields = {"vars": {name: declared for name, (declared, _) in used.items()}, "algorithm": {"step": [COIN]}}
+    claim = Claim(f"{text} <= inf", example=[example], setting="function", **fields)
+    exact, _ = ends(judged(claim, claim.examples[0]).lhs)
+    low, high = ends(sampled(claim, levels=1).lhs)
+    assert low <= exact <= high < low + 1

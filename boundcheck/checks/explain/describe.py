@@ -91,7 +91,20 @@ def _shape(term: Term) -> str:
     planes = [_affine(a, b) for a, b in zip(term.a, term.b, strict=True)]
     if term.exponent:
         return f"abs({planes[0]})^({number_text(term.exponent)}) / ({number_text(term.exponent)})"
-    return KINDS[term.kind].text(term, planes, number_text)
+    u, formula = ", ".join(planes), KINDS[term.kind].formula
+    if term.concavity:
+        bend = f"{number_text(term.concavity / 2)} * norm(w)^2"
+        u = f"max({u}) - {bend}" if len(planes) > 1 else f"{u} - {bend}"
+        u = f"limit_slope({u}; {number_text(term.limit)})" if term.limit else u
+        formula = "({u})" if term.floor is None else formula
+    if term.floor is not None:
+        u += f", {number_text(term.floor)}"
+    if term.smoothing:
+        formula = f"env({u if formula == '({u})' else formula}; {number_text(term.smoothing)})"
+    if u.isidentifier():
+        formula = formula.replace("({u})^", "{u}^").replace("-({u})", "-{u}")
+    knots, slopes = (", ".join(map(number_text, numbers)) for numbers in (term.knots, term.slopes))
+    return formula.format(u=u, knots=knots, slopes=slopes)
 
 
 def loss_text(loss: Terms) -> str:

@@ -19,8 +19,10 @@ MOST_STEPS, MOST_DIMENSIONS = 12, 4
 
 
 def _loss_text(function: Exact) -> str:
-    parts = sorted(cast(Mixture, function).parts, key=lambda part: part[0].index or 0)
-    return " + ".join(f"{number_text(share)} Z[{member.index}]".removeprefix("1 ") for member, share in parts)
+    parts = sorted(cast(Mixture, function).parts, key=lambda part: part[0].place)
+    return " + ".join(
+        f"{number_text(share)} Z{list(member.place)}".removeprefix("1 ") for member, share in parts
+    )
 
 
 def draws_table(formulation: Formulation, evaluator: Evaluator) -> Table | None:

@@ -17,7 +17,7 @@ from boundcheck.kernel.expressions import Apply, Argmin, Op, Prox
 from boundcheck.kernel.kinds import KINDS, MAX_AFFINE, POWER, SPLINE, Power
 from boundcheck.kernel.losses import Domain, Loss, LossTerm, ProfileTerm, ShapedTerm, build_loss, make_term
 from boundcheck.kernel.problem import Problem
-from boundcheck.kernel.regularity import gradient_spread, mean_loss
+from boundcheck.kernel.regularity import gradient_spread
 from boundcheck.kernel.sorts import Case, Function, Risk, Root, Scalar, Value
 from boundcheck.kernel.terms import Term, Terms
 from boundcheck.search.codecs import planes, risks
@@ -43,6 +43,7 @@ from boundcheck.search.genes import POSITION, Gene, Quantity, positive
 from boundcheck.search.solving import narrowed
 from boundcheck.solvers.arrays import FLOATS, PATH_AXIS, Array
 from boundcheck.solvers.floats import LossRows, gathered
+from boundcheck.solvers.losses import mean_loss, record_of, scaled
 
 MOST_TERMS = 3
 _PIECES = {SPLINE: (2, 3, 4, 6), MAX_AFFINE: (2, 3, 4)}
@@ -277,7 +278,7 @@ class LossesCodec(Codec):
             decoding.misses.append(
                 ops.divide(values[name], best) if word.is_lower_bound else ops.divide(best, values[name])
             )
-        losses = losses if factor is None else [loss.scaled(factor) for loss in losses]
+        losses = losses if factor is None else [scaled(loss, factor) for loss in losses]
         values[self.name] = losses if self._length else losses[0]
 
     def _is_unusual(self, term: LossTerm[N, P]) -> bool:
@@ -305,7 +306,7 @@ class LossesCodec(Codec):
             TermwiseBounds(loss, None).greatest_curvature - loss.ridge,
         )
         share = ops.where(ops.equal(bend, 0), 1, ops.minimum(ops.divide(high - ridge, bend), 1))
-        return replace(loss.scaled(ops.maximum(ops.down(share), 0)), ridge=ridge)
+        return replace(scaled(loss, ops.maximum(ops.down(share), 0)), ridge=ridge)
 
     def _factor(
         self, tightest: Mapping[str, N], limits: Mapping[str, tuple[Any, Any]], ops: Arithmetic[N, P]
@@ -363,7 +364,7 @@ class LossesCodec(Codec):
     def record(self, decoding: Decoding) -> Value:
         return cast(
             Value,
-            self._value([cast(Any, loss).record() for loss in self._losses(decoding.values[self.name])]),
+            self._value([record_of(cast(Any, loss)) for loss in self._losses(decoding.values[self.name])]),
         )
 
     def sketch(self, case: Case) -> Sketch:

@@ -28,6 +28,7 @@ from boundcheck.search.codecs.base import (
 )
 from boundcheck.search.genes import POSITION, Gene, Quantity
 from boundcheck.solvers.arrays import FLOATS, Array, number
+from boundcheck.solvers.losses import record_of
 from boundcheck.solvers.maps import stacked_matrix
 
 _UNSET: Any = math.nan
@@ -194,7 +195,7 @@ def _bent(sketch: Any, low: Any, high: Any, ops: Any) -> Any:
     if ops is FLOATS:
         return (AffineMap.of(rows, sketch.offset, ops), number(1)), (loss, factor)
     *matrix, offset = (tuple(map(ops.fraction, row)) for row in (*rows, sketch.offset))
-    return MatrixOperator(tuple(matrix), offset, loss.record(), ops.fraction(factor))
+    return MatrixOperator(tuple(matrix), offset, record_of(loss), ops.fraction(factor))
 
 
 def _nearest(matrix: Array, limits: Mapping[str, Array]) -> Array:

@@ -10,8 +10,8 @@ from boundcheck.kernel.arithmetic import Arithmetic, N, P
 from boundcheck.kernel.bounds import TermwiseBounds
 from boundcheck.kernel.classes import CONVEX_WORDS
 from boundcheck.kernel.losses import Domain, Loss, ProfileTerm
-from boundcheck.kernel.regularity import mean_loss
 from boundcheck.solvers.arrays import FLOATS
+from boundcheck.solvers.losses import mean_loss
 
 _LEAST_STRENGTH = Fraction(1, 16)
 

@@ -60,7 +60,7 @@ def symbolic_unknown(
         case sorts.Function() | sorts.Operator():
             constants = {word: as_form(earlier[each] if each else ONE) for word, each in sort.classes.items()}
             table = (Tabled if isinstance(sort, sorts.Function) else TabledOperator)(model, name, constants)
-            return Mixture(((Member(name, None, cast(Any, table)), ONE),))
+            return Mixture(((Member(name, (), cast(Any, table)), ONE),))
     raise NoReadingError(f"`{name}`")
 
 

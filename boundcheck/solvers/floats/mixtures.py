@@ -22,16 +22,16 @@ _ROUNDING = 1e-12
 
 
 @cache
-def _basis(which: int, dimension: int) -> FloatLoss:
+def basis(which: int, dimension: int) -> FloatLoss:
     return build_loss(basis_terms(which, dimension), FLOATS)
 
 
 def fixed(which: int, factor: Numeric, dimension: int) -> FloatMixture:
-    return FloatMixture(((_basis(which, dimension), lift(factor)),))
+    return FloatMixture(((basis(which, dimension), lift(factor)),))
 
 
 def linear(a: Array) -> FloatMixture:
-    return FloatMixture([(_basis(axis, len(a)), each) for axis, each in enumerate(a)])
+    return FloatMixture([(basis(axis, len(a)), each) for axis, each in enumerate(a)])
 
 
 def combined(space: Workspace, *weighted: tuple[FloatMixture, Numeric]) -> FloatMixture:

@@ -10,6 +10,7 @@ from boundcheck.kernel.losses import Domain, build_loss
 from boundcheck.kernel.prox import Guesser, Question, free_guesses
 from boundcheck.kernel.prox.program import Rationals
 from boundcheck.solvers.arrays import FLOATS, Array, number
+from boundcheck.solvers.losses import record_of
 from boundcheck.solvers.prox import floats
 
 _MOST_ASKED_OF_CVXPY = 16
@@ -44,7 +45,7 @@ def _by_cvxpy(question: Question) -> Array:
 
 
 def _by_numpy(question: Question) -> Array:
-    losses = [build_loss(loss.record(), FLOATS) for loss, _ in question.mixture]
+    losses = [build_loss(record_of(loss), FLOATS) for loss, _ in question.mixture]
     weights, sphere = [_float(weight) for _, weight in question.mixture], question.sphere
     domain = Domain(_floats(sphere.center), _float(sphere.radius), FLOATS) if sphere else None
     with np.errstate(all="ignore"):

@@ -39,6 +39,8 @@ class Construction:
     """Whether a climb must leave the losses as they are, or it would slide to a case that ties."""
     is_stretched: bool = True
     """Whether the best case of one rung can be stretched to the next. Otherwise its recipe is built anew."""
+    variants: Callable[[Space, Recipe], Sequence[Recipe]] = lambda space, recipe: [recipe]
+    """What to build anew from the best recipe of the rung below."""
 
 
 def term(kind: str, a: Any, b: float = 0.0) -> Term:
@@ -99,6 +101,13 @@ def _can_overfit(space: Space) -> bool:
     )
 
 
+def _can_turn_gradients(space: Space) -> bool:
+    problem = space.problem
+    reads_gradients = Prox in problem.forms or any(operands(part, Op.GRADIENT) for part in problem.parts)
+    is_learning = _has_a_table(space) and Independent in problem.forms and space.sizes["dimension"].limit > 8
+    return reads_gradients and is_learning and "huber" in kinds_of(space)
+
+
 def with_losses(space: Space, losses: Sequence[tuple[Term, ...]], counts: tuple[float | None, ...]) -> Draft:
     """A claim of one loss takes the last. In a pair, the first two losses are those that differ."""
     assert space.losses is not None
@@ -144,19 +153,28 @@ def _two_points(space: Space, recipe: Recipe, examples: int) -> Draft:
     return space.resized(with_losses(space, losses, ()), examples=examples)
 
 
+def _with_learner(space: Space, draft: Draft, outputs: Sequence[Sequence[float]]) -> Draft:
+    """Given a sample of only loss i, it returns `outputs[i]`. Given any other, it mixes them by share."""
+    first, *others = outputs
+    pulls = {(k,): ([x - y for x, y in zip(far, first, strict=True)],) for k, far in enumerate(others)}
+    tables = (codec.name for codec in space.codecs.values() if isinstance(codec, OutputsCodec))
+    return {**draft, **{name: {None: (tuple(first),), **pulls} for name in tables}}
+
+
 def _exchangeable(space: Space, recipe: Recipe, count: int) -> Draft:
     (kind, center), examples = recipe
     losses = [(term(kind, _axis(index, count), center),) for index in range(count)]
-    draft = dict(space.resized(with_losses(space, losses, (1,) * count), examples=examples))
-    for codec in space.codecs.values():
-        if isinstance(codec, OutputsCodec):
-            # Along the axis of each loss it goes as far as that loss's share of the sample: it memorises.
-            first, *others = (_axis(index, count, 8.0) for index in range(count))
-            pulls = {
-                (k,): ([x - y for x, y in zip(far, first, strict=True)],) for k, far in enumerate(others)
-            }
-            draft[codec.name] = {None: (first,), **pulls}
-    return draft
+    draft = space.resized(with_losses(space, losses, (1,) * count), examples=examples)
+    return _with_learner(space, draft, [_axis(index, count, 8.0) for index in range(count)])
+
+
+def _nearly_parallel(space: Space, recipe: Recipe, count: int) -> Draft:
+    """All slope along the first axis. A far move along its own axis puts each on either side of its bend."""
+    (examples,), axes = recipe, [_axis(index, count) for index in range(count)]
+    losses = [(term("huber", (1, *(each / 16 for each in axis))),) for axis in axes]
+    draft = space.resized(with_losses(space, losses, (1,) * count), examples=examples)
+    outputs = [(0.0, *(256 - 512 * examples * each for each in axis)) for axis in axes]
+    return _with_learner(space, draft, outputs)
 
 
 def _orthogonal_planes(space: Space, recipe: Recipe, steps: int) -> Draft:
@@ -219,6 +237,18 @@ CONSTRUCTIONS = (
         ),
         _exchangeable,
         lambda space: 0.6 * _has_a_table(space),
+        is_stretched=False,
+        variants=lambda space, recipe: [recipe, *[(recipe[0], 8)] * _has_a_table(space)],
+    ),
+    Construction(
+        "nearly parallel losses",
+        "A learner that has seen an example can turn that example's whole gradient around.",
+        "losses",
+        range(8, 17),
+        _can_turn_gradients,
+        lambda pick, space: (pick((2, 3)),),
+        _nearly_parallel,
+        lambda space: 0.6,
         is_stretched=False,
     ),
     Construction(

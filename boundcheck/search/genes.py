@@ -101,6 +101,9 @@ class Layout:
         blocks = ([row for row in range(block.start, block.stop) if row in kept] for block in self.blocks)
         return Layout([(self._roles[own[0]][0], [self.genes[row] for row in own]) for own in blocks if own])
 
+    def is_like(self, other: "Layout") -> bool:
+        return self._roles == other._roles
+
     def measuring(self, *quantities: Quantity) -> Array:
         return np.array([gene.quantity in quantities for gene in self.genes], dtype=bool)
 

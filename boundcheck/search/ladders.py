@@ -10,6 +10,7 @@ from boundcheck.search.constructions import CONSTRUCTIONS
 from boundcheck.search.formulas import operands
 from boundcheck.search.lines import Bending, Constructing, Counting, Line, Stretching
 from boundcheck.search.progress import Progress
+from boundcheck.search.rungs import is_rising
 from boundcheck.search.space import Space
 
 BENDS = "bends"
@@ -39,8 +40,9 @@ def review(progress: Progress) -> Iterator[Climb]:
 
 def _down_again(progress: Progress, of: str) -> Iterator[Climb]:
     """A ratio may seem to rise only because the last rung has had more of the effort."""
-    if (ladder := progress.ladder(of)).is_rising and not (progress.effort.seconds and progress.spent >= 1):
-        below, last = ladder.rungs[-2:]
+    rungs = progress.ladder(of).rungs
+    if is_rising(rungs) and not (progress.effort.seconds and progress.spent >= 1):
+        below, last = rungs[-2:]
         line = Stretching(progress, last.candidate.form.space, of)
         yield from line.climbs_from(line.stretched(last.candidate, below.size), below.size)
 

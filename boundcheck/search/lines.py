@@ -4,7 +4,6 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 from hypothesis import strategies as st
@@ -18,16 +17,16 @@ from boundcheck.search.constructions import Construction, Recipe
 from boundcheck.search.forms import Candidate
 from boundcheck.search.genes import Quantity
 from boundcheck.search.progress import Progress
-from boundcheck.search.rungs import LEAST_EXPONENT, sizes_of, sizes_past
+from boundcheck.search.rungs import may_reach_the_bound, sizes_of, sizes_past
 from boundcheck.search.score import NO_RATIO, NO_VALUE
 from boundcheck.search.space import Space
-from boundcheck.search.swarm import swarm
+from boundcheck.search.swarm import scanned, swarm
 from boundcheck.solvers.arrays import Array
 from boundcheck.solvers.work import Price
 
 _SHARE, _SHARE_OF_A_LONG_RANGE = 0.08, 1.0
 _FAR_BEHIND, _FEW_OUTCOMES, _ROUNDS_OF_A_DEAR_SWARM = 1.0, 512, 3
-_ROUNDS, _RECIPES, _FIRST_RECIPES, _MOST_DOUBLINGS = 10, 12, 3, 10
+_ROUNDS, _RECIPES, _FIRST_RECIPES = 10, 12, 3
 
 
 class Line(ABC):
@@ -63,14 +62,8 @@ class Line(ABC):
 
     @property
     def may_reach_the_bound(self) -> bool:
-        """Whether the ratio passes 1 if it goes on rising, and slowing, as over the last rungs."""
-        rungs = [(math.log2(size), score) for size, score in self.scores.items()][-3:]
-        gains = [(high[1] - low[1]) / (high[0] - low[0]) for low, high in pairwise(rungs)]
-        if not gains or gains[-1] < LEAST_EXPONENT * math.log(2) or not self.best or self.best.form.sampled:
-            return False
-        slowing = min(1, gains[-1] / gains[0]) ** (1 / (rungs[-1][0] - rungs[-2][0])) if gains[0] > 0 else 1
-        doublings = min(_MOST_DOUBLINGS, math.ceil(math.log2(self.sizes[-1]) - rungs[-1][0]))
-        return bool(rungs[-1][1] + gains[-1] * (slowing ** np.arange(1, doublings + 1)).sum() > 0.01)
+        is_exact = self.best is not None and not self.best.form.sampled
+        return is_exact and may_reach_the_bound(self.scores, self.sizes[-1])
 
     def _starts(self, draft: Draft) -> Iterator[Candidate]:
         """Cases like the draft that keep its size, those that change it least first."""
@@ -83,10 +76,15 @@ class Line(ABC):
         if start.form.size(self.of) == size:
             yield start
 
-    def climbs_from(self, draft: Draft, size: int, is_fresh: bool = False) -> Iterator[Climb]:
+    def climbs_from(
+        self, draft: Draft, size: int, is_fresh: bool = False, like: Candidate | None = None
+    ) -> Iterator[Climb]:
+        """With tied genes, a smaller case that is built `like` this one has the same few, and lends them."""
         tools = self.progress.tools
         for start in self._starts(draft):
             snap = None
+            if like and start.form.layout.is_like(like.form.layout):
+                start = Candidate(start.form, like.genes)
             if self.of == "examples" and self.space.counts:
                 rows = start.form.layout.rows.get(self.space.counts.name, slice(0))
                 snap = partial(_with_total, rows, size - bool(self.space.counts.neighbour))
@@ -94,6 +92,10 @@ class Line(ABC):
             if self._holds_losses and self.space.losses:
                 rows = start.form.layout.rows[self.space.losses.name]
                 snap = partial(_with_rows, rows, start.genes[rows, None])
+            if is_fresh and self.of == "examples":
+                peak, score = scanned(tools, start)
+                if score > self.scores.get(size, NO_RATIO / 2):
+                    yield Climb(tools, peak, 1, snap=snap, rounds=_ROUNDS)
             swarmed = self._swarmed(start) if is_fresh and not self._holds_losses else None
             yield (climb := Climb(tools, swarmed or start, 1 if swarmed else 0.7, snap=snap, rounds=_ROUNDS))
             if climb.has_stepped or not start.form.is_merged:
@@ -216,11 +218,15 @@ class Constructing(Line):
                 yield from self.climbs_from(self.stretched(self.best, size), size)
             yield from self.climbs_from(construction.built(space, self._drawn(), size), size, is_fresh=True)
             return
-        tries = _FIRST_RECIPES if self.share > _SHARE else 1
-        recipes = [self._best_recipe] if self.best else {self._drawn(): None for _ in range(tries)}
-        for recipe in recipes:
+        tries, below = _FIRST_RECIPES if self.share > _SHARE else 1, self.best
+        recipes = (
+            construction.variants(space, self._best_recipe)
+            if below
+            else (self._drawn() for _ in range(tries))
+        )
+        for recipe in dict.fromkeys(recipes):
             before = self.scores.get(size, NO_VALUE)
-            yield from self.climbs_from(construction.built(space, recipe, size), size)
+            yield from self.climbs_from(construction.built(space, recipe, size), size, like=below)
             if self.scores.get(size, NO_VALUE) > before:
                 self._best_recipe = recipe
         # The next rung costs many times as much.

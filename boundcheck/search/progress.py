@@ -100,6 +100,8 @@ class Progress:
     """For each kind of size, the best case at each of its values."""
     climbed: defaultdict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
     """The values that a ladder has stopped at."""
+    solved_at: dict[int, float] = field(default_factory=dict)
+    """For each number of steps, the best ratio that a worst-case program gave."""
     score_at_the_ladders: float = math.inf
     fresh_climbs: int = 0
     is_blind: bool = False
@@ -154,7 +156,7 @@ class Progress:
         for of, size in sizes.items():
             known = self.best_at[of].get(size)
             if 0 < ratio < math.inf and not (known and known.ratio >= ratio):
-                self.best_at[of][size] = Rung(size, ratio, not candidate.form.sampled, candidate)
+                self.best_at[of][size] = Rung(size, ratio, not candidate.form.sampled, candidate=candidate)
 
     @property
     def free_sizes(self) -> list[str]:
@@ -163,9 +165,8 @@ class Progress:
         return [of for of in LADDERED if of in sizes and sizes[of].low < sizes[of].most]
 
     def ladder(self, of: str) -> Ladder:
-        codec, ranges = self.spaces[0].sizes[of], self.tools.scorer.tally.all_ranges(with_violations=True)
-        reached = ranges.get(of if of == "losses" else codec.name, (0, 0))[1]
-        return ladder_of(codec, self.best_at[of], int(reached), self.climbed[of] | {*sizes_of(codec)})
+        codec, solved = self.spaces[0].sizes[of], self.solved_at if of == "steps" else {}
+        return ladder_of(codec, self.best_at[of], self.climbed[of] | {*sizes_of(codec)}, solved)
 
     def judge_genes(self, candidate: Candidate, levels: int = LEVELS) -> Trial | None:
         trial = self.tools.examiner.trial(candidate, levels)

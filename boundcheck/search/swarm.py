@@ -8,6 +8,7 @@ import numpy as np
 
 from boundcheck.search import variations
 from boundcheck.search.forms import Candidate
+from boundcheck.search.genes import Quantity
 from boundcheck.search.score import NO_VALUE
 from boundcheck.search.scorer import batch_size
 from boundcheck.search.tools import Tools
@@ -16,6 +17,7 @@ from boundcheck.solvers.arrays import Array
 _TRIES, _ROUNDS, _WIDTH = 6, 14, 5
 """Each member's tries a round, the rounds, and the size of a batch over that of a climb's."""
 _TIE = 0.02
+_POINTS_OF_A_SCAN, _MOST_SCANNED = 24, 3
 
 
 def swarm(
@@ -56,3 +58,23 @@ def swarm(
         scores = np.where(better, merit[winners], scores)
         scores = np.where(scores > -3 * _TIE, NO_VALUE, scores)
     return best
+
+
+def scanned(tools: Tools, start: Candidate) -> tuple[Candidate, float]:
+    """The best case, and its score, on an even grid over each variable's range in turn.
+
+    Only a peak inside the range counts, since a ratio that levels off toward an end draws every climb there.
+    """
+    form, layout, score = start.form, start.form.layout, NO_VALUE
+    for row in np.flatnonzero(layout.ranged & layout.measuring(Quantity.VARIABLE))[:_MOST_SCANNED]:
+        batch = np.repeat(start.genes[:, None], _POINTS_OF_A_SCAN, axis=1)
+        spaced = np.geomspace if layout.log[row] else np.linspace
+        batch[row] = spaced(layout.low[row], layout.high[row], _POINTS_OF_A_SCAN)
+        if latest := tools.scorer.round(form, batch := layout.tidy(batch)):
+            before, inner, after = (
+                latest.scores.score[shift:][: _POINTS_OF_A_SCAN - 2] for shift in range(3)
+            )
+            peaks = np.where((inner > before) & (inner >= after), inner, NO_VALUE)
+            if peaks.max() > score:
+                start, score = Candidate(form, batch[:, 1 + peaks.argmax()].copy()), float(peaks.max())
+    return start, score

@@ -11,12 +11,11 @@ from boundcheck.checks.check import effort_of, run_check
 from boundcheck.checks.growth import rate_summary
 from boundcheck.report.wording import probe_findings
 from boundcheck.results import Growth, Probe
-from boundcheck.search.rungs import Ladder, Rung, is_rising
+from boundcheck.search.rungs import Ladder, RatioAt
 
 
 def ladder(ratios):
-    rungs = tuple(Rung(2**index, ratio, True, None) for index, ratio in enumerate(ratios))
-    return Ladder("T", "steps", rungs, is_rising(rungs), None)
+    return Ladder("T", "steps", tuple(RatioAt(2**index, ratio) for index, ratio in enumerate(ratios)))
 
 
 def drift(bound, steps):

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 import boundcheck
-from boundcheck.checks.check import spaces_of
+from boundcheck.checks.check import run_check, spaces_of
 from boundcheck.search.constructions import CONSTRUCTIONS
 from boundcheck.search.engine import Search
 from boundcheck.search.progress import Effort
+from boundcheck.search.rungs import is_rising
 from boundcheck.search.tools import tools_for
 
 DESCENT = {"setting": "function", "losses": ["lipschitz"], "algorithm": "gd"}
@@ -30,7 +31,7 @@ def test_each_rung_has_the_ratio_that_a_slope_attains():
     assert {rung.size: rung.ratio for rung in steps.rungs} == pytest.approx(
         {size: size / 64 for size in (1, 2, 4, 8, 16, 32)}, rel=0.01
     )
-    assert (steps.is_rising, steps.uncovered, found.refutation) == (True, None, None)
+    assert (is_rising(steps.rungs), found.refutation) == (True, None)
 
 
 def test_a_rising_ratio_is_followed_past_an_unlisted_limit():
@@ -39,7 +40,7 @@ def test_a_rising_ratio_is_followed_past_an_unlisted_limit():
 
 def test_a_level_ratio_gets_one_rung_past_an_unlisted_limit():
     steps = ladder(searched("norm(w) <= 2 * G * sum(eta)", **DESCENT), "T")
-    assert (steps.rungs[-1].size, steps.is_rising) == (16, False)
+    assert (steps.rungs[-1].size, is_rising(steps.rungs)) == (16, False)
 
 
 @pytest.mark.parametrize("most", [64, 200, 2000])
@@ -50,7 +51,8 @@ def test_a_wider_range_finds_what_a_narrower_one_does(most):
 
 def test_the_end_of_a_range_that_no_case_reaches_is_reported():
     fields = {**DESCENT, "assume": ["2^T <= 256"], "vars": {"T": {"min": 1, "max": 12}}}
-    assert ladder(searched("norm(w) <= 2 * G * sum(eta)", **fields), "T").uncovered == (9, 12)
+    claim = boundcheck.Claim("norm(w) <= 2 * G * sum(eta)", **fields)
+    assert "T reached 8 of the 12 in its range" in run_check(claim, 0, EFFORT).reason
 
 
 def test_one_ladder_can_be_asked_for():

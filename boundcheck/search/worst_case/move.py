@@ -15,6 +15,7 @@ from boundcheck.search.climb import Climb
 from boundcheck.search.examiner import Trial
 from boundcheck.search.landing import landed
 from boundcheck.search.progress import Progress
+from boundcheck.search.rungs import may_reach_the_bound
 from boundcheck.search.space import Space
 from boundcheck.search.worst_case import outlines, witness
 from boundcheck.search.worst_case.optimum import Optimum, most_vectors, price_of, worst
@@ -112,6 +113,7 @@ class WorstCaseSearch:
             if self._is_over or self._meter.spent > self._limit - self._work / 2:
                 break
         self._climb(plainest)
+        self._lengthen()
         if self._progress.is_refuted:
             return
         best = self.best
@@ -153,6 +155,18 @@ class WorstCaseSearch:
                 if not any(self._try(option) for option in options if not self._is_over):
                     break
 
+    def _lengthen(self) -> None:
+        """Doubles the run, past the share of work and an unlisted limit, while that may break the bound."""
+        progress, codec = self._progress, self._space.sizes.get("steps")
+        while codec and self.best and not (progress.effort.seconds and progress.spent >= 1):
+            outline, top = self.best.outline, min(codec.limit, MOST_VECTORS)
+            scores = {steps: math.log(ratio) for steps, ratio in progress.solved_at.items()}
+            longer = replace(outline, steps=min(2 * outline.steps, top))
+            # A program that was too dear for the share is worth its price now.
+            self._seen.discard(longer)
+            if not (may_reach_the_bound(scores, top) and self._try(longer, is_asked_for=True)):
+                return
+
     def _try(self, outline: Outline, is_asked_for: bool = False, keeps_ties: bool = False) -> bool:
         """Whether it is the new best."""
         if outline in self._seen or self._progress.is_refuted:
@@ -165,6 +179,9 @@ class WorstCaseSearch:
             return False
         except _FAILURES:
             return False
+        if found and not found.optimum.by_excess and 0 < found.value < math.inf:
+            solved_at = self._progress.solved_at
+            solved_at[outline.steps] = max(found.value, solved_at.get(outline.steps, 0))
         best = self.best
         needed = -_TIE if keeps_ties else _TIE * abs(best.merit if best else 0)
         if not found or (best and found.merit < best.merit + needed):

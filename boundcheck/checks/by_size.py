@@ -34,7 +34,10 @@ def _rows(ladders: Sequence[Ladder]) -> dict[str, Sequence[RatioAt]]:
 def size_remarks(ladders: Sequence[Ladder], listed: set[str]) -> Iterator[str]:
     for ladder in (each for each in ladders if len(each.rungs) > 1):
         name, last, solved = ladder.name, ladder.rungs[-1], _solved(ladder)
-        if keeps_rising(solved):
+        if over := [each for each in solved if each.ratio > _OUTDONE]:
+            ratio, size = over[0].ratio, over[0].size
+            yield f"a worst-case program gave {ratio:.3g} at {name} = {size:,}, which no case confirmed"
+        elif keeps_rising(solved):
             yield f"the worst case is still rising at {name} = {solved[-1].size:,}, the last size solved"
         elif keeps_rising(ladder.rungs):
             yield f"the ratio is still rising at {name} = {last.size:,}, the last size tried"

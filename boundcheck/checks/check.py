@@ -170,7 +170,7 @@ def _search(spaces: Sequence[Space], tools: Tools, effort: Effort, evidence: Cas
         evidence.others += [plainer.finding] if plainer else []
     if holding and not refutation:
         closest = max([*evidence.having("holds"), *(each.finding for each in holding)], key=closeness)
-        evidence.terms = term_uses(evidence.claim, spaces, closest, tools, effort)
+        evidence.terms = term_uses(evidence.claim, spaces, closest, evidence.examples, tools, effort)
         for trial in filter(None, (use.breach for use in evidence.terms)):
             refutation = refutation or (trial if trial.status == "refuted" else None)
     if refutation and refutation in found.solved_for:

@@ -44,7 +44,12 @@ class TermUse:
 
 
 def term_uses(
-    claim: Claim, spaces: Sequence[Space], closest: Finding, tools: Tools, effort: Effort
+    claim: Claim,
+    spaces: Sequence[Space],
+    closest: Finding,
+    examples: Sequence[Finding],
+    tools: Tools,
+    effort: Effort,
 ) -> list[TermUse]:
     """Short searches for each term. Empty if the bound is no sum, or only samples speak of it."""
     if closest.sampled or not ((closest.ratio or 0) > 0 and (terms := summands(claim))):
@@ -72,11 +77,14 @@ def term_uses(
                 return found if any(use.breach for use in found) else []
             best, breach = here, None
             if _needed(here) < _ALL_OF_IT:
+                cases = (each.case for each in examples if not each.sampled and each is not closest)
+                known = (examiner.finding(term.isolated.problem_of(case), case) for case in cases)
+                best = max([here, *known], key=_needed)
                 starts = [
                     *searched(term.favoured, 0.6 / slack, ())[:1],
-                    *[here] * (_needed(here) > _NEGLIGIBLE),
+                    *[best] * (_needed(best) > _NEGLIGIBLE),
                 ]
-                best = max([here, *searched(term.isolated, 0.4 / slack, starts)], key=_needed)
+                best = max([best, *searched(term.isolated, 0.4 / slack, starts)], key=_needed)
             if best.status == "refuted":
                 space = next(space for space in spaces if space.owns(best.case))
                 breach = Trial(space, examiner.finding(space.problem, best.case))

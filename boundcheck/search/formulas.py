@@ -11,9 +11,14 @@ from boundcheck.kernel.expressions import (
     Basic,
     Constant,
     Coordinatewise,
+    Counts,
+    Drawn,
+    Examples,
     Expectation,
     Expr,
     External,
+    Given,
+    Hit,
     Logic,
     Loop,
     Measure,
@@ -52,6 +57,23 @@ def apply(op: Op, *operands: Expr) -> Expr:
 def operands(expr: Expr, *ops: Op) -> tuple[Expr, ...]:
     """Empty unless it is one of these operations."""
     return expr.operands if isinstance(expr, Apply) and expr.op in ops else ()
+
+
+def reads_the_order(problem: Problem) -> bool:
+    """Whether listing a given dataset's losses in another order could change the value of a formula."""
+    listings = {part.losses for part in problem.parts if isinstance(part, Given)}
+
+    def is_listed(sequence: Expr) -> bool:
+        if isinstance(sequence, Loop):
+            return is_listed(sequence.over)
+        return sequence in listings or isinstance(sequence, Counts)
+
+    return any(
+        (isinstance(part, Examples) and part.in_order)
+        or (isinstance(part, Drawn | Hit) and part.schedule.sampling == "cyclic")
+        or any(map(is_listed, operands(part, Op.INDEX, Op.SLICE)[:1]))
+        for part in problem.parts
+    )
 
 
 def constant(expr: Expr) -> Fraction | None:

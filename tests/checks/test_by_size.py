@@ -1,6 +1,7 @@
 """What a result and the probe make of the ratios at each size."""
 
 import math
+from dataclasses import replace
 
 import pytest
 
@@ -80,3 +81,40 @@ def test_a_ratio_that_rises_is_never_listed_as_level():
     growth = Growth("n", "grows", (1, 10, 100), (0.26, 0.33, 0.35), 0.11, False)
     lines = dict(probe_findings(Probe("", None, (), (growth,), "")))
     assert lines == {"Rises, not steadily": "the ratio from 0.26 to 0.35 as n grows"}
+
+
+def last_iterate(constant):
+    claim = boundcheck.Claim(
+        f"f(w) - f(u) <= {constant} * G * norm(u) / sqrt(T + 1)",
+        setting="function",
+        losses=["convex", "lipschitz"],
+        algorithm="gd",
+        step_size="1 / (G * sqrt(T + 1))",
+        assume=["norm(u) == 1"],
+        vars={"u": "point"},
+    )
+    return run_check(claim, 0, effort_of("normal", None))
+
+
+def test_a_rising_worst_case_is_solved_past_an_unlisted_limit():
+    """With s[1] = 1 and s[k + 1] = s[k] + 1 / s[k], the constant needed is about s[T + 1]^2 / 2 - T + 1/4."""
+    result = last_iterate(1.75)
+    assert (result.verdict, result.counterexample.case["T"] > 8) == ("refuted", True)
+
+
+def test_a_worst_case_that_outgrows_the_climbs_is_in_the_table_and_in_a_remark():
+    result = last_iterate(4)
+    solved = next(each for each in result.explanation.plots[0].series if each.label == "T, solved")
+    squares = [1.0]
+    for _ in range(int(solved.x[-1])):
+        squares.append(squares[-1] + 2 + 1 / squares[-1])
+    steps = len(squares) - 1
+    assert solved.y[-1] == pytest.approx(
+        (squares[-1] / 2 - steps + (steps + 1) / squares[-1] / 2) / 4, rel=2e-3
+    )
+    assert f"the worst case is still rising at T = {steps}" in result.reason
+
+
+def test_an_optimum_beyond_the_bound_that_no_case_confirms_is_named():
+    steps = replace(ladder([0.1, 0.2]), solved=(RatioAt(2, 0.5), RatioAt(4, 1.07)))
+    assert "gave 1.07 at T = 4" in next(size_remarks([steps], set()))

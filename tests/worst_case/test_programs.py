@@ -11,6 +11,7 @@ from boundcheck.checks.check import spaces_of
 from boundcheck.search.progress import Effort, Progress
 from boundcheck.search.tools import tools_for
 from boundcheck.search.worst_case.move import WorstCaseSearch
+from boundcheck.search.worst_case.outlines import plainest
 from boundcheck.solvers import conic
 
 
@@ -29,7 +30,7 @@ def searched(claim):
     progress = Progress(spaces, tools_for(0), Effort(10**6))
     search = WorstCaseSearch(progress, spaces[0], 400_000)
     with np.errstate(all="ignore"):
-        starts = list(search.run())
+        starts = list(search.run(plainest(spaces[0])))
     return progress, search.best, starts
 
 

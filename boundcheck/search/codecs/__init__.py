@@ -6,7 +6,14 @@ from typing import assert_never, cast
 from boundcheck.kernel import sorts
 from boundcheck.kernel.terms import Terms
 from boundcheck.search.codecs.base import Codec, Freedom
-from boundcheck.search.codecs.data import LawCodec, MultisetCodec, NeighbourCodec, OutputsCodec, TotalCodec
+from boundcheck.search.codecs.data import (
+    LawCodec,
+    MultisetCodec,
+    NeighbourCodec,
+    OutputsCodec,
+    PlacedNeighbourCodec,
+    TotalCodec,
+)
 from boundcheck.search.codecs.laws import LawsCodec
 from boundcheck.search.codecs.losses import ConstantCodec, LossesCodec, PinnedLossesCodec
 from boundcheck.search.codecs.numbers import BallCodec, ParameterCodec, PointCodec, ScalarCodec
@@ -20,6 +27,7 @@ from boundcheck.search.codecs.sequences import (
 )
 from boundcheck.search.codecs.sets import SetCodec
 from boundcheck.search.codecs.sizes import LabelCodec, SizeCodec
+from boundcheck.search.formulas import reads_the_order
 
 
 def codecs_of(freedom: Freedom) -> dict[str, Codec]:
@@ -103,7 +111,11 @@ def _codec(name: str, sort: sorts.Sort, freedom: Freedom, earlier: Mapping[str, 
             return LawCodec(name, sort, pinned)
         case sorts.Multiset() if sort.neighbour_of:
             given = (each.favourites for each in earlier.values() if isinstance(each, PinnedLossesCodec))
-            return NeighbourCodec(name, sort, next(given, []))
+            favourites = next(given, [])
+            is_placed = not (favourites or freedom.pinned.get(sort.neighbour_of)) and reads_the_order(
+                freedom.problem
+            )
+            return (PlacedNeighbourCodec if is_placed else NeighbourCodec)(name, sort, favourites)
         case sorts.Multiset():
             neighbour = next((other for other, each in multisets.items() if each.neighbour_of == name), None)
             total = cast(SizeCodec, earlier[sort.total])

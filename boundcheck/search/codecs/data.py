@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import permutations
 from typing import Any, cast
 
 import numpy as np
@@ -23,6 +24,7 @@ from boundcheck.search.codecs.base import (
     entries_at,
     fractions,
     with_number,
+    without,
 )
 from boundcheck.search.codecs.numbers import inside, whole
 from boundcheck.search.codecs.sizes import SizeCodec
@@ -33,7 +35,7 @@ from boundcheck.solvers.floats import compositions, number_of_datasets
 
 _WEIGHT = Gene(Quantity.WEIGHT, (1, 1, 1, 1, 1, 2, 3, 0.25, 16, 1 / 64, 1, 0), low=0)
 _PULL = replace(POSITION, quantity=Quantity.WIDTH)
-_MOST_TABLE_ROWS = 6
+_MOST_TABLE_ROWS, _MOST_PLACES = 6, 4
 
 
 def _column(numbers: Sequence[Any]) -> Array:
@@ -76,6 +78,14 @@ class LawCodec(Codec):
             # The others keep their proportions, so that the total stays 1.
             others = tuple(each * (1 - number) / (1 - old) for each in chances)
             yield {**case, self.name: with_number(others, path, number)}
+
+
+@dataclass(frozen=True)
+class Swap:
+    """The places, in the list of losses, of the one that a neighbour loses and of the one that it gains."""
+
+    removed: int = 0
+    added: int = 1
 
 
 class MultisetCodec(Codec):
@@ -121,7 +131,9 @@ class MultisetCodec(Codec):
             for index, count in reversed([*zip(shared, wanted, strict=False)]):
                 counts[index] = np.minimum(count, self._most - counts.sum(axis=0))
             counts[[*shared][:1]] += np.maximum(self._least - counts.sum(axis=0), 0)
-            counts[0] += bool(self.neighbour)
+            if self.neighbour:
+                swap = decoding.sketches[self.neighbour]
+                counts[swap.removed if isinstance(swap, Swap) else 0] += 1
         decoding.values |= {self.name: counts, self._sort.total: counts.sum(axis=0).astype(float)}
 
     def record(self, decoding: Decoding) -> Value:
@@ -169,7 +181,7 @@ class MultisetCodec(Codec):
 
 
 class NeighbourCodec(Codec):
-    """One example of the first loss becomes one of the second, since the order of the losses is free.
+    """One example of the first loss becomes one of the second, where the order of the losses is free.
 
     Where the losses are pinned, two genes choose among them, beginning with the `favourites`.
     """
@@ -182,9 +194,12 @@ class NeighbourCodec(Codec):
     def walk(self, draft: Draft, take: Take) -> Sketch:
         return take(self._genes, draft[self.name] or ()) if self._genes else None
 
+    def _places(self, sketch: Sketch) -> Sequence[Any]:
+        return (0, 1) if sketch is None else cast(Sequence[Any], sketch)
+
     def decode(self, decoding: Decoding) -> None:
-        counts, chosen = decoding.values[self._first], decoding.sketches[self.name]
-        removed, added = _column((0, 1) if chosen is None else chosen)
+        counts = decoding.values[self._first]
+        removed, added = _column(self._places(decoding.sketches[self.name]))
         added, indices = (
             np.where(added == removed, (added + 1) % len(counts), added),
             _column(range(len(counts))),
@@ -206,6 +221,48 @@ class NeighbourCodec(Codec):
 
     def reindexed(self, value: Sketch, size: str, sources: Sources) -> Sketch:
         return entries_at(value, sources) if size == self._sort.length and value else value
+
+
+class PlacedNeighbourCodec(NeighbourCodec):
+    """For a claim that can tell where in the dataset the two differ. Its sketch is a `Swap`."""
+
+    def _swaps(self, draft: Draft) -> list[Swap]:
+        places = range(min(draft[self._sort.length], _MOST_PLACES))
+        return [Swap(*each) for each in permutations(places, 2)]
+
+    def drawn(self, pick: Picker, draft: Draft) -> Swap:
+        return pick(self._swaps(draft))
+
+    def legal(self, draft: Draft, is_known: bool) -> Swap:
+        swap = draft.get(self.name) or Swap()
+        return swap if max(swap.removed, swap.added) < draft[self._sort.length] else Swap()
+
+    def walk(self, draft: Draft, take: Take) -> Sketch:
+        return draft[self.name]
+
+    def _places(self, sketch: Sketch) -> Sequence[Any]:
+        return sketch.removed, sketch.added
+
+    def ordered(self, case: Case, reindex: Reindex) -> Case:
+        return case
+
+    def sketch(self, case: Case) -> Swap:
+        return Swap(*map(int, super().sketch(case)))
+
+    def reindexed(self, value: Sketch, size: str, sources: Sources) -> Sketch:
+        if size != self._sort.length or not isinstance(value, Swap):
+            return super().reindexed(value, size, sources)
+        places = self._places(value)
+        return Swap(*map(sources.index, places)) if set(places) <= set(sources) else Swap()
+
+    def nearby(self, draft: Draft, reindex: Reindex, rng: np.random.Generator) -> dict[str, Draft]:
+        swaps = self._swaps(draft)
+        changes: dict[str, Draft] = {"position": {**draft, self.name: swaps[rng.integers(len(swaps))]}}
+        if len(counts := draft[self._first]) <= _MOST_PLACES:
+            removed = draft[self.name].removed
+            behind = reindex(draft, self._sort.length, [*without(range(len(counts)), removed), removed])
+            changes["last position"] = {**behind, self._first: (math.nan, *behind[self._first][1:-1], None)}
+        return changes
 
 
 def choice_among(favourites: Sequence[int]) -> Gene:

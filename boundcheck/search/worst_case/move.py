@@ -63,13 +63,15 @@ def worst_cases(progress: Progress) -> Iterator[Climb | None]:
         yield None
     effort = progress.effort
     work = effort.seconds * _WORK_OF_A_SECOND if effort.seconds else effort.work
-    for space in spaces:
+    beginnings = [outline for space in spaces for outline in outlines.beginnings(space)]
+    for outline in beginnings:
+        space = outline.space
         if not progress.is_refuted and effort.stop_at_refutation:
             try:
                 if part := unreadable_part(space.problem):
                     raise NoReadingError(part)
                 with progress.on_top_of_the_effort():
-                    starts = list(WorstCaseSearch(progress, space, _SHARE * work / len(spaces)).run())
+                    starts = list(WorstCaseSearch(progress, space, _SHARE * work / len(spaces)).run(outline))
             except NoReadingError as error:
                 progress.found.unread = str(error)
                 continue
@@ -102,12 +104,14 @@ class WorstCaseSearch:
         """The best ratio of the other moves."""
         return max([0.0, *(peak.ratio for peak in self._progress.peaks[:1])])
 
-    def run(self) -> Iterator[Case]:
+    def run(self, plainest: Outline) -> Iterator[Case]:
         """Yields the cases from which a climb should go on."""
-        plainest = outlines.plainest(self._space)
         self._try(plainest, is_asked_for=True)
         if self._too_large:
             self._progress.found.unread = "runs of this length"
+        for outline in outlines.uneven(plainest.resized(plainest.steps + 1, plainest.examples)):
+            if not self._is_over:
+                self._try(outline)
         for outline in self._starts(plainest):
             self._try(outline, keeps_ties=True)
             if self._is_over or self._meter.spent > self._limit - self._work / 2:
@@ -141,7 +145,7 @@ class WorstCaseSearch:
             candidates += fresh.generate(fresh.candidates([space], progress.tools.forms), _FRESH, seed)[1:]
         for candidate in candidates:
             with suppress(*_FAILURES):
-                outline = outlines.like(space, candidate.case())
+                outline = outlines.like(plainest, candidate.case())
                 yield outline.resized(min(outline.steps, longer.steps), outline.examples)
 
     def _climb(self, start: Outline) -> None:

@@ -13,7 +13,7 @@ from boundcheck.kernel.sorts import Case, Value
 from boundcheck.kernel.terms import Region
 from boundcheck.search.codecs.base import near
 from boundcheck.search.codecs.losses import LossesCodec
-from boundcheck.search.formulas import operands
+from boundcheck.search.formulas import operands, reads_the_order
 from boundcheck.search.landing import landed
 from boundcheck.search.space import Space
 from boundcheck.search.worst_case.symbols import KnobKind
@@ -32,6 +32,8 @@ class Outline:
     """A sequence goes on as it ends. A ball has its radius, and a law its weights."""
     knobs: tuple[Fraction, ...] = ()
     branch: int = 0
+    differs_last: bool = False
+    """Whether a pair of datasets differs in its last position, or else in its first."""
 
     def with_scalar(self, name: str, values: Sequence[Fraction]) -> "Outline":
         return replace(self, scalars=tuple({**dict(self.scalars), name: tuple(values)}.items()))
@@ -109,9 +111,16 @@ def plainest(space: Space) -> Outline:
     return outline if space.counts and space.counts.neighbour else replace(outline, kinds=2)
 
 
-def like(space: Space, case: Case) -> Outline:
+def beginnings(space: Space) -> list[Outline]:
+    """One for each end at which a pair may differ, since no slope leads from one to the other."""
+    has_two = space.counts and space.counts.neighbour and reads_the_order(space.problem)
+    return [replace(plainest(space), differs_last=each) for each in (False, True)[: 2 if has_two else 1]]
+
+
+def like(outline: Outline, case: Case) -> Outline:
     """With the numbers of any case."""
-    outline = plainest(space).resized(space.size(case, "steps"), space.size(case, "examples"))
+    space = outline.space
+    outline = outline.resized(space.size(case, "steps"), space.size(case, "examples"))
     for name, _ in outline.scalars:
         value = case[name]
         entries = (
@@ -150,10 +159,11 @@ def _counts(outline: Outline) -> Mapping[str, Value]:
     counts += [0] * max(has_spare * (size.limit > 2 * is_pair + kinds), size.low - 2 * is_pair - kinds)
     if not space.counts.neighbour:
         return {size.name: len(counts), space.counts.name: tuple(counts) if kinds else (own, *counts[1:])}
+    order = -1 if outline.differs_last else 1
     return {
         size.name: len(counts) + 2,
-        space.counts.name: (own + 1, 0, *counts),
-        space.counts.neighbour: (own, 1, *counts),
+        space.counts.name: (own + 1, 0, *counts)[::order],
+        space.counts.neighbour: (own, 1, *counts)[::order],
     }
 
 
@@ -229,6 +239,15 @@ def neighbours(outline: Outline, knobs: Sequence[KnobKind], factor: Fraction) ->
             yield replace(outline, knobs=(*settings[:place], 1 - settings[place], *settings[place + 1 :]))
         else:
             yield from with_knobs([place])
+
+
+def uneven(outline: Outline) -> Iterator[Outline]:
+    """Each sequence rising, and falling. Equal entries hide a bound that reads the wrong one."""
+    space = outline.space
+    for name, (first, *_) in outline.scalars:
+        if isinstance(space.problem.unknowns[name], sorts.Several):
+            lower = _clamped(space, name, first / 4)
+            yield from (outline.with_scalar(name, each) for each in ((lower, first), (first, lower)))
 
 
 def larger(outline: Outline) -> Iterator[Outline]:

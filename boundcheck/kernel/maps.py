@@ -6,7 +6,7 @@ An operator is a weighted sum, as a function is, whose value is the sum of its p
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 from typing import Literal, NamedTuple
 
 from flint import fmpq, fmpq_mat
@@ -19,6 +19,7 @@ from boundcheck.kernel.reals import INFINITY, ONE, ZERO, Real
 from boundcheck.kernel.terms import MatrixOperator, TableOperator
 
 NOT_IN_THE_TABLE = reals.Missing("unknown", "an operator's table has no entry for this point")
+MOST_BENDS, WIDEST_WITH_BENDS = 3, 12
 
 
 class OperatorBounds(NamedTuple):
@@ -117,10 +118,16 @@ def operator_bounds(record: MatrixOperator | TableOperator) -> OperatorBounds:
     if isinstance(record, TableOperator):
         return _of_a_table(record)
     matrix = matrix_of(tuple(map(EXACT.point, record.matrix)))
-    low, high = eigenvalue_range(matrix)
     if not (record.gradient and record.factor):
-        return OperatorBounds(low, _norm(matrix), _cocoercivity(matrix, low))
-    shown, factor = TermwiseBounds(build_loss(record.gradient, EXACT), None), reals.rational(record.factor)
+        return _of_a_matrix(matrix)
+    loss, factor = build_loss(record.gradient, EXACT), reals.rational(record.factor)
+    if corners := _hessian_corners(loss, matrix.nrows()):
+        # Each difference is a mean of Jacobians times the step, and each class is a convex set of matrices.
+        lows, norms, firmnesses = zip(
+            *(_of_a_matrix(matrix + each * factor) for each in corners), strict=True
+        )
+        return OperatorBounds(EXACT.smallest(lows), EXACT.largest(norms), EXACT.smallest(firmnesses))
+    shown, (low, high) = TermwiseBounds(loss, None), eigenvalue_range(matrix)
     ends = factor * shown.least_curvature, factor * shown.greatest_curvature
     low, high, twist = (
         low + reals.minimum(*ends),
@@ -131,6 +138,25 @@ def operator_bounds(record: MatrixOperator | TableOperator) -> OperatorBounds:
     # Without a twist it is the gradient of a function, and a convex, smooth one's is cocoercive.
     firmness = _ratio(ONE, high) if twist == 0 else _ratio(low, lipschitz * lipschitz)
     return OperatorBounds(low, lipschitz, reals.where(reals.less_equal(0, low), firmness, 0))
+
+
+def _of_a_matrix(matrix: fmpq_mat) -> OperatorBounds:
+    low = eigenvalue_range(matrix)[0]
+    return OperatorBounds(low, _norm(matrix), _cocoercivity(matrix, low))
+
+
+def _hessian_corners(loss: Loss[Real, Vector], dimension: int) -> list[fmpq_mat]:
+    """Matrices whose hull holds every Hessian of the loss, if there are a few such."""
+    if len(loss.terms) > MOST_BENDS or dimension > WIDEST_WITH_BENDS or loss.has_ridge:
+        return []
+    ends = []
+    for term in loss.terms:
+        (down, a), (up, _) = term.bend(upward=False), term.bend(upward=True)
+        if a is None or not (isinstance(down, fmpq) and isinstance(up, fmpq)):
+            return []
+        square = matrix_of((a,)).transpose() * matrix_of((a,))
+        ends.append((square * -down, square * up))
+    return [sum(others, first) for first, *others in product(*ends)]
 
 
 def _ratio(above: Real, below: Real) -> Real:

@@ -23,6 +23,7 @@ def operator(*words):
 
 SQUARE, ABS = {"kind": "square", "b": 3}, {"kind": "absolute"}
 TWIST = {"matrix": [[0, 1], [-1, 0]], "offset": [-2, 1]}
+BEND = {"kind": "huber", "a": [1, 0], "scale": "3/2"}
 UNKNOWNS = {
     "p": (function("strongly_convex(1)", "smooth(1)"), SQUARE),
     "q": (function("smooth(1/2)"), {"kind": "huber", "scale": "1/2"}),
@@ -203,6 +204,10 @@ def test_a_formula_in_a_word_bounds_the_function(lam, status):
         (["cocoercive(0.501)"], {"matrix": [[1, 1], [-1, 1]]}, "outside"),
         (["cocoercive(1)"], {"matrix": [[1, 0], [0, 0]]}, "holds"),
         (["monotone"], {"gradient": ABS, "factor": -1}, "outside"),
+        # Within the bend the Jacobian is [[3/2, 1], [-1, 0]], whose singular values are 2 and 1/2.
+        (["monotone", "lipschitz(2)"], {**TWIST, "gradient": BEND}, "holds"),
+        (["monotone", "lipschitz(1.999)"], {**TWIST, "gradient": BEND}, "outside"),
+        (["monotone"], {**TWIST, "gradient": BEND, "factor": -1}, "outside"),
         (["lipschitz"], {"points": [[0], [0]], "values": [[0], [1]]}, "outside"),
     ],
 )

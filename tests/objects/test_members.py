@@ -98,8 +98,8 @@ def test_some_convex_risks_have_a_loss_that_is_not():
 )
 def test_operators_obey_their_words(words):
     claim = Claim("0 <= norm(A(0))", vars={"A": {"type": "operator", "is": words}})
-    cases = drawn(claim)
-    assert {bool(case["A"].gradient) for case in cases} == {True, False}
+    cases = drawn(claim, 60)
+    assert {len(case["A"].gradient) for case in cases} == {0, 1, 2}
     for case in cases:
         (x, y), parts = pairs(case["d"]), float_operator(claim.spec.variables["A"], case["A"])
         change = sum(weight * (part.gradient(x) - part.gradient(y)) for part, weight in parts)

@@ -104,7 +104,7 @@ def _codec(name: str, sort: sorts.Sort, freedom: Freedom, earlier: Mapping[str, 
         case sorts.ClosedSet():
             return SetCodec(name, sort, freedom)
         case sorts.Operator():
-            return OperatorCodec(name, sort)
+            return OperatorCodec(name, sort, freedom.problem)
         case sorts.Ball():
             return BallCodec(name, sort)
         case sorts.Law() | sorts.Distribution():

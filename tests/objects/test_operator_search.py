@@ -1,0 +1,16 @@
+"""False claims that no matrix breaks, in a class that the worst-case program cannot read."""
+
+import pytest
+
+from boundcheck import Claim
+from boundcheck.checks.check import effort_of, run_check
+
+VARS = {"A": {"type": "operator", "is": ["monotone", "lipschitz(1)"]}, "x": "point", "y": "point"}
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_the_extragradient_operator_need_not_be_monotone(seed):
+    claim = Claim("dot(A(x - A(x)) - A(y - A(y)), x - y) >= 0", vars=VARS)
+    result = run_check(claim, seed, effort_of("normal", None))
+    assert result.verdict == "refuted"
+    assert result.counterexample.case["A"]["gradient"]

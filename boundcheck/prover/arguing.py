@@ -35,12 +35,19 @@ class Arguer:
         self._open: list[Fact] = []
         self._served: Stage | None = None
 
-    def argument(self, goal: Fact, stages: Sequence[Stage], fixed: Fixed = frozenset()) -> Argument | None:
-        context = self._context
+    def arguments(
+        self, goal: Fact, stages: Sequence[Stage], fixed: Fixed = frozenset()
+    ) -> Iterator[Argument]:
+        """Each is looked for only when it is asked for."""
         if goal.form.coefficient is not None:
             is_main = stages is not OF_A_CONDITION
             direct = partial(self._about_parameters, with_tangents=is_main)
-            return Numbers(context, self._budget, direct, is_main).argument(goal)
+            yield from Numbers(self._context, self._budget, direct, is_main).arguments(goal)
+        elif found := self._by_denial(goal, stages, fixed):
+            yield found
+
+    def _by_denial(self, goal: Fact, stages: Sequence[Stage], fixed: Fixed) -> Argument | None:
+        context = self._context
         self._open.append(goal)
         try:
             with context.aside():
@@ -175,7 +182,7 @@ class Arguer:
                 if (key := key_of(context, symbol))[0] == "norm":
                     context.norm(key[1])  # type: ignore[arg-type]
             stages = OF_A_LEMMA if len(self._open) < 2 else OF_A_LEMMA[:2]
-            if (argument := self.argument(lemma.fact, stages, fixed)) is None:
+            if (argument := next(self.arguments(lemma.fact, stages, fixed), None)) is None:
                 return lemma.name
             context.assume(lemma.name, lemma.fact.form)
             steps.append(Lemma(lemma.name, written(context, lemma.fact.form), ">=", argument))
@@ -194,7 +201,7 @@ def advisor(budget: Budget, borrowed: Sequence[Offer] = ()) -> Callable[[Context
         # A number beyond the range of floats leaves the linear programs nothing to go by.
         with suppress(OverflowError):
             arguer = Arguer(context, budget, borrowed if goal.is_main else ())
-            if goal.fact.truth is None and (found := arguer.argument(goal.fact, stages)):
-                yield found
+            if goal.fact.truth is None:
+                yield from arguer.arguments(goal.fact, stages)
 
     return advise

@@ -51,16 +51,22 @@ class Numbers:
         self._open: list[Fact] = []
 
     def argument(self, goal: Fact) -> Argument | None:
+        return next(self.arguments(goal), None)
+
+    def arguments(self, goal: Fact) -> Iterator[Argument]:
+        """One for each tactic that succeeds. The denial may hide a sign that an earlier one needs."""
         if goal.truth is not None:
-            return None if self._open else self.direct(goal)
-        if len(self._open) > _DEEPEST or goal in self._open:
-            return None
+            yield from filter(None, [] if self._open else [self.direct(goal)])
+        elif len(self._open) <= _DEEPEST and goal not in self._open:
+            self.budget.spend(10)
+            tactics = _tactics(self.context, cast(Ratio, goal.form.coefficient), self._is_main)
+            yield from filter(None, (self._by(tactic, goal) for tactic in tactics))
+
+    def _by(self, tactic: "_Tactic", goal: Fact) -> Argument | None:
         self._open.append(goal)
-        self.budget.spend(10)
         try:
-            for tactic in _tactics(self.context, cast(Ratio, goal.form.coefficient), self._is_main):
-                with suppress(_StuckError, NoReadingError, TooLargeError), self.context.aside():
-                    return tactic(_Draft(self, goal))
+            with suppress(_StuckError, NoReadingError, TooLargeError), self.context.aside():
+                return tactic(_Draft(self, goal))
             return None
         finally:
             self._open.pop()

@@ -74,3 +74,9 @@ def test_a_printed_guess_reads_back_as_itself(point, domain):
     printed = Printer({})(hinted_problem(spec, None, (), [point]).points[0])
     first, second = hinted_problem(spec, None, (), [point, printed]).points
     assert first is second, printed
+
+
+def test_an_argument_that_the_kernel_refuses_is_followed_by_another():
+    """Beside the denial, the sign of beta - 1/4 is no longer plain."""
+    claim = boundcheck.Claim("1 / (4 * beta) < 1", setting="function", losses="smooth", assume="beta >= 1/2")
+    assert boundcheck.prove(claim).proved

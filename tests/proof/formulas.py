@@ -73,7 +73,16 @@ def generate(seed, index):
     }
     sizes = {"d": rng.choice([1, 1, 2]), "Z": 2, "n": rng.choice([1, 2, 2, 3]), "T": rng.choice([1, 2])}
     sizes["n"] = min(sizes["n"], 2) if setting == "population" else sizes["n"]
-    return {**fields, "example": [an_example(rng, fields, sizes)[0]]}
+    example = an_example(rng, fields, sizes)[0]
+    losses = [_a_quadratic(rng, sizes["d"]) for _ in range(sizes["Z"])]
+    example |= {"f": losses[0]} if setting == "function" else {"Z": losses}
+    return {**fields, "example": [example]}
+
+
+def _a_quadratic(rng, dimension):
+    """It is in every class that a generated claim names."""
+    *a, b = (f"{rng.randint(-6, 6)}/4" for _ in range(dimension + 1))
+    return {"kind": rng.choice(["linear", "square"]), "a": a, "b": b, "ridge": f"{rng.randint(1, 8)}/4"}
 
 
 def _fits(text, known):

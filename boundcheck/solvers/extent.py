@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import cache, cached_property, reduce
 from typing import TypeAlias, cast
@@ -14,7 +14,7 @@ from boundcheck.kernel import expressions as e
 from boundcheck.kernel.expressions import Expr, Op
 from boundcheck.kernel.losses import Domain, Loss
 from boundcheck.solvers.floats import Entries, FloatEvaluator
-from boundcheck.solvers.floats.values import FloatValue
+from boundcheck.solvers.floats.values import FloatLoss, FloatValue
 
 INF = math.inf
 _EXPONENTIAL, _PASSES = 1e6, 12
@@ -102,15 +102,24 @@ def extent_of(value: FloatValue) -> Extent:
     )
 
 
-def _has_arithmetic(expr: Expr) -> bool:
-    return any(isinstance(part, e.Apply) and part.op in e.OBJECT_OPS for part in expr.parts())
+def has_arithmetic(parts: Iterable[Expr]) -> bool:
+    return any(isinstance(part, e.Apply) and part.op in e.OBJECT_OPS for part in parts)
+
+
+def _losses_in(value: object) -> Iterator[FloatLoss]:
+    """Of an unknown as a batch holds it, which may be in rows or be part of an operator."""
+    if isinstance(value, Loss) and value.terms:
+        yield value
+    for entry in value if isinstance(value, list | tuple) else ():
+        yield from _losses_in(entry)
 
 
 class Extents:
     """The extents of expressions on one case, given those of the variables around them."""
 
-    def __init__(self, evaluator: FloatEvaluator) -> None:
-        self._evaluator = evaluator
+    def __init__(self, evaluator: FloatEvaluator, combines: bool) -> None:
+        """With `combines`, the claim has arithmetic on functions, which a variable may then hold."""
+        self._evaluator, self._combines = evaluator, combines
         pairs = evaluator.pairs
         self._is_one_dataset = pairs is not None and bool(np.all(pairs.removed == pairs.added))
         self._runs: dict[e.Run, Bindings] = {}
@@ -214,9 +223,10 @@ class Extents:
                 return replace(first | last, degree=min(first.degree, last.degree)).within(
                     -last.high, last.high
                 )
-            case op if op in e.OBJECT_OPS or (op in (Op.VALUE, Op.GRADIENT) and _has_arithmetic(expr)):
-                noisy = any(each.noisy for each in operands)
-                return Extent(degree=2 * max(each.degree for each in operands), noisy=noisy)
+            case op if op in e.OBJECT_OPS or (op in (Op.VALUE, Op.GRADIENT) and self._may_be_combined(expr)):
+                joined = reduce(Extent.__or__, operands)
+                degree = max(2 * joined.degree, 0 if self._losses[1] else joined.exp().degree)
+                return Extent(degree=degree, noisy=joined.noisy)
             case Op.VALUE | Op.GRADIENT:
                 values, is_quadratic = self._losses
                 grown = last * last if expr.op is Op.VALUE else last
@@ -232,11 +242,13 @@ class Extents:
                 return first | operands[1]
         return Extent(0 if expr.op is Op.LENGTH else -INF)
 
+    def _may_be_combined(self, expr: e.Apply | e.Coordinatewise) -> bool:
+        return has_arithmetic(expr.parts()) or (self._combines and expr.operands[0].depth > 0)
+
     @cached_property
     def _losses(self) -> tuple[Extent, bool]:
         """The values of the case's losses, and whether they all grow at most as a quadratic."""
-        given = (each if isinstance(each, list) else [each] for each in self._evaluator.batch.values.values())
-        losses, extents = [loss for several in given for loss in several if isinstance(loss, Loss)], []
+        losses, extents = [*_losses_in([*self._evaluator.batch.values.values()])], []
         for loss in losses:
             low, high = np.sum([term.value_range(None) for term in loss.terms], axis=0) + loss.offset
             extents.append(Extent().within(low.item(), INF if loss.has_ridge else high.item()))

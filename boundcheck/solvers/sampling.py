@@ -25,7 +25,7 @@ from boundcheck.kernel.samples import Pair, TooLittleDetailError
 from boundcheck.solvers.arrays import FLOATS, NUMBER_AXES, PATH_AXIS, Array, number
 from boundcheck.solvers.batch import Batch, batch_of
 from boundcheck.solvers.confidence import ROUNDING, WeightedRuns, are_few
-from boundcheck.solvers.extent import Extent, Extents, extent_of
+from boundcheck.solvers.extent import Extent, Extents, extent_of, has_arithmetic
 from boundcheck.solvers.floats import FloatMixture, FloatOptions, MonteCarlo, mixtures
 from boundcheck.solvers.floats.datasets import Datasets
 from boundcheck.solvers.floats.evaluator import FloatFrame, Frames
@@ -86,7 +86,8 @@ class _CaseSampler:
         options = FloatOptions(
             work=4 * WORK_LIMIT, entry_weight=_WEIGHT_OF_A_KEPT_SAMPLE, sampling=plan, memo=self.returns
         )
-        estimator = _Estimator(self._batch, options, _OnePair(pair) if pair else None, self.looks)
+        pairs, combines = _OnePair(pair) if pair else None, has_arithmetic(self.problem.parts)
+        estimator = _Estimator(self._batch, options, pairs, self.looks, combines)
         if self._latest and self._latest[1] == level:
             estimator.meter = self._latest[2].meter
         self._latest = pair, level, estimator
@@ -216,9 +217,11 @@ class _Estimator(IntervalEvaluator):
 
     draws: Sampled
 
-    def __init__(self, batch: Batch, options: FloatOptions, pairs: Datasets | None, looks: Looks) -> None:
+    def __init__(
+        self, batch: Batch, options: FloatOptions, pairs: Datasets | None, looks: Looks, combines: bool
+    ) -> None:
         super().__init__(batch, options, pairs)
-        self._looks, self._extents = looks, Extents(self)
+        self._looks, self._combines, self._extents = looks, combines, Extents(self, combines)
         self._truths: list[tuple[Expr, Array]] = []
         self._flips: frozenset[Expr] = frozenset()
         self._coin = np.random.default_rng(looks.taken)
@@ -226,7 +229,7 @@ class _Estimator(IntervalEvaluator):
         """Whether floats or an inner interval may have made a NaN of a value that exists."""
 
     def on_pairs(self, pairs: Datasets | None) -> _Estimator:
-        return _Estimator(self.batch, self.options, pairs, self._looks)
+        return _Estimator(self.batch, self.options, pairs, self._looks, self._combines)
 
     def compute(self, expr: Expr, frames: Frames) -> FloatValue:
         if isinstance(expr, e.Expectation | e.Worst) and any(arg.random for arg in expr.args):
@@ -312,7 +315,9 @@ class _Estimator(IntervalEvaluator):
         if self._flips or not (rare := frozenset(self._rare_conditions(set(form.parts())))):
             return None
         plan = MonteCarlo(2 * _FEWEST_SAMPLES, (self._looks.taken,))
-        other = _Estimator(self.batch, replace(self.options, sampling=plan), self.pairs, self._looks)
+        other = _Estimator(
+            self.batch, replace(self.options, sampling=plan), self.pairs, self._looks, self._combines
+        )
         other.meter, other._flips = self.meter, rare
         found = other.array(form.value, (other.root, *(FloatFrame(f.variables, f.turn) for f in frames[1:])))
         plain = found.compress(other.draws.kinds[: found.shape[PATH_AXIS]] == 0, axis=PATH_AXIS)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from tests.meaning.examples import DECLARED, an_example
 from tests.meaning.formulas import PASTED
-from tests.meaning.productions import ALWAYS_BRANCHES, BRANCHES, LEAVES, SEQUENCES
+from tests.meaning.productions import ALWAYS_BRANCHES, BRANCHES, LEAVES, SEQUENCES, SOLVED
 
 _HOLE = re.compile(r"<([A-Z])(\d?)(?::(\w+))?>")
 # Few names, so that loops shadow each other and a let meets another loop's variable of the same name.
@@ -59,7 +59,7 @@ def generate(seed, index):
 class _Writer:
     def __init__(self, rng):
         self._rng, self._constructs = rng, set()
-        self._setting = self._pick(numbers=2.5, function=3, dataset=5, neighbors=7, population=7)
+        self._setting = self._pick(numbers=5, function=3, dataset=5, neighbors=7, population=7)
         self._fields = {"setting": self._setting}
         self._facts = set()
         """Words of `Production.needs` that are true all over the claim."""
@@ -79,7 +79,7 @@ class _Writer:
 
     def claim(self):
         rng, fields = self._rng, self._fields
-        if self._maybe(0.7 if self._setting == "numbers" else 0.2):
+        if self._maybe(0.5 if self._setting == "numbers" else 0.2):
             self._facts.add(rng.choice(list(_RANDOM)[: -1 if self._setting == "numbers" else None]))
         if self._maybe(0.7 if self._setting == "numbers" else 0.3):
             self._facts |= {"objects", "solving"}
@@ -120,6 +120,9 @@ class _Writer:
         return Generated({**fields, "example": [example]}, frozenset(self._constructs | constructs) - {""})
 
     def _side(self, top):
+        if "objects" in self._facts and self._facts.isdisjoint({"algorithm", "Z", *_RANDOM}):
+            # Small claims are cheap, and the solvers have many corners.
+            return self._fill(self._choose(SOLVED, top), top, 1)
         if self._setting == "numbers" and not self._facts and self._rng.random() < 0.9:
             return self._write("N", top, 3)
         if "coupled" in self._facts and self._rng.random() < 0.6:
@@ -138,7 +141,7 @@ class _Writer:
             self._constructs.add(f"domain {fields['domain']}")
             facts |= {"domain", "ball"} if fields["domain"] == "ball" else {"domain"}
         if self._setting == "numbers":
-            algorithm = self._pick(table=1, no_algorithm=1)
+            algorithm = self._pick(table=1, no_algorithm=2)
             self._constructs.add("a table in numbers" * (algorithm == "table"))
         else:
             facts.add("losses")

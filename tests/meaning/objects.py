@@ -98,6 +98,8 @@ class Solver:
             return self._points(operator, region) or numbers.missing("outside")
         ((weight, table),), found = tables, []
         rest = Risk([part for part in operator.parts if part[1] is not table])
+        if any(term.is_curved or type(own) is Irrational for own, term in operator.parts):
+            numbers.leeway.add("undecided")
         for v, value in table.entries:
             force = numbers.combine("+", numbers.combine("*", value, weight), rest.gradient(numbers, v))
             stepped = numbers.combine("-", v, force)

@@ -19,6 +19,7 @@ the text of a generator, from its entry to its last clause. `whole` is an `each`
 `examples` is an `each` over S or a part of it.
 """
 
+import re
 from typing import NamedTuple
 
 
@@ -322,6 +323,13 @@ ALWAYS_BRANCHES = {
         ("the same draw twice", 1, "", "(<B1>[0] * <B1>[0])", "(<B1>[0] - <B1>[0])"),
     ),
 }
+# A whole side that reads one answer of a solver.
+SOLVED = [
+    row._replace(text=f"dot({row.text}, u + 1 / 7)" if type_ == "P" else row.text)
+    for type_ in "NP"
+    for row in BRANCHES[type_]
+    if re.match(r"prox|env|argmin|infimum|resolvent|root|fixed_point", row.text)
+]
 # What a loop goes over: the type of its variable, and the size that bounds its turns.
 # A `whole` sequence is never empty, and a `fixed` one is never random.
 SEQUENCES = _rows(

@@ -22,6 +22,7 @@ MOST_WORK = 25_000
 FAULTS = ("reused draw", "sorted sample")
 """Wrong meanings that can be switched on, to show that the generated claims tell them from the right one."""
 
+_ENVELOPES = ("prox", "resolvent", "env", "env_grad")
 _TABLES = {
     "sgd": {"step": ["w = w - eta[t] * grad(f, w)"]},
     "gd": {"step": ["w = w - eta[t] * grad(F_S, w)"]},
@@ -347,6 +348,8 @@ class Reference(Formulas):
         if name == "project" and None not in named.values():
             return self._project(arguments[0], named.get("onto", self._domain))
         if _is_missing([*arguments, *named.values()]):
+            # What else is missing, the problem may also be ill posed.
+            numbers.leeway |= {"undefined"} if name in _ENVELOPES else set()
             return None
         is_pl = name == "argmin" and "pl" in self._words_of(tree.args[0])
         return self._of_objects("lowest_point" if is_pl else name, arguments, named.get("within"))
@@ -377,7 +380,7 @@ class Reference(Formulas):
                 return solver.root(operator, within)
             case "fixed_point", operator:
                 return solver.fixed_point(operator)
-            case "prox" | "resolvent" | "env" | "env_grad", function, point, step:
+            case _, function, point, step if name in _ENVELOPES:
                 return self._envelope(name, as_function(function), numbers.point(point), step, within)
         raise NotImplementedError(name)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from boundcheck.kernel.kinds import KIND_NAMES
-from boundcheck.kernel.losses import Domain, build_loss
+from boundcheck.kernel.losses import Domain, Polytope, build_loss
 from boundcheck.solvers import prox
 from boundcheck.solvers.arrays import FLOATS
 from tests.kernel.prox_problems import planted, term
@@ -73,6 +73,14 @@ def test_bad_rows_leave_the_good_ones_alone(dimension):
     spoilt = prox.proximal_point(losses, weights, x, lam, ball)
     assert np.isnan(spoilt[..., [0, 2, 3, 4]]).all()
     assert spoilt[..., 6:] == pytest.approx(clean[..., 6:], abs=1e-12)
+
+
+@pytest.mark.parametrize("dimension", [2, 3])
+def test_a_linear_function_is_least_at_a_corner_of_a_polytope(dimension):
+    corners = np.random.default_rng(0).normal(size=(5, dimension, 1, 1, 1, 100))
+    loss = build_loss((term("linear", (1, -2, 3)[:dimension]),), FLOATS)
+    point, _ = prox.minimiser([loss], [FLOATS.number(1)], dimension, Polytope.of(list(corners), FLOATS))
+    assert loss.value(point) == pytest.approx(np.min([*map(loss.value, corners)], axis=0), abs=1e-7)
 
 
 def test_the_cost_grows_with_the_work():

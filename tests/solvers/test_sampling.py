@@ -189,7 +189,7 @@ def test_an_inner_expectation_counts_with_its_whole_interval(text, has_ends):
         assert not has_ends or all(abs(end) < 100 for end in ends(found))
 
 
-TERMS = [{"kind": "absolute", "b": b} for b in range(4)]
+TERMS = [{"kind": "absolute", "b": b, "offset": -1} for b in range(4)]
 OBJECTS = {
     "gs": ({"type": "function", "is": ["convex"], "length": [2, 2]}, [TERMS[:2], TERMS[2:]]),
     "As": (
@@ -206,12 +206,15 @@ OBJECTS = {
         "sum(E(g(w)) for g in gs[1])",
         "sum(E(prox(g + ridge(1) - gs[1][0], w + 2, 1)[0]) for g in gs[1][:1])",
         "sum(E(g(w)) for g in [ridge(2) + linear(3) + 1, 2 * f])",
+        "sum(E(g(w)) for g in [-f - 1])",
+        "E(sum(g(w) for g in [-f - 1]))",
+        "E(gs[1][1](w + 3))",
         "sum(E(A(w)[0]) for A in As)",
         "sum(E(project(w, onto=C)[0]) for C in Cs)",
     ],
 )
-def test_a_loop_around_a_sampled_form_may_go_over_functions_operators_or_sets(text):
-    used = {name: each for name, each in OBJECTS.items() if f" {name}" in text}
+def test_the_interval_covers_a_value_of_declared_functions_operators_or_sets(text):
+    used = {name: each for name, each in OBJECTS.items() if name in text}
     example = {"f": Z[0], "eta": [1], **{name: value for name, (_, value) in used.items()}}
     fields = {"vars": {name: declared for name, (declared, _) in used.items()}, "algorithm": {"step": [COIN]}}
     claim = Claim(f"{text} <= inf", example=[example], setting="function", **fields)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
-from flint import arb, ctx, fmpq
+from flint import arb, ctx, fmpq, fmpq_mat
 
 from boundcheck.kernel import reals
 from boundcheck.kernel.prox.polish import polish
@@ -133,6 +133,9 @@ def _is_astray(program: Program, point: Rationals) -> bool:
 
 def _damped(program: Program, start: Rationals, end: Rationals) -> Rationals:
     """The best point that halving the step finds, or else doubling it, which crosses a curve's tail."""
+    # An operator's twist is no part of any value, so it counts as the force that it has at the start.
+    twist = (program.quadratic - program.symmetric) * fmpq_mat(program.dimension, 1, start)
+    program = program.tilted(ONE, tuple(twist.entries()))
     best, lowest = end, program.value(end)
     for factor in (fmpq(1, 2), fmpq(2)):
         for _ in range(4 * ctx.prec):

@@ -32,11 +32,16 @@ def within(
     )
     gain, walls = _STEEPNESS * force + 1e-9, list[FloatLoss]()
     length = _LONG_STEP * (polytope.max_norm() + 1e-9) / (force + 1e-9) if lam is None else lam
-    for _ in range(len(x) + USUAL_CUTS):
-        free = step(walls, x, length)
-        found = polytope.project(free)
-        is_outside = (miss := norm(free - found)) > _ON_THE_SET * (polytope.radius + norm(found))
-        if not is_outside.any():
-            break
-        walls.append(_wall(polytope, np.where(is_outside, (free - found) / miss, 0), gain))
-    return polytope.project(step(walls, found, length)) if lam is None else found
+
+    def confined_step(start: Array) -> Array:
+        for _ in range(len(x) + USUAL_CUTS):
+            free = step(walls, start, length)
+            found = polytope.project(free)
+            is_outside = (miss := norm(free - found)) > _ON_THE_SET * (polytope.radius + norm(found))
+            if not is_outside.any():
+                break
+            walls.append(_wall(polytope, np.where(is_outside, (free - found) / miss, 0), gain))
+        return found
+
+    # The second step may cross planes that the first never met.
+    return confined_step(confined_step(x)) if lam is None else confined_step(x)

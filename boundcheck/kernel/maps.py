@@ -89,9 +89,12 @@ class TableMap(Loss[Real, Vector]):
 
     @cached_property
     def curvature(self) -> tuple[Real, Real]:
+        shown = operator_bounds(self.table)
         if self.bound == "lipschitz":
-            return -(limit := operator_bounds(self.table).lipschitz), limit
-        return ZERO if self.bound else -INFINITY, INFINITY
+            return -shown.lipschitz, shown.lipschitz
+        if self.bound == "cocoercivity":
+            return ZERO, _ratio(ONE, shown.cocoercivity)
+        return shown.monotonicity if self.bound else -INFINITY, INFINITY
 
 
 def table_map(table: TableOperator, words: Iterable[str]) -> TableMap:

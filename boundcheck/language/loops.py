@@ -54,6 +54,21 @@ def mapped(checker: Checker, over: Node, scope: Scope, body: Callable[[Node, Sco
     return _loop(checker, variable, [over, each], checker.draw_sites > sites, flatten=False)
 
 
+def with_body(checker: Checker, loop: Node, body: Node) -> Node:
+    """The same turns with other entries, which may read the loop's variable."""
+    over, _, *test = loop.args
+    return checker.graph.node(
+        "for",
+        Type.SEQUENCE,
+        over,
+        body,
+        *test,
+        value=loop.value,
+        element=as_element(body),
+        binds=loop.value[0],
+    )
+
+
 def _variable(
     checker: Checker, over: Node, scope: Scope, target: ast.expr | None = None, by_chance: bool = False
 ) -> tuple[Node, Scope]:

@@ -3,6 +3,7 @@
 import ast
 import math
 from collections.abc import Iterator, Mapping
+from functools import partial, reduce
 
 from boundcheck.kernel.expressions import Op
 from boundcheck.language import loops
@@ -55,12 +56,17 @@ def check_form(
     nodes = [argument(checker, each, scope, parameters[key]) for key, each in given.items()]
     if op is Op.INFIMUM and len(nodes) == 1 and checker.spec.domain:
         nodes.append(_name(checker, checker.spec.domain, _SET))
-    if op is Op.RESOLVENT and _least_curvature(checker, nodes[0])[1] == -math.inf:
-        raise scope.error(
-            given["A"],
-            "`resolvent` needs an operator that is monotone or Lipschitz",
-            'Add "monotone" to its words.',
-        )
+    if op is Op.RESOLVENT:
+        curvatures = Curvatures(checker)
+        low, high = curvatures.least(summands := [*curvatures.summands(nodes[0]).values()])
+        if high == -math.inf:
+            raise scope.error(
+                given["A"],
+                "`resolvent` needs an operator that is monotone or Lipschitz",
+                'Add "monotone" to its words.',
+            )
+        if low < 0 and (bound := curvatures.on_a_case(summands)):
+            nodes[0] = _guarded(checker, nodes[0], *bound, nodes[2])
     return operation(checker, op, returns, *nodes)
 
 
@@ -109,9 +115,23 @@ def reduction(checker: Checker, name: str, sequence: Node) -> Node:
     return operation(checker, Op.MIXTURE_SCALE, total.type, total, share)
 
 
-def _least_curvature(checker: Checker, node: Node) -> tuple[object, object]:
-    curvatures = Curvatures(checker.spec, checker.has_arithmetic)
-    return curvatures.least(curvatures.summands(node).values())
+def _posed(checker: Checker, function: Node, step: Node | None = None) -> Node:
+    return checker.graph.node("object", _LOSS, function, *filter(None, [step]), value=Op.POSED)
+
+
+def _guarded(
+    checker: Checker, mixture: Node, terms: list[Node], needs: list[Node], step: Node | None
+) -> Node:
+    """Undefined where its words, with the case's constants, do not make it convex enough.
+
+    Ridges that are as convex as the words say take the test, and their value at 0 carries its outcome.
+    """
+    ridge = partial(operation, checker, Op.RIDGE, _LOSS)
+    total = reduce(partial(operation, checker, Op.MIXTURE_ADD, _LOSS), map(ridge, terms))
+    origin, one = checker.widen(checker.number(0), _POINT), checker.number(1)
+    for test in (_posed(checker, total, step), *(_posed(checker, ridge(each)) for each in needs)):
+        one = checker.arithmetic("+", one, checker.graph.node("apply", _NUMBER, test, origin))
+    return operation(checker, Op.MIXTURE_SCALE, mixture.type, mixture, one)
 
 
 def minimised(
@@ -121,7 +141,7 @@ def minimised(
 
     The result is the whole call, if that is the `argmin` of a function that is only `pl`.
     """
-    curvatures, function = Curvatures(checker.spec, checker.has_arithmetic), nodes["f"]
+    curvatures, function = Curvatures(checker), nodes["f"]
     summands = list(curvatures.summands(function).values())
     low, high = curvatures.least(summands)
     is_one = len(summands) == 1 and summands[0].weight[0] > 0
@@ -143,12 +163,13 @@ def minimised(
             f"`{name}` needs a function whose words make it {needed}",
             'Add "convex" to what is added, and "smooth" to what is subtracted, or add a ridge(c).',
         )
-    tested = (
-        function
-        if low >= 0
-        else checker.graph.node("object", _LOSS, function, *filter(None, [nodes.get("lam")]), value=Op.POSED)
-    )
-    nodes["f"] = checker.graph.node("posed", _LOSS, tested)
+    if low < 0:
+        bound, step = curvatures.on_a_case(summands), nodes.get("lam")
+        function = _guarded(checker, function, *bound, step) if bound else function
+        # Bounds on each loss may not show what is true of their risk.
+        if not (bound and checker.spec.loss.risk):
+            function = _posed(checker, function, step)
+    nodes["f"] = checker.graph.node("posed", _LOSS, function)
     return None
 
 

@@ -249,3 +249,63 @@ def test_a_risk_may_be_convex_while_a_loss_is_not():
 def test_an_object_past_a_limit_is_refused(formula, changed, limit):
     with pytest.raises(InputError, match=limit):
         claim_about(formula, **changed)
+
+
+GENTLE = {"kind": "huber", "scale": "1/4"}
+WEAK = function("weakly_convex(rho)")
+
+
+@pytest.mark.parametrize(
+    ("formula", "declared", "example", "defined", "undefined"),
+    [
+        ("argmin(h + ridge(1))", WEAK, GENTLE, 1, 2),
+        ("argmin(ridge(1) - h / 2)", function("smooth(rho)"), GENTLE, 2, 3),
+        ("argmin(ridge(1) + (2 - rho) * h)", function("convex", "lipschitz(rho)"), GENTLE, 2, 3),
+        ("argmin(ridge(1) + (1 - rho) * h)", function("convex", "smooth(1)"), GENTLE, 2, 3),
+        ("argmin(sum(a[k] * h for k in range(2)) + ridge(3))", WEAK, GENTLE, 1, 2),
+        ("argmin(sum([h, h]) + ridge(2))", WEAK, GENTLE, 1, 2),
+        ("prox(h, 1, 1)", WEAK, GENTLE, "1/2", 1),
+        ("prox(mean(h), 1, 1)", {**WEAK, "length": 2}, [[GENTLE], [GENTLE]], "1/2", 1),
+        ("resolvent(h, 1, 1)", operator("lipschitz(rho)"), {"matrix": [["1/4"]]}, "1/2", 1),
+        ("resolvent(-1 * h, 1, 1)", operator("cocoercive(rho)"), {"matrix": [["1/4"]]}, 2, 1),
+    ],
+)
+def test_the_words_with_the_cases_constants_say_where_a_problem_is_convex(
+    formula, declared, example, defined, undefined
+):
+    """The function itself would allow more, each time."""
+    weights = {"a": {"min": 0, "max": 2, "length": 2}} if "a[k]" in formula else {}
+    for rho, status in ((defined, "holds"), (undefined, "undefined")):
+        claim = Claim(
+            f"{formula}[0] <= 9",
+            vars={"h": declared, "rho": {"min": 0.1, "max": 9}, **weights},
+            example=[{"h": example, "rho": rho, **dict.fromkeys(weights, (1, 2))}],
+        )
+        found = judged(claim)
+        assert found.status == status
+        problem = claim.problem_of(found.case)
+        with np.errstate(all="ignore"):
+            lhs = FloatEvaluator(batch_of(problem, found.case), FloatOptions()).array(problem.claim.lhs)
+        assert np.isnan(lhs.item()) == (status == "undefined")
+
+
+def test_a_risks_own_words_make_its_problem_convex():
+    losses = [{"kind": "cap"}, {"kind": "linear", "ridge": "1/2"}]
+    claim = Claim(
+        "argmin(F_S + ridge(rho))[0] <= 9",
+        setting="dataset",
+        risk=["weakly_convex"],
+        example=[{"Z": losses, "counts": [1, 1], "rho": "1/2"}],
+    )
+    assert judged(claim).status == "holds"
+
+
+@pytest.mark.parametrize(("word", "sign"), [("strongly_monotone(2)", "+"), ("cocoercive(1/2)", "- 1/4 *")])
+def test_a_table_has_the_slopes_of_its_word(word, sign):
+    table = {"points": [[0], [1]], "values": [[0], [2]]}
+    claim = Claim(
+        f"resolvent(grad(ridge(-2 if {sign == '+'} else 0)) {sign} A, 0, 1)[0] <= 0",
+        vars={"A": operator(word)},
+        example=[{"A": table}],
+    )
+    assert judged(claim).status == "holds"

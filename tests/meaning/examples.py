@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 
+from tests.meaning.losses import read_loss, read_operator
 from tests.meaning.sets import axes, both_ways, dot, minus, moved
 
 DECLARED = {
@@ -27,7 +28,6 @@ DECLARED = {
     "sets": {"type": "set", "length": 2},
     "in_a": {"type": "point", "in": "set_a"},
 }
-# Loose enough for every member that is made here.
 _CONSTANTS = {"fn_s": "beta", "fn_w": "rho", "op_l": "L"}
 _SMOOTH = {"square": 3, "huber": 3, "linear": 1, "logistic": 0.3}
 _CONVEX = _SMOOTH | {"absolute": 2, "hinge": 1.5, "max_affine": 1.5, "exp": 0.1}
@@ -127,6 +127,18 @@ def _written(value):
     )
 
 
+def _constant(name, written):
+    """Valid by crude bounds, and tight enough that the words still allow most of the steps that are drawn."""
+    if name == "op_l":
+        (_, _), *bends = read_operator(written).parts
+        size = sum(abs(Fraction(each)) for row in written["matrix"] for each in row)
+        return size + sum(abs(weight) * term.curvature[1] for weight, term in bends) + Fraction(1, 8)
+    parts, side = read_loss(written).parts, int(name == "fn_s")
+    return sum(
+        abs(weight * term.curvature[side if weight > 0 else 1 - side]) for weight, term in parts
+    ) + Fraction(1, 8)
+
+
 def an_example(rng, fields, sizes):
     """The example, and the names of the corners that it is in."""
     setting, algorithm, corners = fields["setting"], fields.get("algorithm"), set()
@@ -168,7 +180,11 @@ def an_example(rng, fields, sizes):
         "in_a": lambda: in_a,
     }
     example = {name: makers[name]() for name in fields["vars"]}
-    example |= {constant: 500 for name, constant in _CONSTANTS.items() if name in example}
+    example |= {
+        constant: _constant(name, _written(example[name]))
+        for name, constant in _CONSTANTS.items()
+        if name in example
+    }
     example |= {"d": sizes["d"]} if setting == "numbers" and "u" in example else {}
 
     def law(**ahead):

@@ -23,8 +23,8 @@ def _least_curvature(parts):
 
 
 class Solver:
-    def __init__(self, numbers, spend):
-        self._numbers, self._spend = numbers, spend
+    def __init__(self, numbers, spend, promised):
+        self._numbers, self._spend, self._promised = numbers, spend, promised
 
     def _points(self, operator, region):
         numbers, parts = self._numbers, operator.parts
@@ -62,6 +62,13 @@ class Solver:
         )
         return not all(slope.is_monotone(strictly) for slope in slopes)
 
+    def _least_by_the_words(self, parts):
+        ends = [
+            (rational(weight), self._promised.get(term, (int(term is RIDGE), term.curvature[1]))[weight < 0])
+            for weight, term in parts
+        ]
+        return -math.inf if any(end is None for _, end in ends) else sum(weight * end for weight, end in ends)
+
     def _is_posed(self, operator, strength):
         """Where the crude bounds cannot show it, the package may call it undefined."""
         numbers, strength = self._numbers, rational(strength)
@@ -70,6 +77,8 @@ class Solver:
             -term.curvature[0] * max(rational(w), 1) for w, term in operator.parts if term.curvature[0] < 0
         )
         least = _least_curvature(operator.parts) + strength
+        if self._promised.keys() & {term for _, term in operator.parts}:
+            least = min(least, self._least_by_the_words(operator.parts) + strength)
         if not (least > 0 and sag < strength if strength else least >= 0):
             numbers.leeway.add("undefined")
             if self._bends_down(Risk([*operator.parts, (strength, RIDGE)]), strictly=bool(strength)):

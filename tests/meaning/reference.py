@@ -65,6 +65,7 @@ def _read_set(written):
 
 
 _READERS = {"function": read_loss, "operator": read_operator, "set": _read_set}
+_CURVATURE_WORDS = [("smooth", "beta", 0, 1), ("weakly_convex", "rho", -1, None), ("lipschitz", "L", -1, 1)]
 
 
 def _declared_objects(fields, example):
@@ -72,6 +73,18 @@ def _declared_objects(fields, example):
     for name, declared in fields.get("vars", {}).items():
         if read := isinstance(declared, dict) and _READERS.get(declared.get("type")):
             found[name] = [*map(read, example[name])] if "length" in declared else read(example[name])
+    return found
+
+
+def _promised_curvatures(fields, example, declared):
+    """What the words say of each object that has a constant, put on the first of its terms."""
+    found = {}
+    for name, table in fields.get("vars", {}).items():
+        for word, constant, low, high in _CURVATURE_WORDS:
+            if isinstance(table, dict) and word in table.get("is", ()) and constant in example:
+                (weight, first), *others = declared[name].parts
+                size = exact(example[constant]) / weight
+                found |= {term: (0, 0) for _, term in others} | {first: (low * size, high and high * size)}
     return found
 
 
@@ -91,7 +104,8 @@ class Reference(Formulas):
         ]
         numbers = Arithmetic(_dimension(example))
         super().__init__(numbers, fields.get("let", {}), _declared_objects(fields, example), most_work)
-        self._solver, self._domain = Solver(numbers, self.spend), self.declared.get("W")
+        promised = _promised_curvatures(fields, example, self.declared)
+        self._solver, self._domain = Solver(numbers, self.spend, promised), self.declared.get("W")
         self._probs = exact(example.get("probs", []))
         self._n = example.get("n") or sum(example.get("counts", [1]))
         self._steps = len(example.get("eta", [])) or example.get("T", 0)

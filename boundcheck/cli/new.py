@@ -10,6 +10,8 @@ import typer
 from boundcheck.errors import InputError
 from boundcheck.files import read_text, write_text
 
+TOPICS = ("random", "information", "functions", "operators", "sets")
+
 
 def new(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The file becomes NAME.claim.toml.")],
@@ -18,6 +20,9 @@ def new(
         typer.Option(
             metavar="WORD", help="numbers (the default), function, dataset, neighbors or population."
         ),
+    ] = None,
+    topic: Annotated[
+        str | None, typer.Option(metavar="WORD", help=f"Or a claim about: {', '.join(TOPICS)}.")
     ] = None,
     source: Annotated[
         str | None, typer.Option("--from", metavar="ID", help="Copy this catalogue claim or file instead.")
@@ -29,8 +34,11 @@ def new(
     from boundcheck.language.fields import SETTINGS
     from boundcheck.language.values import read_word
 
-    if setting and source:
-        raise InputError("--from copies a claim with its own setting. Give --setting or --from, not both.")
+    given = [flag for flag, word in (("--setting", setting), ("--topic", topic), ("--from", source)) if word]
+    if len(given) > 1:
+        raise InputError(
+            f"{given[1]} brings a claim with its own setting. Give {given[0]} or {given[1]}, not both."
+        )
     if not os.path.basename(name.removesuffix(SUFFIX)).strip(". "):
         raise InputError(f"`{name}` does not name a file. Give a name such as draft.")
     path = Path(name.removesuffix(SUFFIX).removesuffix(".toml") + SUFFIX)
@@ -39,7 +47,11 @@ def new(
     if source:
         text = catalog.load(source).spec.source.without("id")
     else:
-        template = f"{read_word(setting or SETTINGS[0], '--setting', SETTINGS)}.toml"
-        text = read_text(Path(__file__).parent / "templates" / template)
+        word = (
+            read_word(topic, "--topic", TOPICS)
+            if topic
+            else read_word(setting or SETTINGS[0], "--setting", SETTINGS)
+        )
+        text = read_text(Path(__file__).parent / "templates" / f"{word}.toml")
     write_text(path, text)
     typer.echo(f"Wrote {path}. Edit it, then run: boundcheck check {shlex.quote(str(path))}")

@@ -9,6 +9,7 @@ import pytest
 
 import boundcheck
 from boundcheck import catalog
+from boundcheck.cli.new import TOPICS
 from boundcheck.language.fields import SETTINGS
 
 
@@ -19,6 +20,15 @@ def test_every_template_holds(cli, setting):
     finished = cli("check", "draft.claim.toml", "--effort", "quick")
     assert finished.status == 0
     assert finished.out.startswith("draft: holds")
+
+
+@pytest.mark.parametrize("topic", TOPICS)
+def test_every_topic_holds_and_fails_when_turned_around(cli, topic):
+    cli("new", "draft", "--topic", topic)
+    assert cli("check", "draft.claim.toml", "--effort", "quick").out.startswith("draft: holds")
+    claim = boundcheck.load("draft.claim.toml")
+    turned = claim.changed(claim=claim.fields["claim"].replace(" <= ", " >= "))
+    assert boundcheck.check(turned, effort="quick").verdict == "refuted"
 
 
 def test_a_copy_takes_its_own_name(cli):
@@ -33,6 +43,8 @@ def test_a_copy_takes_its_own_name(cli):
         (["taken"], "already exists"),
         (["folder/"], "does not name a file"),
         (["draft", "--setting", "functoin"], "Did you mean `function`?"),
+        (["draft", "--topic", "operator"], "Did you mean `operators`?"),
+        (["draft", "--topic", "sets", "--setting", "dataset"], "not both"),
         (["draft", "--from", "no-such-thing"], "no such file"),
         (["draft", "--from", "notes-thm-14.1", "--setting", "dataset"], "not both"),
     ],

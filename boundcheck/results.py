@@ -53,6 +53,8 @@ class Plot:
     gap: Gap | None = None
     note: str = ""
     y_from_zero: bool = False
+    stems: bool = False
+    """Whether each point stands on a line from the axis, as the atoms of a law do."""
 
 
 @dataclass(frozen=True)

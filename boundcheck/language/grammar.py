@@ -33,6 +33,7 @@ class Grammar(Checker):
         super().__init__(spec)
         self.used: set[str] = set()
         self.plain_lets: dict[str, Node] = {}
+        self.random_lets: dict[str, Node] = {}
         self._open_lets: list[str] = []
         self._nesting = self._parts = 0
 
@@ -163,9 +164,9 @@ class Grammar(Checker):
         reads_an_argument = formula.parameters or any(
             self.spec.lets[each].parameters for each in self._open_lets
         )
-        is_plain = node.type in NUMBERS_AND_POINTS and not (node.random or node.levels or reads_an_argument)
+        is_plain = node.type in NUMBERS_AND_POINTS and not (node.levels or reads_an_argument)
         if is_outermost and is_plain:
-            self.plain_lets.setdefault(name, node)
+            (self.random_lets if node.random else self.plain_lets).setdefault(name, node)
         return node
 
     def _cycle_error(self, tree: ast.expr, scope: Scope) -> InputError | None:

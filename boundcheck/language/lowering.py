@@ -70,7 +70,7 @@ class Formulation:
     invariants: tuple[Expr, ...]
     points: tuple[Expr, ...]
     random: Mapping[str, Expr]
-    """The names under [random] that are made of numbers."""
+    """The names under [random] that are made of numbers, and then the random lets."""
 
 
 def formulate(spec: Spec, claim: CheckedClaim) -> Formulation:

@@ -16,6 +16,7 @@ from boundcheck.language.nodes import (
     ELEMENTS,
     NUMBERS_AND_POINTS,
     PICKS,
+    PRIVACY,
     RAGGED,
     RUN,
     Node,
@@ -56,6 +57,9 @@ class ClaimChecker(Grammar):
     @property
     def random_numbers(self) -> dict[str, Node]:
         read = {name: node for name, node in self._random.items() if node}
+        # The table of a run is wide enough without its lets.
+        if read or not self.spec.algorithms:
+            read |= {name: node for name, node in self.random_lets.items() if PRIVACY not in node.reads}
         return {
             name: node for name, node in read.items() if innermost(as_element(node)) in NUMBERS_AND_POINTS
         }

@@ -51,7 +51,7 @@ class CheckedClaim:
     ends: Mapping[str, tuple[Node, Node]] = field(default_factory=dict)
     """Of the ranges that have a formula for one."""
     random: Mapping[str, Node] = field(default_factory=dict)
-    """The names under [random] that are made of numbers, to show beside a case."""
+    """The names under [random] that are made of numbers, and then the random lets, to show beside a case."""
 
     @cached_property
     def parts(self) -> list[Node]:

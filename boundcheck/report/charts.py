@@ -84,6 +84,8 @@ def plot_chart(plot: Plot) -> Chart:
             markers_used += 1
             places = dict.fromkeys(point for outline in outlines for point in outline)
             path, sample = "".join(f"M{px:g} {py:g}{marker}" for px, py in places), f"M11 6{marker}"
+            floor_place = y.start if plot.y_log else y.place(0)
+            path += "".join(f"M{px:g} {py:g}V{floor_place:g}" for px, py in places if plot.stems)
         elif series.style == "band":
             path, sample = "".join(f"{_line(outline)}z" for outline in outlines), "M1 2h20v8h-20z"
         else:

@@ -9,7 +9,7 @@ import numpy as np
 from boundcheck.errors import TooLargeError
 from boundcheck.kernel import reals
 from boundcheck.kernel.judge import Finding
-from boundcheck.kernel.sorts import Case
+from boundcheck.kernel.sorts import Case, Scalar
 from boundcheck.results import Histogram
 from boundcheck.search.forms import Form
 from boundcheck.search.score import ADMITTED, Scores
@@ -154,6 +154,8 @@ def _slots(salt: int, genes: Array) -> Array:
 
 def _cover(ranges: Ranges, space: Space, batch: Batch, chosen: Array) -> None:
     for codec in space.codecs.values():
+        if isinstance(sort := space.problem.unknowns[codec.name], Scalar) and sort.implied:
+            continue
         for name, values in codec.covered(batch.values).items():
             if isinstance(values, int):
                 _widen(ranges, name, values, values)

@@ -24,6 +24,8 @@ def explanation(name):
         ([{"kind": "absolute", "scale": 2}, {"kind": "hinge", "a": [-1]}], "2 * abs(w) + max(0, -w)"),
         ({"kind": "max_affine", "a": [[1], [0]], "b": [0, -2]}, "max(w, 2)"),
         ({"kind": "square", "a": [0], "b": 2}, "2"),
+        ({"kind": "linear", "a": [0], "ridge": 1}, "1/2 * w^2"),
+        ([{"kind": "linear", "b": 1}, {"kind": "linear", "ridge": 2}], "w^2 + 2 * w - 1"),
     ],
 )
 def test_a_loss_reads_as_a_formula(loss, text):
@@ -56,3 +58,47 @@ def test_the_plot_has_the_envelope_where_the_claim_has_one():
     series = {each.label: each for each in explanation("hrs-prox-strongly-convex").plots[0].series}
     envelope = series["envelope of f"]
     assert envelope.y == pytest.approx([x**2 / 4 for x in envelope.x], rel=1e-3, abs=1e-6)
+
+
+def explained(formula, example, **fields):
+    result = evaluate_examples(boundcheck.Claim(formula, example=[example], **fields))
+    return (result.counterexample or result.tightest).explanation
+
+
+def test_a_law_is_plotted_with_equal_values_as_one_atom():
+    laws = [
+        {"values": [0, 1, 0], "probs": ["1/4", "1/2", "1/4"], "next": [1, 1, 0]},
+        {"values": [1], "probs": [1]},
+    ]
+    declared = {"X": {"min": 0, "max": 1, "length": 2, "adapted": True}}
+    (plot,) = explained("E(sum(X)) <= 2", {"X": laws}, random=declared).plots
+    assert [(each.label, each.x, each.y) for each in plot.series] == [
+        ("X, law 0", (0, 1), (0.5, 0.5)),
+        ("X, law 1", (1,), (1,)),
+    ]
+    assert not plot.y_log
+
+
+def test_a_rare_value_gets_a_log_scale():
+    law = {"values": [0, 1], "probs": ["9999/10000", "1/10000"]}
+    assert explained("E(X) <= 1", {"X": law}, random={"X": {"min": 0, "max": 1}}).plots[0].y_log
+
+
+def test_distributions_of_one_length_share_a_plot():
+    declared = {
+        name: {"type": "distribution", "length": length}
+        for name, length in (("p", 2), ("q", [1, 2]), ("r", 3))
+    }
+    example = {"p": [1, 0], "q": [["1/4", "3/4"]], "r": [0, 0, 1]}
+    plots = explained("tv(p, q[0]) <= r[2]", example, vars=declared).plots
+    assert [{each.label: each.y for each in plot.series} for plot in plots] == [
+        {"p": (1, 0), "q[0]": (0.25, 0.75)},
+        {"r": (0, 0, 1)},
+    ]
+
+
+def test_a_random_let_is_listed_beside_the_draws_even_where_it_has_no_value():
+    fields = {"random": {"X": "coin(q)"}, "let": {"Y": "2 / X"}, "vars": {"q": {"min": 0, "max": 1}}}
+    (table,) = explained("E(Y, given=X > 0) <= 2", {"q": "1/4"}, **fields).tables
+    assert table.header == ("probability", "X", "Y")
+    assert sorted(table.rows) == [("1/4", "1", "2"), ("3/4", "0", "undefined")]

@@ -81,10 +81,14 @@ def _sum(terms: Iterable[tuple[Fraction, str]]) -> str:
     return text or "0"
 
 
-def _affine(a: Point, b: Fraction) -> str:
+def _linear(a: Point) -> list[tuple[Fraction, str]]:
     if len(a) > _MOST_LISTED:
-        return _sum([(Fraction(1), f"dot({point_text(a)}, w)"), (-b, "")])
-    return _sum([*((entry, f"w[{axis}]" if len(a) > 1 else "w") for axis, entry in enumerate(a)), (-b, "")])
+        return [(Fraction(any(a)), f"dot({point_text(a)}, w)")]
+    return [(entry, f"w[{axis}]" if len(a) > 1 else "w") for axis, entry in enumerate(a)]
+
+
+def _affine(a: Point, b: Fraction) -> str:
+    return _sum([*_linear(a), (-b, "")])
 
 
 def _shape(term: Term) -> str:
@@ -110,16 +114,18 @@ def _shape(term: Term) -> str:
 def loss_text(loss: Terms) -> str:
     if not any(term.ridge or term.concavity or any(map(any, term.a)) for term in loss):
         return number_text(build_loss(loss, EXACT).value(EXACT.point([0] * loss[0].dimension)))
-    if len(loss) == 1 and loss[0].kind == "linear" and not loss[0].ridge:
-        term = loss[0]
-        return _affine(tuple(term.scale * entry for entry in term.a[0]), term.scale * term.b[0] - term.offset)
-    ridge, offset = sum(term.ridge for term in loss), sum(term.offset for term in loss)
-    square = "w^2" if loss[0].dimension == 1 else "norm(w)^2"
+    lines, dimension = [term for term in loss if term.kind == "linear"], loss[0].dimension
+    slope = tuple(
+        sum((term.scale * term.a[0][axis] for term in lines), Fraction()) for axis in range(dimension)
+    )
+    ridge = sum((term.ridge for term in loss), Fraction())
+    offset = sum((term.offset for term in loss), Fraction()) - sum(term.scale * term.b[0] for term in lines)
     return _sum(
         [
-            *((term.scale, _shape(term)) for term in loss),
-            (Fraction(ridge) / 2, square),
-            (Fraction(offset), ""),
+            *((term.scale, _shape(term)) for term in loss if term.kind != "linear"),
+            (ridge / 2, "w^2" if dimension == 1 else "norm(w)^2"),
+            *_linear(slope),
+            (offset, ""),
         ]
     )
 
@@ -203,17 +209,22 @@ def _facts(name: str, sort: Sort, value: Any, problem: Problem, case: Case) -> I
             assert_never(sort)
 
 
+def law_names(name: str, sort: sorts.Laws, count: int) -> list[str]:
+    if count == 1:
+        return [name]
+    return [f"{name}, law {row}" if sort.adapted else f"{name}[{row}]" for row in range(count)]
+
+
 def _law_facts(name: str, sort: sorts.Laws, laws: Sequence[sorts.FiniteLaw]) -> Iterator[Fact]:
-    for row, law in enumerate(laws[:_MOST_LISTED]):
+    for row, (label, law) in enumerate(
+        zip(law_names(name, sort, len(laws)), laws[:_MOST_LISTED], strict=False)
+    ):
         atoms = [
             f"{number_text(value)} with chance {number_text(chance)}"
             + f" (then law {ahead})" * (sort.adapted and ahead != row)
             for value, chance, ahead in zip(*law, strict=True)
         ]
-        yield (
-            name if len(laws) == 1 else f"{name}, law {row}" if sort.adapted else f"{name}[{row}]",
-            listed(atoms),
-        )
+        yield label, listed(atoms)
     if len(laws) > _MOST_LISTED:
         yield name, f"{len(laws)} laws in all"
 

@@ -11,6 +11,7 @@ from flint import ctx
 from boundcheck.checks.explain import plots, worked
 from boundcheck.checks.explain.attained import attained_facts
 from boundcheck.checks.explain.describe import Fact, case_facts, value_text
+from boundcheck.checks.explain.law_plots import law_plots
 from boundcheck.checks.explain.mechanisms import explain_bracket
 from boundcheck.checks.explain.object_plots import declared_objects, object_plots
 from boundcheck.checks.explain.sweeps import privacy_plots, side_names
@@ -52,7 +53,7 @@ def _explanation(
     if finding.status == "refuted" and abs((finding.ratio or 0) - 1) < _HARD_TO_TELL_APART:
         facts.append(("lhs - rhs", text.brief(finding.lhs - finding.rhs)))
     tables: list[Table] = []
-    figures: list[Plot] = []
+    figures = law_plots(formulation.problem, case)
     # The verdict may not have needed a value that is too dear to show.
     with suppress(TooLargeError):
         figures += _plots(formulation, finding, oracles)

@@ -36,7 +36,11 @@ def _joint(checker: Checker, *parts: Node) -> Node:
 def mean(checker: Checker, x: Node, given: Node | None, knowing: Node | None) -> Node:
     node, type_ = checker.graph.node, Type.POINT if x.type is Type.POINT else Type.NUMBER
     if knowing is None or not knowing.random:
-        return node("E", type_, x, *filter(None, [given]), random=False)
+        plain = node("E", type_, x, *filter(None, [given]), random=False)
+        if knowing is None or knowing.op == "name" or knowing.constant is not None:
+            return plain
+        # A formula that is not random tells nothing, but it may have no value, and then nor has its entropy.
+        return checker.arithmetic("+", plain, information(checker, {"x": knowing}))
     if given:
         kept = node("if", type_, given, x, checker.widen(checker.number(0), type_))
         return checker.arithmetic("/", *(mean(checker, each, None, knowing) for each in (kept, given)))

@@ -62,6 +62,13 @@ def test_sampled_intervals_cover_brute_force():
     assert sum(each.kind == comparison.AGREED for each in found) >= len(found) / 2
 
 
+@pytest.mark.parametrize("formula", ["E(k, knowing=1 / h)", "Var(k, knowing=[1 / h, 2], given=k < 2)"])
+@pytest.mark.parametrize(("h", "kind"), [(0, comparison.UNDEFINED), (1, comparison.AGREED)])
+def test_what_is_known_is_read_even_if_it_is_not_random(formula, h, kind):
+    fields = {"vars": {"h": {"min": 0, "max": 1}}, "random": {"k": "coin(1 / 3)"}, "example": [{"h": h}]}
+    assert comparison.compare({"claim": f"{formula} <= 1", **fields}).kind == kind
+
+
 def test_every_construct_is_in_a_claim_whose_sides_are_compared():
     unreached = set(CONSTRUCTS)
     for index in range(_SEARCHED_FOR_RARE_CONSTRUCTS):

@@ -2,7 +2,8 @@
 
 A move is measured by the false claims that are refuted without their examples, and the work that takes. A
 pass is measured by the length of the counterexamples as they are written. A search is seeded, so it is run
-again only without the moves that had a turn in it.
+again only without the moves that had a turn in it. Two moves are for what this does not count: "known"
+starts from examples, and "down again" corrects the table of sizes. "written" also finds poles.
 """
 
 import argparse
@@ -34,6 +35,7 @@ def false_claims():
     yield from (planted(name, 0.99) for name in sample())
     yield from (boundcheck.load(path) for path in claim_files() if right_verdicts(path) == {"refuted"})
     yield from map(boundcheck.load, sorted((DATA / "hard").rglob("*.claim.toml")))
+    yield from map(boundcheck.load, claim_files(DATA / "moves"))
 
 
 def searched(claim, seed, work, without=()):

@@ -16,7 +16,7 @@ from boundcheck.search.space import Space
 BENDS = "bends"
 # In efforts: what the lines take from the other moves, and the most that they spend in all.
 _OUT_OF_THE_EFFORT, _WHILE_RISING = 0.25, 12.0
-_BOOST_OF_ONE_LADDER, _NEWS = 6, 0.02
+_BOOST_OF_ONE_LADDER = 6
 _WORK_OF_A_SECOND, _LONG_SUM = 10**6, 256
 
 
@@ -26,20 +26,14 @@ def every_ladder(progress: Progress) -> Iterator[Climb]:
         lines += [line for of in space.sizes for line in _constructed(progress, space, of)]
         lines += [Counting(progress, space, name) for name in _lengths_of_sums(space)]
     yield from _followed(progress, lines)
-    progress.score_at_the_ladders = progress.best_score
 
 
-def review(progress: Progress) -> Iterator[Climb]:
-    if progress.best_score > progress.score_at_the_ladders + _NEWS:
-        yield from _followed(
-            progress, [line for of in progress.free_sizes for line in _stretching(progress, of)]
-        )
+def down_again(progress: Progress) -> Iterator[Climb]:
     for of in progress.free_sizes:
         yield from _down_again(progress, of)
 
 
 def _down_again(progress: Progress, of: str) -> Iterator[Climb]:
-    """A ratio may seem to rise only because the last rung has had more of the effort."""
     rungs = progress.ladder(of).rungs
     if is_rising(rungs) and not (progress.effort.seconds and progress.spent >= 1):
         below, last = rungs[-2:]

@@ -40,12 +40,6 @@ MOVES = (
         "known", "An example or a remembered case is often near the worst.", Stage.EXPLORE, starts.known_cases
     ),
     Move(
-        "relatives",
-        "Beside a violation that cannot be settled, or only sampled, there may be one that can.",
-        Stage.EXPLORE,
-        starts.relatives_of_doubts,
-    ),
-    Move(
         "worst case",
         "The worst loss of a class is often in no family that a climb can reach.",
         Stage.EXPLORE,
@@ -72,7 +66,10 @@ MOVES = (
         ladders.every_ladder,
     ),
     Move(
-        "review", "A best case that was found late has not been up the ladders.", Stage.REVIEW, ladders.review
+        "down again",
+        "A ratio may seem to rise only because the last rung has had more of the effort.",
+        Stage.REVIEW,
+        ladders.down_again,
     ),
     Move(
         "fractions",

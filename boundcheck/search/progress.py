@@ -102,7 +102,6 @@ class Progress:
     """The values that a ladder has stopped at."""
     solved_at: dict[int, float] = field(default_factory=dict)
     """For each number of steps, the best ratio that a worst-case program gave."""
-    score_at_the_ladders: float = math.inf
     fresh_climbs: int = 0
     is_blind: bool = False
     """Whether floats cannot tell on a whole stretch of a range."""

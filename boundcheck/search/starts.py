@@ -19,7 +19,7 @@ from boundcheck.solvers.work import Price
 
 Turns = Iterator[Climb | None]
 _FRESH_AT_ONCE, _USED_OF_THEM = 24, 12
-_MOST_KNOWN, _MOST_DOUBTFUL, _NEIGHBOURS_JUDGED = 6, 3, 6
+_MOST_KNOWN = 6
 _SHARE_OF_CHANGES, _SHARE_OF_GRAFTS, _SHARE_OF_GRAFTS_WHEN_TIGHT = 0.5, 0.15, 0.35
 _FAR_BEHIND, _ROUNDS_OF_A_GRAFT = 1.0, 3
 _OF_A_TERM = (Quantity.SCALE, Quantity.DIRECTION, Quantity.POSITION, Quantity.WIDTH, Quantity.SLOPE)
@@ -36,25 +36,6 @@ def survey(progress: Progress) -> Turns:
     starts = (forms.candidate(space, draft) for draft in forms.fitter(space).extremes())
     for start in {start.form: start for start in starts}.values():
         yield Climb(progress.tools, start, is_glance=True)
-
-
-def relatives_of_doubts(progress: Progress) -> Turns:
-    tools, found, tried = progress.tools, progress.found, set[int]()
-    while len(tried) < 2 * _MOST_DOUBTFUL:
-        doubts = (*found.suspicions[:_MOST_DOUBTFUL], *found.unsettled[:_MOST_DOUBTFUL])
-        trial = next((each for each in doubts if id(each) not in tried), None)
-        if trial is None:
-            yield None
-            continue
-        tried.add(id(trial))
-        space, start = trial.space, trial.candidate or tools.forms.from_case(trial.space, trial.case)
-        if not start.form.sampled and (latest := Climb(tools, start, keep=0.7).step()):
-            for column in tools.rng.permutation(np.flatnonzero(latest.scores.violated))[:_NEIGHBOURS_JUDGED]:
-                if not found.refutation:
-                    progress.judge_genes(Candidate(start.form, latest.genes[:, column].copy()))
-        for draft in space.smaller(start.draft):
-            if not found.refutation and tools.forms.fitter(space).is_enumerable(space.legal(draft)):
-                yield Climb(tools, tools.forms.candidate(space, draft), keep=1)
 
 
 def _needs_plain(progress: Progress) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from boundcheck.errors import TooLargeError
-from boundcheck.kernel.expressions import Expr
+from boundcheck.kernel.expressions import Expr, Joint
 from boundcheck.solvers.arrays import Array
 from boundcheck.solvers.batch import Batch
 from boundcheck.solvers.floats.datasets import Datasets, OutcomeLimit, Population, number_of_datasets
@@ -24,9 +24,9 @@ _COUNTS_FOR_AN_OUTCOME, _MANY_SIDES = 1.25, 256
 class _Counted(Sampled):
     only_counts = True
 
-    def __init__(self, limit: OutcomeLimit) -> None:
+    def __init__(self, limit: OutcomeLimit, least_sides: int) -> None:
         super().__init__(limit, _PLAN)
-        self.paths, self._is_population = 1.0, False
+        self.paths, self._is_population, self._least_sides = 1.0, False, least_sides
 
     def _branch(self, sides: float) -> None:
         self.paths *= min(sides, COUNTLESS)
@@ -41,7 +41,8 @@ class _Counted(Sampled):
         assert self.datasets is not None
         shared = self.datasets.shared
         held = shared.reshape(len(shared), -1).any(axis=1) | self._is_population
-        self._branch(int(held.sum()) + (self.datasets.removed is not None))
+        sides = int(held.sum()) + (self.datasets.removed is not None)
+        self._branch(max(sides, self._least_sides) if self._is_population else sides)
         return super()._draw_example(pile, index)
 
     def _toss(self, chances: Sequence[Array] | Array) -> Array:
@@ -54,19 +55,23 @@ class _Counted(Sampled):
 
 
 class _Census(FloatEvaluator):
-    def __init__(self, batch: Batch, counted: list[_Counted], pairs: Datasets | None = None) -> None:
+    def __init__(
+        self, batch: Batch, counted: list[_Counted], least_sides: int, pairs: Datasets | None = None
+    ) -> None:
         super().__init__(batch, FloatOptions(work=_WORK, sampling=_PLAN), pairs)
-        self.draws, self._counted = (draws := _Counted(self.limit)), counted
+        self.draws, self._counted = (draws := _Counted(self.limit, least_sides)), counted
+        self._least_sides = least_sides
         counted.append(draws)
 
     def on_pairs(self, pairs: Datasets) -> FloatEvaluator:
-        return _Census(self.batch, self._counted, pairs)
+        return _Census(self.batch, self._counted, self._least_sides, pairs)
 
 
 @np.errstate(all="ignore")
 def number_of_paths(batch: Batch, formulas: Sequence[Expr]) -> float:
     counted: list[_Counted] = []
-    census = _Census(batch, counted)
+    # A joint law reads a sample entry by entry. With one loss, that is as slow as with two.
+    census = _Census(batch, counted, least_sides=1 + any(Joint in formula.forms for formula in formulas))
     try:
         for formula in formulas:
             census.value(formula)

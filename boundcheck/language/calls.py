@@ -229,6 +229,7 @@ def _chance(checker: Checker, name: str, tree: ast.Call, scope: Scope) -> Node:
     if name == "worst":
         return checker.graph.node("worst", Type.NUMBER, *nodes, random=False)
     if types is None:
+        information.refuse_a_distribution(checker, found["x"], written["x"], scope)
         return information.information(checker, found)
     form = information.variance if name == "Var" else information.mean
     if (result := form(checker, found["x"], found.get("given"), found.get("knowing"))).random:

@@ -74,19 +74,19 @@ class Curvatures:
         low, high = (sort.range.low, sort.range.high) if sort.range else _ANY
         return max(low, _POSITIVE[0]) if sort.positive else low, high
 
-    def _number(self, node: Node) -> Span:
+    def span(self, node: Node) -> Span:
         if isinstance(node.constant, fmpq):
             return (reals.fraction(node.constant),) * 2
         if node.op == "name":
             return self._unknown(node.value)
         if node.op == "index" and node.args[0].type is Type.SEQUENCE:
-            return self._number(node.args[0])
+            return self.span(node.args[0])
         # A length of 0 gives the mean of nothing, which is undefined.
         if node.op == "len":
             return Fraction(1), _HUGE
         if node.op not in ("+", "-", "*", "/"):
             return _ANY
-        left, right = map(self._number, node.args)
+        left, right = map(self.span, node.args)
         if node.op == "/":
             return _times(left, (1 / right[1], 1 / right[0])) if right[0] > 0 else _ANY
         return (
@@ -102,9 +102,9 @@ class Curvatures:
                     found[key] = self._merged(found[key], each) if key in found else each
                 return {key: each for key, each in found.items() if each.weight != _ZERO}
             case "object", Op.MIXTURE_SCALE:
-                return self._scaled(self.summands(node.args[0]), self._number(node.args[1]), node.args[1])
+                return self._scaled(self.summands(node.args[0]), self.span(node.args[1]), node.args[1])
             case "object", Op.RIDGE:
-                return {node: Summand("", {"ridge": None}, self._number(node.args[0]), node.args[0])}
+                return {node: Summand("", {"ridge": None}, self.span(node.args[0]), node.args[0])}
             case "object", Op.LINEAR | Op.CONSTANT_FUNCTION:
                 return {}
             case "object", Op.SUBGRADIENTS:

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Mapping
 
 from boundcheck.kernel.expressions import Op
+from boundcheck.kernel.sorts import Distribution, entry_of
 from boundcheck.language import laws, sequences
 from boundcheck.language.checker import Checker
 from boundcheck.language.declared import lengths_of
@@ -27,6 +28,20 @@ def observable(checker: Checker, tree: ast.expr, scope: Scope) -> Node:
     if in_rows and innermost(as_element(node)) is Type.LOSS:
         raise scope.error(tree, "functions in rows cannot be told apart", "Give their indices instead.")
     return node
+
+
+def refuse_a_distribution(checker: Checker, node: Node, tree: ast.expr, scope: Scope) -> None:
+    """Its entropy as a value is 0, so a claim about H(p) would be about something else."""
+    variables = checker.spec.variables
+    reads_one = any(
+        isinstance(entry_of(variables[name]), Distribution) for name in node.reads & variables.keys()
+    )
+    if node.type is Type.SEQUENCE and reads_one and not node.random and not node.chance_levels:
+        raise scope.error(
+            tree,
+            "this is a fixed list of numbers, where a random value is needed",
+            'For the entropy of p, put X = "choice(p)" under [random] and write entropy(X).',
+        )
 
 
 def _joint(checker: Checker, *parts: Node) -> Node:

@@ -1,5 +1,7 @@
 """The names that a claim's setting, class and algorithm define."""
 
+import ast
+
 from boundcheck.kernel.classes import CLASSES
 from boundcheck.language import mechanisms
 from boundcheck.language.algorithms import BUILT_IN, TABLE, Algorithm
@@ -119,3 +121,24 @@ def how_to_define(name: str, spec: Spec) -> str | None:
         "t": "Say which step is meant, as in sum(eta[t] for t in range(T)).",
         **dict.fromkeys(("n", "Z", "S", "counts", "F_S"), 'It needs setting = "dataset".'),
     }.get(name)
+
+
+_WHOLE, _FUNCTION = "{ min = 1, max = 10, integer = true }", '{ type = "function", is = ["convex"] }'
+_OF_A_FIRST_ARGUMENT = {
+    **dict.fromkeys(("range", "binomial", "comb", "factorial"), _WHOLE),
+    **dict.fromkeys(("grad", "prox", "env", "env_grad", "argmin", "infimum"), _FUNCTION),
+    **dict.fromkeys(("resolvent", "root", "fixed_point"), '{ type = "operator", is = ["monotone"] }'),
+    **dict.fromkeys(("lmo", "diameter", "onto", "within"), '"set"'),
+    **dict.fromkeys(("choice", "kl", "tv"), '{ type = "distribution", length = 3 }'),
+    **dict.fromkeys(("norm", "dot", "project", "clip"), '"point"'),
+}
+
+
+def fitting_declaration(name: str, formula: ast.AST) -> str:
+    """An entry of [vars] that suits how the formula uses this name."""
+    for part in ast.walk(formula):
+        match part:
+            case ast.Call(ast.Name(reader), [ast.Name(read), *_]) | ast.keyword(str(reader), ast.Name(read)):
+                if read == name and reader in _OF_A_FIRST_ARGUMENT:
+                    return _OF_A_FIRST_ARGUMENT[reader]
+    return "{ min = 0, max = 1 }"

@@ -8,7 +8,7 @@ from functools import partial, reduce
 from boundcheck.kernel.expressions import Op
 from boundcheck.language import loops
 from boundcheck.language.checker import RANDOM_SET, Checker
-from boundcheck.language.curvature import LOSSES, Curvatures
+from boundcheck.language.curvature import LOSSES, Curvatures, End
 from boundcheck.language.nodes import NUMBERS, Node, Type
 from boundcheck.language.scope import Scope
 
@@ -65,6 +65,7 @@ def check_form(
                 "`resolvent` needs an operator that is monotone or Lipschitz",
                 'Add "monotone" to its words.',
             )
+        _require_a_short_step(curvatures, high, nodes[2], tree, scope)
         if low < 0 and (bound := curvatures.on_a_case(summands)):
             nodes[0] = _guarded(checker, nodes[0], *bound, nodes[2])
     return operation(checker, op, returns, *nodes)
@@ -115,6 +116,18 @@ def reduction(checker: Checker, name: str, sequence: Node) -> Node:
     return operation(checker, Op.MIXTURE_SCALE, total.type, total, share)
 
 
+def _require_a_short_step(
+    curvatures: Curvatures, most: End, step: Node, tree: ast.expr, scope: Scope
+) -> None:
+    """`most` is the greatest that the bound on the curvature from below can be."""
+    if most < 0 and curvatures.span(step)[0] * most <= -1:
+        raise scope.error(
+            tree,
+            "this step is too long for the words to give one solution",
+            f"Use a step below {float(-1 / most):.6g}, or a word that asks for more.",
+        )
+
+
 def _posed(checker: Checker, function: Node, step: Node | None = None) -> Node:
     return checker.graph.node("object", _LOSS, function, *filter(None, [step]), value=Op.POSED)
 
@@ -163,6 +176,8 @@ def minimised(
             f"`{name}` needs a function whose words make it {needed}",
             'Add "convex" to what is added, and "smooth" to what is subtracted, or add a ridge(c).',
         )
+    if "lam" in nodes and not is_a_loss:
+        _require_a_short_step(curvatures, high, nodes["lam"], tree, scope)
     if low < 0:
         bound, step = curvatures.on_a_case(summands), nodes.get("lam")
         function = _guarded(checker, function, *bound, step) if bound else function

@@ -212,4 +212,5 @@ class ClaimChecker(Grammar):
         by_lower_case = {other.lower(): other for other in reversed(known)}
         nearest = get_close_matches(name.lower(), by_lower_case, n=1)
         hint = f"Did you mean `{by_lower_case[nearest[0]]}`? If not, declare" if nearest else "Declare"
-        return f"{hint} it under [vars], as in {name} = {{ min = 0, max = 1 }}, or define it under [let]."
+        declared = names.fitting_declaration(name, scope.formula.tree)
+        return f"{hint} it under [vars], as in {name} = {declared}, or define it under [let]."

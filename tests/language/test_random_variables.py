@@ -236,3 +236,9 @@ def test_n_t_and_d_stay_plain_variables_until_a_length_reads_them():
 )
 def test_a_new_form_is_typeset(formula, latex):
     assert formula_latex(ParsedFormula(formula, "")) == latex
+
+
+@pytest.mark.parametrize("formula", ["entropy(p)", "entropy([each / 2 + 1 / 4 for each in p])", "info(p, p)"])
+def test_a_distribution_is_not_taken_for_a_random_value(formula):
+    with pytest.raises(InputError, match="choice"):
+        Claim(f"{formula} <= 0", vars={"p": {"type": "distribution", "length": 2}})

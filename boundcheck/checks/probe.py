@@ -1,7 +1,7 @@
 """What a referee asks: how tight is the bound, is each assumption needed, and is the rate right?"""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -12,6 +12,7 @@ from boundcheck.checks.proving_ratio import ratio_bound
 from boundcheck.errors import InputError, TooLargeError
 from boundcheck.kernel.sorts import Case
 from boundcheck.language.claim import Claim, from_fields
+from boundcheck.language.random_variables import UnknownLaw
 from boundcheck.language.spelling import plain_name
 from boundcheck.language.values import read_whole
 from boundcheck.results import Necessity, Probe, Result
@@ -108,11 +109,34 @@ def _variants(claim: Claim) -> Iterator[tuple[str, Claim | None]]:
             less = {**table, "is": [each.text for each in own if each is not word]}
             label = f"{word.name}-of-{plain_name(key)}"
             changes.append((f"{word.text} of {key}", label, {"vars": {**claim.fields["vars"], key: less}}))
+    for field, key, dropped, label, table in _looser_declarations(claim):
+        changes.append(
+            (dropped, f"{label}-of-{plain_name(key)}", {field: {**claim.fields[field], key: table}})
+        )
     for dropped, name, fields in changes:
         try:
             yield dropped, claim.changed(**fields, **_as_variant(claim, dropped, name))
         except InputError:
             yield dropped, None
+
+
+def _looser_declarations(claim: Claim) -> Iterator[tuple[str, str, str, str, dict[str, object]]]:
+    """The field and key of a declaration, what is dropped in words and in an id, and what is left of it."""
+
+    def without(table: Mapping[str, object], dropped: str) -> dict[str, object]:
+        return {key: value for key, value in table.items() if key != dropped}
+
+    for key, table in claim.fields.get("vars", {}).items():
+        if isinstance(table, Mapping) and "in" in table:
+            yield "vars", key, f"the set that {key} is in", "set", without(table, "in")
+    for key, table in claim.fields.get("random", {}).items():
+        if not isinstance(variable := claim.spec.random[plain_name(key)], UnknownLaw):
+            continue
+        if variable.mean:
+            yield "random", key, f"the mean of {key}", "mean", without(table, "mean")
+        if len(variable.lengths) == 1 and not variable.is_adapted:
+            dependent = {**without(table, "identical"), "adapted": True}
+            yield "random", key, f"the independence of {key}", "independence", dependent
 
 
 def _as_variant(claim: Claim, dropped: str, name: str) -> dict[str, object]:

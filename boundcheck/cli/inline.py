@@ -63,10 +63,11 @@ def fields_of(**options: Any) -> dict[str, Any]:
         fields["let"] = _named("--let", fields["let"], "g=grad(f, x)")
     if "random" in fields:
         named = _named("--random", fields["random"], "c=coin(q)")
-        fields["random"] = {name: _law(name, text) for name, text in named.items()}
+        fields["random"] = {name: _law(name, _one_by_one(text)) for name, text in named.items()}
     if "vars" in fields:
         fields["vars"] = {
-            name: _range(name, text) for name, text in _named("--var", fields["vars"], "x=0..1").items()
+            name: _range(name, _one_by_one(text))
+            for name, text in _named("--var", fields["vars"], "x=0..1").items()
         }
     return fields
 
@@ -105,6 +106,15 @@ def _named(flag: str, assignments: list[str], example: str) -> dict[str, str]:
             raise InputError(f"{flag} gives `{match[1]}` twice. Remove one.")
         found[match[1]] = match[2].strip()
     return found
+
+
+def _one_by_one(text: str) -> str:
+    """length=[T, k] is length=T,length=k. A TOML table is left as it is."""
+
+    def repeated(found: re.Match[str]) -> str:
+        return ",".join(f"{found[1]}={each}" for each in _words(found[2].replace(" ", "")))
+
+    return text if text.startswith("{") else re.sub(r"\b(length|in)=\[([^\]]+)\]", repeated, text)
 
 
 def _law(name: str, text: str) -> Any:

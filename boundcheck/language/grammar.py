@@ -164,9 +164,11 @@ class Grammar(Checker):
         reads_an_argument = formula.parameters or any(
             self.spec.lets[each].parameters for each in self._open_lets
         )
-        is_plain = node.type in NUMBERS_AND_POINTS and not (node.levels or reads_an_argument)
-        if is_outermost and is_plain:
-            (self.random_lets if node.random else self.plain_lets).setdefault(name, node)
+        if is_outermost and not (node.levels or reads_an_argument):
+            if node.random:
+                self.random_lets.setdefault(name, node)
+            elif node.type in NUMBERS_AND_POINTS:
+                self.plain_lets.setdefault(name, node)
         return node
 
     def _cycle_error(self, tree: ast.expr, scope: Scope) -> InputError | None:

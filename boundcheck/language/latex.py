@@ -180,6 +180,9 @@ class _Writer:
         if name == "norm" and len(tree.args) + len(named) == 2 and tree.args:
             order = named.get("p") or self.write(tree.args[-1])
             return rf"\left\|{self.write(tree.args[0])}\right\|_{{{order}}}", _ATOM
+        if name == "project" and len(tree.args) + ("onto" in named) == 2:
+            onto = named.get("onto") or self.write(tree.args[1])
+            return rf"\Pi_{{{onto}}}\left({self.write(tree.args[0])}\right)", _ATOM
         function = FUNCTIONS.get(name)
         if (
             function

@@ -55,8 +55,9 @@ class ClassWord:
 
     def meaning(self, sentence: str) -> str:
         """The sentence about the usual names, with this word's own."""
+        is_a_pair = len(self.slots) > 1
         own = {
-            slot.usual: each.text if re.fullmatch(r"[\w.]+", each.text) else f"({each.text})"
+            slot.usual: each.text if is_a_pair or re.fullmatch(r"[\w.]+", each.text) else f"({each.text})"
             for slot, each in zip(self.slots, self.arguments, strict=True)
         }
         return re.sub(r"\w+", lambda found: own.get(found[0], found[0]), sentence)

@@ -100,7 +100,7 @@ def _sanitised(source: Element) -> Element:
     elif copy.tag == "mo" and text in _BARS | {"/"}:
         copy.attrib = {"stretchy": "false", **copy.attrib, "lspace": "0", "rspace": "0"}
     elif copy.tag == "mo" and len(text) > 1 and text.isalpha():
-        copy.attrib.update(lspace="0.1em", rspace="0.1em")
+        copy.attrib.update(dict.fromkeys(("lspace", "rspace"), "0.28em" if text == "mod" else "0.1em"))
     elif copy.tag in _SCRIPTED:
         _set_scripts_like_tex(copy)
     return copy

@@ -102,3 +102,13 @@ def test_a_random_let_is_listed_beside_the_draws_even_where_it_has_no_value():
     (table,) = explained("E(Y, given=X > 0) <= 2", {"q": "1/4"}, **fields).tables
     assert table.header == ("probability", "X", "Y")
     assert sorted(table.rows) == [("1/4", "1", "2"), ("3/4", "0", "undefined")]
+
+
+def test_a_table_without_w_has_its_states_marked_beside_the_solution_and_each_point():
+    declared = {"A": {"type": "operator", "is": "monotone"}, "u": {"type": "point", "length": 2}}
+    table = {"init": ["x = u[0]"], "step": ["x -= A(x) / 2"]}
+    example = {"A": {"matrix": [[1]], "offset": [-1]}, "u": [[5], [7]], "T": 2}
+    fields = {"vars": declared, "algorithm": table, "let": {"solution": "root(A)"}}
+    (plot,) = explained("norm(x[T] - solution) <= 1", example, **fields).plots
+    marks = {each.label: each.x for each in plot.series if each.style == "points"}
+    assert marks == {"u": (5, 7), "solution": (1,), "x": (5, 3, 2)}

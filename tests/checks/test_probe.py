@@ -79,3 +79,20 @@ def test_a_breach_that_only_the_probe_meets_counts_if_it_is_inside_the_claim(mon
     result = boundcheck.probe(claim, effort="quick")
     assert max(result.probe.growth[0].ratios) > 1
     assert result.verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("formula", "mean", "independence"),
+    [("E(sum(X)^2) <= 2", "refuted", "holds"), ("info(X[0], X[1]) <= 1 / 2", "holds", "refuted")],
+)
+def test_a_law_loses_its_mean_and_its_independence_in_turn(formula, mean, independence):
+    claim = boundcheck.Claim(formula, random={"X": {"min": -1, "max": 1, "length": 2, "mean": 0}})
+    found = {each.dropped: each.verdict for each in probe(claim).assumptions}
+    assert found == {"the mean of X": mean, "the independence of X": independence}
+
+
+def test_a_point_loses_its_set():
+    declared = {"C": {"type": "set", "is": "diameter(1)"}, "u": {"type": "point", "in": "C"}}
+    claim = boundcheck.Claim("norm(u - lmo(C, u)) <= 1", vars=declared)
+    variants = dict(sys.modules["boundcheck.checks.probe"]._variants(claim))
+    assert boundcheck.check(variants["the set that u is in"], effort="quick").verdict == "refuted"

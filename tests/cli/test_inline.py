@@ -77,3 +77,11 @@ def test_every_option_becomes_its_field_in_the_saved_file(cli):
     saved = tomllib.loads(Path("claim.claim.toml").read_text())
     assert {key: saved[key] for key in fields} == {**fields, "losses": ["convex"], "algorithm": ["sgd"]}
     assert "refuted" in cli("eval", "claim.claim.toml").out
+
+
+def test_a_list_may_stand_for_a_repeated_key():
+    def fields(lengths, sets):
+        variables = [f"p=distribution,{lengths}", f"r=0..1,{lengths}", f"u=point,{sets}"]
+        return fields_of(vars=variables, random=[f"s=rademacher(),{lengths}"])
+
+    assert fields("length=[T + 1, 3]", "in=[C,W]") == fields("length=T+1,length=3", "in=C,in=W")

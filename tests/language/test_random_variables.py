@@ -231,6 +231,7 @@ def test_n_t_and_d_stay_plain_variables_until_a_length_reads_them():
         ("info(x, y, knowing=z)", r"I\left(x; y \mid z\right)"),
         ("norm(x, inf)", r"\left\|x\right\|_{\infty}"),
         ("Var(x, knowing=y)", r"\operatorname{Var}\left[x \mid y\right]"),
+        ("project(x, onto=C)", r"\Pi_{C}\left(x\right)"),
         ("comb(n, k)", r"\binom{n}{k}"),
     ],
 )

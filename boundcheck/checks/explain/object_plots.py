@@ -93,7 +93,7 @@ def object_plots(declared: list[Declared], dimension: int, marks: dict[str, Arra
     if dimension > 1 and (hulls or marks):
         outlines = [_series(name, *_outline(corners)) for name, corners in hulls.items()]
         yield Plot(
-            "Sets and points, in the first two coordinates",
+            f"{'Sets and points' if hulls else 'The points'}, in the first two coordinates",
             "w[0]",
             "w[1]",
             (*outlines, *(each for each in dots if each.x)),

@@ -8,7 +8,7 @@ import numpy as np
 
 from boundcheck.kernel import expressions as e
 from boundcheck.kernel import sorts
-from boundcheck.kernel.expressions import Expr, Op
+from boundcheck.kernel.expressions import Expr, Op, SequenceOf
 from boundcheck.kernel.sorts import Case
 from boundcheck.kernel.terms import Region
 from boundcheck.language.builder import NUMBER, POINT, Builder
@@ -21,6 +21,7 @@ from boundcheck.solvers.floats import Entries, FloatEvaluator, FloatOptions
 
 _CURVE_POINTS, _MOST_CURVES, _MOST_ITERATES = 81, 4, 40
 _FARTHEST_EDGE = 6
+_SOLUTIONS = (Op.ROOT, Op.FIXED_POINT, Op.RESOLVENT, Op.LMO, Op.PROJECT)
 
 
 def series_of(
@@ -41,17 +42,23 @@ def _plot(title: str, x_label: str, y_label: str, series: list[Series], note: st
 def marked_points(formulation: Formulation, evaluator: FloatEvaluator) -> tuple[dict[str, Array], str]:
     """Named points as columns: the variables, and the runs on one outcome. Then a note on which outcome."""
     problem, values = formulation.problem, evaluator.batch.values
-    points = (name for name, sort in problem.unknowns.items() if isinstance(sort, sorts.Point))
-    marks = {name: values[name].reshape(-1, 1) for name in points}
+    marks = {}
+    for name, sort in problem.unknowns.items():
+        if isinstance(sorts.entry_of(sort), sorts.Point):
+            marks[name] = np.reshape(values[name], (-1, values["d"]))[:_MOST_ITERATES].T
     # A let that is a point may be a gradient or a step, which has no place on a loss's axis.
-    places = {part.operands[1] for part in problem.parts if isinstance(part, e.Apply) and part.op is Op.VALUE}
+    applied = [part for part in problem.parts if isinstance(part, e.Apply)]
+    places = {part.operands[1] for part in applied if part.op in (Op.VALUE, Op.OPERATOR_VALUE)}
+    places |= {part for part in applied if part.op in _SOLUTIONS}
     named = ((name, expr) for name, expr in formulation.values.items() if expr in places)
     marks |= {name: evaluator.array(expr).reshape(-1, 1) for name, expr in islice(named, _MOST_CURVES)}
-    if formulation.paths and {e.Trajectory, e.Hit, e.Drawn} & problem.forms:
+    # A table that has no w keeps its iterates under other names.
+    iterates = formulation.paths or {
+        name: state for name, state in formulation.states.items() if state.type == SequenceOf(POINT)
+    }
+    if iterates and {e.Trajectory, e.Hit, e.Drawn} & problem.forms:
         stride = 1 + values["T"] // _MOST_ITERATES
-        paths = {
-            name: cast("Entries[Array]", evaluator.value(path)) for name, path in formulation.paths.items()
-        }
+        paths = {name: cast("Entries[Array]", evaluator.value(path)) for name, path in iterates.items()}
         runs = {name: list(path.values)[::-stride][::-1] for name, path in paths.items()}
     elif "outputs" in problem.reads and not formulation.paths:
         runs = {name: [evaluator.array(output)] for name, output in formulation.outputs.items()}
@@ -59,9 +66,10 @@ def marked_points(formulation: Formulation, evaluator: FloatEvaluator) -> tuple[
         return marks, ""
     aligned = np.broadcast_arrays(*evaluator.align(*(point for run in runs.values() for point in run)))
     by_run = np.array(aligned).reshape(len(runs), -1, values["d"], aligned[0][0].size)
-    ends = by_run[0, -1] - by_run[1, -1] if len(runs) > 1 else by_run[0, -1]
+    is_a_pair = bool({"path2", "w2"} & runs.keys())
+    ends = by_run[0, -1] - by_run[1, -1] if is_a_pair else by_run[0, -1]
     outcome = np.nan_to_num((ends**2).sum(axis=0)).argmax()
-    which = "the two runs end farthest apart" if len(runs) > 1 else "the run ends farthest from 0"
+    which = "the two runs end farthest apart" if is_a_pair else "the run ends farthest from 0"
     note = f"Of the random outcomes, this is the one on which {which}." * bool(np.ptp(by_run, axis=-1).any())
     return marks | {name: by_run[index, :, :, outcome].T for index, name in enumerate(runs)}, note
 

@@ -76,7 +76,8 @@ def _words(spec: Spec, formulas: list[ParsedFormula]) -> tuple[str, ...]:
     for name, its_words in spec.classes.of_variables.items():
         field = "operator" if isinstance(entry_of(spec.variables[name]), sorts.Operator) else "word"
         words |= {f"{field}={word.name}" for word in its_words}
-    if any(each.is_iterative for each in spec.algorithms):
+    has_iterates = not table or len(spec.algorithms) > 1 or any(line.target == "w" for line in table.step)
+    if has_iterates and any(each.is_iterative for each in spec.algorithms):
         words |= {"path", "eta"} if spec.has_dataset or not table else {"path"}
     words |= {"Z"} if spec.has_dataset else set()
     return tuple(sorted(words))

@@ -1,6 +1,8 @@
 # Both `make report` and `make test` set up .venv first. Choose its Python with PYTHON=...
 PYTHON ?= $(shell python3.11 -c "" 2>/dev/null && echo python3.11 || echo python3)
 BIN := .venv/bin
+# An editable install is not compiled, which slows every start where Python may not write bytecode.
+COMPILE := $(BIN)/python -m compileall -q boundcheck
 
 # Claims and tests run one to a core, so BLAS threads would only get in the way.
 export OMP_NUM_THREADS ?= 1
@@ -30,8 +32,10 @@ $(BIN)/pip:
 
 .venv/.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	$(COMPILE)
 	@touch $@
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[dev]"
+	$(COMPILE)
 	@touch .venv/.installed $@

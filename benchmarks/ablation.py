@@ -1,9 +1,11 @@
 """What is lost without each move, construction and pass: python -m benchmarks.ablation [--every 4]
 
 A move is measured by the false claims that are refuted without their examples, and the work that takes. A
-pass is measured by the length of the counterexamples as they are written. A search is seeded, so it is run
-again only without the moves that had a turn in it. Two moves are for what this does not count: "known"
-starts from examples, and "down again" corrects the table of sizes. "written" also finds poles.
+pass is measured by the counterexamples' sizes, and their length as written. Each run is repeated only
+without the moves that had a turn in it, or the passes that changed its case.
+
+Three moves are for what this does not count: "known" starts from examples, "down again" corrects the table
+of sizes, and "written" finds poles.
 """
 
 import argparse
@@ -13,14 +15,16 @@ from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
+
 import boundcheck
-from benchmarks.power_claims import EXAMPLES, claims, planted, sample
+from benchmarks.power_claims import EXAMPLES, claims, planted, sample, size
 from benchmarks.wrong_verdicts import claim_files, right_verdicts
 from boundcheck.checks.check import EFFORTS, spaces_of
-from boundcheck.search import bends, engine, ladders
+from boundcheck.search import bends, engine, ladders, passes
 from boundcheck.search.constructions import CONSTRUCTIONS
 from boundcheck.search.moves import MOVES
-from boundcheck.search.passes import PASSES, simplest
+from boundcheck.search.passes import PASSES
 from boundcheck.search.progress import Effort
 from boundcheck.search.tools import tools_for
 
@@ -79,9 +83,22 @@ def searched(claim, seed, work, without=()):
     return found.refutation, tools.meter.spent, played
 
 
-def written_length(claim, seed, refutation, without=()):
-    trial = simplest(spaces_of(claim), tools_for(seed), refutation, True, frozenset(without))
-    return len(json.dumps(claim.write_case(trial.case), default=str))
+def simplified(claim, seed, refutation, without=()):
+    """The counterexample's d, T and losses, its length as written, and the passes that changed it."""
+    changed = set()
+
+    def noted(each):
+        def apply(simplifier):
+            before = simplifier.best
+            each.apply(simplifier)
+            if simplifier.best.case != before.case:
+                changed.add(each.name)
+
+        return replace(each, apply=apply)
+
+    with patch.object(passes, "PASSES", [*map(noted, PASSES)]):
+        case = passes.simplest(spaces_of(claim), tools_for(seed), refutation, True, frozenset(without)).case
+    return sum(size(claim, case)), len(json.dumps(claim.write_case(case), default=str)), changed
 
 
 def measure_moves(refuted, work, names):
@@ -99,12 +116,16 @@ def measure_moves(refuted, work, names):
 
 
 def measure_passes(refuted, names):
-    runs = [(claim, seed, refutation) for claim, seed, (refutation, _, _) in refuted]
-    lengths = [written_length(*run) for run in runs]
+    changes = defaultdict(list)
+    for claim, seed, (refutation, _, _) in refuted:
+        *whole, changed = simplified(claim, seed, refutation)
+        for name in changed & names:
+            changes[name].append(np.subtract(simplified(claim, seed, refutation, [name])[:2], whole))
     for name in (each.name for each in PASSES if each.name in names):
-        changes = [written_length(*run, [name]) - length for run, length in zip(runs, lengths, strict=True)]
-        longer, shorter = sum(each > 0 for each in changes), sum(each < 0 for each in changes)
-        print(f"without {name:15} {longer} longer, {shorter} shorter, {sum(changes):+} letters", flush=True)
+        signs = np.sign(changes[name]).reshape(-1, 2)
+        (larger, longer), (smaller, shorter) = (signs > 0).sum(axis=0), (signs < 0).sum(axis=0)
+        counts = f"{larger} larger, {smaller} smaller; {longer} longer, {shorter} shorter"
+        print(f"without {name:15} ({len(signs):3} runs) {counts}", flush=True)
 
 
 def main():

@@ -1,7 +1,7 @@
 """False claims that fail only at large sizes: python -m benchmarks.hard [--seeds 3] [--only PATTERN] [FOLDER]
 
 Each is checked with no example. The time includes simplifying the counterexample. The search was tuned on
-tests/data/hard. The claims in tests/data/hard/unseen were written afterwards.
+tests/data/hard and tests/data/hard/more. The claims in tests/data/held-out were written afterwards.
 """
 
 import argparse

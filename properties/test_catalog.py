@@ -37,11 +37,8 @@ def test_every_listed_proof_is_of_a_claim():
     assert {claim.id for claim in CLAIMS} >= PROVED
 
 
-# Only their stored counterexamples refute these in the time of a test: docs/findings.md says what they need.
-OUT_OF_REACH = {
-    f"lei-{name}-no-stability"
-    for name in ("thm-4.6", "thm-4.8", "eq-A.11", "prop-5.3", "prop-5.6", "prop-5.7", "prop-E.1")
-}
+# Only its stored counterexample refutes it: docs/findings.md says what it needs.
+OUT_OF_REACH = {"lei-prop-5.7-no-stability"}
 
 
 @by_chapter([claim for claim in CLAIMS if claim.expect == "refuted" and claim.id not in OUT_OF_REACH])

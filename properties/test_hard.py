@@ -12,6 +12,9 @@ ONE_FOR_EACH_KIND_OF_LINE = [
     "population-n",
     "any-learner-generalises",
     "cjy-nag-conjecture",
+    "more/two-sided-tail",
+    "more/a-new-record",
+    "more/stable-on-average-only",
 ]
 
 

@@ -177,6 +177,14 @@ def _nearly_parallel(space: Space, recipe: Recipe, count: int) -> Draft:
     return _with_learner(space, draft, outputs)
 
 
+def _rare_coin(space: Space, recipe: Recipe, coins: int) -> Draft:
+    """On one value of its coin the learner strays, and depends more on its sample."""
+    (examples,) = recipe
+    table = {None: ((1.0,), *((0.0,),) * (coins - 1)), (0,): ((4.0,), *((0.0,),) * (coins - 1))}
+    tables = {codec.name: table for codec in space.codecs.values() if isinstance(codec, OutputsCodec)}
+    return space.resized(tables, coins=coins, losses=2, examples=examples)
+
+
 def _orthogonal_planes(space: Space, recipe: Recipe, steps: int) -> Draft:
     (position,), count = recipe, min(steps + 1, space.sizes["dimension"].limit)
     # Of two runs, one rests on a flat plane while the other is sent along axis after axis.
@@ -249,6 +257,16 @@ CONSTRUCTIONS = (
         lambda pick, space: (pick((2, 3)),),
         _nearly_parallel,
         lambda space: 0.6,
+        is_stretched=False,
+    ),
+    Construction(
+        "rare coin",
+        "A bound on an algorithm's mean says little of what it does on a rare draw of its own.",
+        "coins",
+        range(16, 257),
+        _has_a_table,
+        lambda pick, space: (pick((1, 2)),),
+        _rare_coin,
         is_stretched=False,
     ),
     Construction(

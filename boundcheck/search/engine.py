@@ -30,7 +30,7 @@ _MOST_FALSE_ALARMS, _MOST_ROUNDS, _MOST_LARGE_MISSING = 2, 200, 2
 _WORTH_CONFIRMING = math.log(0.01)
 _SHARE_OF_ONE_CLIMB, _SHARE_OF_CLOSING, _SHARE_OF_CLOSING_WHEN_BLIND = 0.15, 0.1, 0.4
 _SHARE_BEFORE_SIZES, _GAIN_AT_A_RUNG = 0.4, 5e-3
-_LEAST_WORK_OF_CLOSING = 100_000
+_LEAST_WORK_OF_CLOSING, _WILD = 100_000, 40
 
 
 class Search:
@@ -214,7 +214,9 @@ class Search:
             if is_steady and not violated:
                 return None
             self._tally.undecided += 1
-            if violated and _leaves_room(found, climb.excess):
+            # Where extreme numbers make a run chaotic, floats are noise and speak against nothing.
+            is_noise = not is_steady and form.layout.wildness(climb.best.genes[:, None])[0] > _WILD
+            if violated and not is_noise and _leaves_room(found, climb.excess):
                 self._progress.doubt(trial)
         return abs(climb.excess - reals.to_float(found.lhs - found.rhs))
 

@@ -85,6 +85,11 @@ class Fitter:
             if self.is_enumerable(each := self._shrunk(each, held=held)):
                 yield each, False
 
+    def enumerable(self, draft: Draft) -> Draft | None:
+        """With its lengths lowered until it needs no sampling, and its losses and laws as they are."""
+        draft = self._shrunk(self.space.legal(draft, is_known=True))
+        return draft if self.is_enumerable(draft) else None
+
     def _may_merge(self, draft: Draft) -> bool:
         losses = self.space.losses
         is_linear = losses and all(kind == "linear" for loss in losses.kinds_in(draft) for kind in loss)

@@ -8,7 +8,7 @@ from boundcheck.search import bends
 from boundcheck.search.climb import Climb
 from boundcheck.search.constructions import CONSTRUCTIONS
 from boundcheck.search.formulas import operands
-from boundcheck.search.lines import Bending, Constructing, Counting, Line, Stretching
+from boundcheck.search.lines import Bending, Constructing, Counting, Line, Spreading, Stretching
 from boundcheck.search.progress import Progress
 from boundcheck.search.rungs import is_rising
 from boundcheck.search.space import Space
@@ -25,6 +25,7 @@ def every_ladder(progress: Progress) -> Iterator[Climb]:
     for space in progress.spaces:
         lines += [line for of in space.sizes for line in _constructed(progress, space, of)]
         lines += [Counting(progress, space, name) for name in _lengths_of_sums(space)]
+        lines += [Spreading(progress, space, law) for law in space.laws if law.can_spread]
     yield from _followed(progress, lines)
 
 

@@ -12,6 +12,7 @@ from boundcheck.kernel import limits
 from boundcheck.search import bends, fresh
 from boundcheck.search.climb import Climb
 from boundcheck.search.codecs.base import Draft, Picker
+from boundcheck.search.codecs.laws import LawsCodec
 from boundcheck.search.codecs.sizes import HABITS
 from boundcheck.search.constructions import Construction, Recipe
 from boundcheck.search.forms import Candidate
@@ -26,7 +27,7 @@ from boundcheck.solvers.work import Price
 
 _SHARE, _SHARE_OF_A_LONG_RANGE = 0.08, 1.0
 _FAR_BEHIND, _FEW_OUTCOMES, _ROUNDS_OF_A_DEAR_SWARM = 1.0, 512, 3
-_ROUNDS, _RECIPES, _FIRST_RECIPES = 10, 12, 3
+_ROUNDS, _RECIPES, _FIRST_RECIPES, _SOME_DRAWS = 10, 12, 3, 4
 
 
 class Line(ABC):
@@ -265,3 +266,19 @@ class Counting(Line):
         yield Climb(
             self.progress.tools, start, 0.7, snap=held, rounds=rounds, longest_range=limits.RANGE_LENGTH
         )
+
+
+class Spreading(Line):
+    """An unknown law with ever more values. Ranks, maxima and entropies are worst where no two draws tie."""
+
+    def __init__(self, progress: Progress, space: Space, law: LawsCodec) -> None:
+        super().__init__(progress, space, law.name, (8, 16, 32, 64), 2)
+        self._law = law
+
+    def _climbs(self, size: int) -> Iterator[Climb]:
+        tools, space = self.progress.tools, self.space
+        best = self._law.spread((self.best or self.progress.peaks[0].candidate).draft, size)
+        # With few values the best case is often one draw, to which more values add nothing.
+        longer = space.resized(best, **{of: _SOME_DRAWS for of in space.sizes if of != "dimension"})
+        for draft in filter(None, map(tools.forms.fitter(space).enumerable, (best, longer))):
+            yield Climb(tools, tools.forms.tied(space, draft, False), 0.7, rounds=_ROUNDS)

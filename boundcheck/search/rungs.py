@@ -51,6 +51,8 @@ def sizes_past(codec: SizeCodec) -> list[int]:
     """The rungs above a limit that the claim does not list."""
     if codec.of == "examples" and codec.high > 10**5:
         return []
+    if codec.of == "coins":
+        return [16, 256]
     return [2**power for power in range(17) if 1.25 * codec.high < 2**power <= codec.limit]
 
 

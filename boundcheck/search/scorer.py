@@ -41,7 +41,8 @@ def batch_size(form: Form) -> int:
     outcomes, steps = _SAMPLES if form.sampled else form.outcomes, form.size("steps")
     # Merged outcomes are many at every step, and a tree only at its last.
     outcomes *= 1 + 3 * form.is_merged
-    entries = max(outcomes * form.size("dimension"), steps / 32, len(form.layout) / 8, 1)
+    # A number costs far less than a point with its losses.
+    entries = max(outcomes * (form.size("dimension") or 1 / 8), steps / 32, len(form.layout) / 8, 1)
     # A long run costs much the same however many cases share it.
     widest = WIDEST_BATCH * min(1 + steps // 16, 4)
     return int(np.clip(_ENTRIES_OF_A_BATCH // entries, NARROWEST_BATCH, widest))

@@ -33,7 +33,7 @@ from boundcheck.search.genes import POSITION, Gene, Quantity
 from boundcheck.solvers.arrays import Array
 
 _WEIGHT = Gene(Quantity.WEIGHT, (1, 1, 0, 2, 1, 3, 0.5, 0, 0.25, 16, 1 / 16, 1 / 256), low=0)
-_MOST_ATOMS, _MOST_ROWS, _MOST_DROPPED = 5, 130, 8
+_MOST_ATOMS, _MOST_KNOWN_ATOMS, _MOST_ROWS, _MOST_DROPPED = 5, 64, 130, 8
 
 
 @lru_cache(maxsize=64)
@@ -94,6 +94,15 @@ class LawsCodec(Codec):
     def with_atoms(self, draft: Draft, atoms: int) -> Draft:
         return {**draft, self.name: self._shaped(draft, atoms, self._is_chain(draft))}
 
+    @property
+    def can_spread(self) -> bool:
+        return not self._sort.adapted
+
+    def spread(self, draft: Draft, atoms: int) -> Draft:
+        """Equal chances on an even grid, which is as near as a finite law comes to one without ties."""
+        values = np.linspace(self._genes[0].suggestions[0], self._genes[1].suggestions[0], atoms).tolist()
+        return {**draft, self.name: ((tuple(values), (1.0,) * atoms, ()),)}
+
     def _is_chain(self, draft: Draft) -> bool:
         """Whether each law depends on the last atom alone, and not on the time. That takes few genes."""
         laws = draft.get(self.name) or ()
@@ -124,7 +133,8 @@ class LawsCodec(Codec):
         return self._shaped(draft, pick((2, 2, 2, 3, 2, 3, 2, 4)), self._sort.adapted and pick((True, False)))
 
     def legal(self, draft: Draft, is_known: bool) -> Sketch:
-        return self.with_atoms(draft, min(max(self.atoms(draft), 2), _MOST_ATOMS))[self.name]
+        most = _MOST_KNOWN_ATOMS if is_known and self.can_spread else _MOST_ATOMS
+        return self.with_atoms(draft, min(max(self.atoms(draft), 2), most))[self.name]
 
     def walk(self, draft: Draft, take: Take) -> Sketch:
         atoms = self.atoms(draft)

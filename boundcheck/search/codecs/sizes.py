@@ -73,7 +73,15 @@ HABITS = {
     "losses": Habit(
         4, 10**6, (0, 1, 0, 1, 0, 2, 1, 3), 0, lambda *_: {}, dropped=lambda size: range(size)[::-1]
     ),
-    "coins": Habit(3, 10**6, (0, 0, 1, 0, 1, 2), 0, lambda size, *_: {"coin": size + 1}),
+    "coins": Habit(
+        3,
+        10**6,
+        (0, 0, 1, 0, 1, 2),
+        0,
+        lambda size, *_: {"coin": size + 1},
+        lambda size: {size // 2, size * 7 // 8},
+        lambda size: range(min(size, 4)),
+    ),
 }
 # A draw for each example makes the number of outcomes exponential in n.
 _FEW_EXAMPLES = 4

@@ -192,6 +192,9 @@ class LossesCodec(Codec):
     def legal(self, draft: Draft, is_known: bool) -> Sketch:
         # A kind that is curved in places and straight in others can stand in for most.
         usual = (blank_term(next(kind for kind in ("huber", "mcp", *self.kinds) if kind in self.kinds)),)
+        if self._may_sag and "pl" in self._words and SPLINE in self.kinds:
+            # With the ridge that they need, the others are strongly convex.
+            usual = (blank_term(SPLINE, 4),)
         count, given = self._count(draft), self._losses(draft[self.name]) if draft.get(self.name) else ()
         losses = []
         for first, *others in (*given, *(usual,) * count)[:count]:

@@ -1,4 +1,4 @@
-"""False claims that no matrix breaks, in a class that the worst-case program cannot read."""
+"""False claims that only a bent member breaks, in classes that the worst-case program cannot read."""
 
 import pytest
 
@@ -14,3 +14,14 @@ def test_the_extragradient_operator_need_not_be_monotone(seed):
     result = run_check(claim, seed, effort_of("normal", None))
     assert result.verdict == "refuted"
     assert result.counterexample.case["A"]["gradient"]
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_a_pl_loss_need_not_be_star_convex(seed):
+    claim = Claim(
+        "f(x) - infimum(f) <= dot(grad(f, x), x - argmin(f))",
+        setting="function",
+        losses=["pl", "smooth"],
+        vars={"x": "point"},
+    )
+    assert run_check(claim, seed, effort_of("normal", None)).verdict == "refuted"

@@ -58,14 +58,18 @@ def term_uses(
     # These cases are scored against other bounds, so the claim's own tally leaves them out.
     apart = replace(tools, scorer=Scorer(0, tools.meter, examiner.oracles.returns))
 
-    def searched(variant: Claim, share: float, known: Sequence[Finding]) -> list[Finding]:
+    def searched(
+        variant: Claim, share: float, known: Sequence[Finding], grows: bool = False
+    ) -> list[Finding]:
         share *= _SHARE_OF_EFFORT
         seconds = effort.seconds and effort.seconds * share
         short = Effort(effort.work * share, seconds, stop_at_refutation=False, stop_at_ratio=1 - 1e-7)
         within = [Space(problem, spaces[0].freedom.pinned) for problem in variant.problems.values()]
-        search = Search(within, apart, short, [each.case for each in known]).run()
-        return [each.finding for each in (search.refutation, *search.closest) if each]
+        search = Search(within, apart, short, [each.case for each in known])
+        ended = search.grown() if grows else search.run()
+        return [each.finding for each in (ended.refutation, *ended.closest) if each]
 
+    is_tie = (closest.ratio or 0) >= _ALL_OF_IT
     try:
         at_closest = [
             examiner.finding(each.isolated.problem_of(closest.case), closest.case) for each in terms
@@ -85,6 +89,9 @@ def term_uses(
                     *[best] * (_needed(best) > _NEGLIGIBLE),
                 ]
                 best = max([best, *searched(term.isolated, 0.4 / slack, starts)], key=_needed)
+            # Beside a tie that the other terms give, the ladders of the whole claim see nothing rise.
+            if is_tie and abs(_quotient(here, closest)) < _NEGLIGIBLE < _needed(best) < _ALL_OF_IT:
+                best = max([best, *searched(term.isolated, 0.25, [best], grows=True)], key=_needed)
             if best.status == "refuted":
                 space = next(space for space in spaces if space.owns(best.case))
                 breach = Trial(space, examiner.finding(space.problem, best.case))

@@ -16,6 +16,7 @@ from boundcheck.search.codecs.base import Draft, Picker
 from boundcheck.search.codecs.data import OutputsCodec
 from boundcheck.search.codecs.losses import blank_term
 from boundcheck.search.codecs.numbers import PointCodec
+from boundcheck.search.codecs.sequences import SeveralCodec
 from boundcheck.search.formulas import operands
 from boundcheck.search.space import Space
 
@@ -91,8 +92,15 @@ def _has_a_table(space: Space) -> bool:
     return any(isinstance(codec, OutputsCodec) for codec in space.codecs.values())
 
 
+def _lists_of_points(space: Space) -> list[str]:
+    codecs = space.codecs.values()
+    return [
+        each.name for each in codecs if isinstance(each, SeveralCodec) and isinstance(each.entry, PointCodec)
+    ]
+
+
 def _can_overfit(space: Space) -> bool:
-    has_learner = _has_a_table(space) or "steps" in space.sizes
+    has_learner = _has_a_table(space) or "steps" in space.sizes or bool(_lists_of_points(space))
     return (
         has_learner
         and Independent in space.problem.forms
@@ -165,7 +173,8 @@ def _exchangeable(space: Space, recipe: Recipe, count: int) -> Draft:
     (kind, center), examples = recipe
     losses = [(term(kind, _axis(index, count), center),) for index in range(count)]
     draft = space.resized(with_losses(space, losses, (1,) * count), examples=examples)
-    return _with_learner(space, draft, [_axis(index, count, 8.0) for index in range(count)])
+    far = tuple(_axis(index, count, 8.0) for index in range(count))
+    return _with_learner(space, {**draft, **dict.fromkeys(_lists_of_points(space), far)}, far)
 
 
 def _nearly_parallel(space: Space, recipe: Recipe, count: int) -> Draft:
@@ -244,7 +253,7 @@ CONSTRUCTIONS = (
             pick((8, 8, 1, 2) if _has_a_table(space) else (2, 1)),
         ),
         _exchangeable,
-        lambda space: 0.6 * _has_a_table(space),
+        lambda space: 0.6 * bool(_has_a_table(space) or _lists_of_points(space)),
         is_stretched=False,
         variants=lambda space, recipe: [recipe, *[(recipe[0], 8)] * _has_a_table(space)],
     ),

@@ -90,6 +90,15 @@ class Search:
         return progress.ladder(of)
 
     @np.errstate(all="ignore")
+    def grown(self) -> Findings:
+        """After a short search, each size is climbed in turn."""
+        for of in self._progress.free_sizes:
+            if not self._found.refutation:
+                self.ladder(of)
+        self._judge_closest()
+        return self._found
+
+    @np.errstate(all="ignore")
     def refutation(self) -> Trial | None:
         """A search for a counterexample alone, with no care for coverage or tightness."""
         while not self._is_over() and self._explore():

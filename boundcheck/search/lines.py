@@ -123,20 +123,20 @@ class Line(ABC):
         return draft if space.counts else space.resized(draft, examples=size)
 
     def _within_reach(self, size: int) -> int:
-        """The size, or else the largest sample whose outcomes can be listed, which then ends the line."""
+        """The size, or else the largest whose outcomes can be listed. Longer runs are sampled after it."""
         fitter, low, high = self.progress.tools.forms.fitter(self.space), max(self.scores, default=0), size
 
         def is_exact(size: int) -> bool:
             assert self.best is not None
             return any(fitter.exact_relatives(self.stretched(self.best, size), self.of))
 
-        if self.of != "examples" or not self.best or self.best.form.sampled or is_exact(size):
+        if self.of not in ("examples", "steps") or not self.best or self.best.form.sampled or is_exact(size):
             return size
         while high - low > 1 + low // 2048:
             low, high = ((low + high) // 2, high) if is_exact((low + high) // 2) else (low, (low + high) // 2)
         if low < 1.25 * max(self.scores):
             return size
-        self.sizes.clear()
+        self.sizes = [size, *self.sizes] if self.of == "steps" else []
         return low
 
 

@@ -41,6 +41,14 @@ class MeasuringFitter(Fitter):
             for part in space.problem.parts
             if isinstance(part, e.Expectation | e.Worst | e.Law | e.Joint | e.OverPairs) and not part.levels
         ] if space.problem.forms & {e.Measure, e.External} else space.problem.roots  # fmt: skip
+        self._lists_the_sample = (
+            e.Joint in space.problem.forms
+            and not self._has_pairs
+            and any(
+                isinstance(part, e.Examples) and part.in_order and isinstance(part.data, e.Independent)
+                for part in space.problem.parts
+            )
+        )
         self._measured: dict[Hashable, float] = {}
 
     def _paths(self, draft: Draft) -> float:
@@ -56,6 +64,12 @@ class MeasuringFitter(Fitter):
                     codec.decode(decoding)
             self._measured[key] = number_of_paths(Batch(1, decoding.values), self._formulas)
         return self._measured[key]
+
+    def outcomes(self, draft: Draft) -> float:
+        """A sample that is read entry by entry has its counts settled by that."""
+        n, losses, paths = self._size(draft, "examples"), self._size(draft, "losses"), self._paths(draft)
+        is_read_whole = self._lists_the_sample and n * math.log(losses) <= math.log(paths) + 1e-9
+        return paths if is_read_whole else super().outcomes(draft)
 
     def extremes(self) -> Iterator[Draft]:
         yield from super().extremes()
@@ -96,7 +110,9 @@ class MeasuringFitter(Fitter):
                 and each.of != held
                 and not (only_unlisted and each.listed)
             ]
-            free.sort(key=lambda each: each.low / draft[each.name])
+            free.sort(
+                key=lambda each: (each.of == "dimension" and not self._tosses, each.low / draft[each.name])
+            )
             options = (self._lowered(draft, codec) for codec in free)
             less = next(
                 (each for each in options if outcomes >= COUNTLESS or self.outcomes(each) < outcomes), None

@@ -20,7 +20,7 @@ from boundcheck.audits.events import (
     Cells,
     Event,
     Grid,
-    OutputTable,
+    SampledOutputs,
     Statistic,
     ValueRange,
     Values,
@@ -90,7 +90,7 @@ class Lead:
 
 
 def best_leads(
-    first: OutputTable, second: OutputTable, target: PlannedTest, warinesses: Sequence[float]
+    first: SampledOutputs, second: SampledOutputs, target: PlannedTest, warinesses: Sequence[float]
 ) -> list[Lead]:
     """The best event at each level of wariness, without repeats. The warier, the commoner the event."""
     # Outputs may be infinite or huge. A statistic that overflows is merely useless.
@@ -109,7 +109,7 @@ def best_leads(
 
 
 def _leads(
-    first: OutputTable, second: OutputTable, target: PlannedTest, warinesses: Sequence[float]
+    first: SampledOutputs, second: SampledOutputs, target: PlannedTest, warinesses: Sequence[float]
 ) -> Iterator[Lead]:
     """The best events of each family, the simplest family first."""
     width, size = first.shape
@@ -130,7 +130,7 @@ def _leads(
 
 def _best_intervals(
     statistic: Statistic,
-    outputs: tuple[OutputTable, OutputTable],
+    outputs: tuple[SampledOutputs, SampledOutputs],
     target: PlannedTest,
     warinesses: Sequence[float],
 ) -> Iterator[Lead]:
@@ -192,7 +192,9 @@ def _rounded(cut: float, side: Any, samples: tuple[Values, Values], slack: tuple
     return float(cut) if repeated or not low < high else features.shortest_between(low, high)
 
 
-def _best_cells(grid: Grid, first: OutputTable, second: OutputTable, target: PlannedTest) -> Iterator[Lead]:
+def _best_cells(
+    grid: Grid, first: SampledOutputs, second: SampledOutputs, target: PlannedTest
+) -> Iterator[Lead]:
     """For each input, the union of the cells that favour it most."""
     size = first.shape[1]
     pieces = [grid.pieces(outputs) for outputs in (first, second)]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from boundcheck.audits.arguments import number
 from boundcheck.audits.categories import CODES_BELOW, Categories
 
-OutputTable = NDArray[np.float64]
+SampledOutputs = NDArray[np.float64]
 """One row for each coordinate, one column for each output."""
 Values = NDArray[np.float64]
 Cell = tuple[tuple[int, int], ...]
@@ -19,7 +19,7 @@ Cell = tuple[tuple[int, int], ...]
 
 
 class Event(Protocol):
-    def holds(self, outputs: OutputTable) -> NDArray[np.bool_]: ...
+    def holds(self, outputs: SampledOutputs) -> NDArray[np.bool_]: ...
 
     def text(self, categories: Categories) -> str: ...
 
@@ -29,7 +29,7 @@ class Statistic:
     """A number computed from each output."""
 
     text: str
-    of: Callable[[OutputTable], Values]
+    of: Callable[[SampledOutputs], Values]
 
 
 def coordinate(index: int, width: int) -> Statistic:
@@ -50,7 +50,7 @@ def weighted_sum(weights: dict[int, float]) -> Statistic:
         for index, weight in weights.items()
     )
 
-    def total(outputs: OutputTable) -> Values:
+    def total(outputs: SampledOutputs) -> Values:
         return sum((weight * outputs[index] for index, weight in weights.items()), np.zeros(outputs.shape[1]))
 
     return Statistic(terms.removeprefix("+ "), total)
@@ -59,7 +59,7 @@ def weighted_sum(weights: dict[int, float]) -> Statistic:
 def votes(conditions: Sequence["ValueRange"]) -> Statistic:
     """How many of the conditions hold."""
 
-    def total(outputs: OutputTable) -> Values:
+    def total(outputs: SampledOutputs) -> Values:
         return np.asarray(np.count_nonzero([item.holds(outputs) for item in conditions], axis=0), np.float64)
 
     return Statistic(f"sum([{', '.join(map(str, conditions))}])", total)
@@ -74,7 +74,7 @@ class ValueRange:
     high: float = math.inf
     outside: bool = False
 
-    def holds(self, outputs: OutputTable) -> NDArray[np.bool_]:
+    def holds(self, outputs: SampledOutputs) -> NDArray[np.bool_]:
         with np.errstate(all="ignore"):
             return self.contains(self.statistic.of(outputs))
 
@@ -112,7 +112,7 @@ class Grid:
     width: int
     edges: dict[int, Values]
 
-    def pieces(self, outputs: OutputTable) -> NDArray[np.intp]:
+    def pieces(self, outputs: SampledOutputs) -> NDArray[np.intp]:
         return np.array([_piece(outputs[index], edges) for index, edges in self.edges.items()])
 
     def describe(self, cell: Cell, categories: Categories) -> str:
@@ -166,7 +166,7 @@ class Cells:
     grid: Grid
     cells: tuple[Cell, ...]
 
-    def holds(self, outputs: OutputTable) -> NDArray[np.bool_]:
+    def holds(self, outputs: SampledOutputs) -> NDArray[np.bool_]:
         pieces = self.grid.pieces(outputs)
         inside = np.zeros(outputs.shape[1], dtype=bool)
         for cell in self.cells:
@@ -181,7 +181,7 @@ class Cells:
             return f"output in [{', '.join(text.removeprefix('output == ') for text in texts)}]"
         return " or ".join(f"({text})" if " and " in text else text for text in texts)
 
-    def simplified(self, *samples: OutputTable) -> "Cells":
+    def simplified(self, *samples: SampledOutputs) -> "Cells":
         """The same event on these outputs, without the conditions that the others imply."""
         pieces = np.concatenate([self.grid.pieces(outputs) for outputs in samples], axis=1)
         cells = []

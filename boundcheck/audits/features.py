@@ -9,7 +9,7 @@ import numpy as np
 
 from boundcheck.audits.events import (
     Grid,
-    OutputTable,
+    SampledOutputs,
     Statistic,
     ValueRange,
     Values,
@@ -28,7 +28,9 @@ _GLANCE = 2**13
 """Outputs that are enough to place a grid or a quantile."""
 
 
-def telling_coordinates(first: OutputTable, second: OutputTable, most: int = _MOST_COORDINATES) -> list[int]:
+def telling_coordinates(
+    first: SampledOutputs, second: SampledOutputs, most: int = _MOST_COORDINATES
+) -> list[int]:
     """All coordinates, or of a long output those whose mean or spread differs most."""
     if len(first) <= most:
         return list(range(len(first)))
@@ -37,7 +39,7 @@ def telling_coordinates(first: OutputTable, second: OutputTable, most: int = _MO
     return sorted(np.argsort(-change / (spreads[0] + spreads[1]))[:most].tolist())
 
 
-def discriminant(first: OutputTable, second: OutputTable) -> Statistic | None:
+def discriminant(first: SampledOutputs, second: SampledOutputs) -> Statistic | None:
     """Fisher's weighted sum, without the terms that hardly count."""
     indices = telling_coordinates(first, second, _MOST_WEIGHTS)
     first, second = first[indices], second[indices]
@@ -55,7 +57,7 @@ def discriminant(first: OutputTable, second: OutputTable) -> Statistic | None:
     return weighted_sum({indices[i]: float(f"{weights[i]:.3g}") for i in kept}) if len(kept) > 1 else None
 
 
-def majority(first: OutputTable, second: OutputTable, indices: list[int]) -> Statistic | None:
+def majority(first: SampledOutputs, second: SampledOutputs, indices: list[int]) -> Statistic | None:
     """How many coordinates lean towards the first input. Unlike a sum, it ignores heavy tails."""
     leanings = []
     for index in indices:
@@ -74,7 +76,7 @@ def majority(first: OutputTable, second: OutputTable, indices: list[int]) -> Sta
     return votes(conditions) if len(conditions) > 1 else None
 
 
-def grids(first: OutputTable, second: OutputTable, indices: list[int]) -> list[Grid]:
+def grids(first: SampledOutputs, second: SampledOutputs, indices: list[int]) -> list[Grid]:
     """A grid that sets each repeated value apart, and one that also cuts what is continuous into ranges."""
     around_repeated, continuous = {}, {}
     for index in indices:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from boundcheck.audits.arguments import name_of, shown
 from boundcheck.errors import InputError, suggestion
 
-Rows = NDArray[np.int64]
+RowIndices = NDArray[np.int64]
 """Positions in the population, counted from 0."""
 
 METHODS = ("predict", "predict_proba", "decision_function")
@@ -38,7 +38,7 @@ class Fits:
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    rows: Rows
+    rows: RowIndices
     seed: int
 
     def replaced(self, position: int, row: int) -> "Training":
@@ -93,7 +93,7 @@ class Learner:
             return "1 if the two predicted labels differ, else 0"
         return f"the absolute difference in `{self.method}` (for a vector, the largest)"
 
-    def predictions(self, training: Training, points: Rows) -> NDArray[Any]:
+    def predictions(self, training: Training, points: RowIndices) -> NDArray[Any]:
         """One row for each point. A learner that cannot fit one class alone is taken to predict it."""
         self.fits.total += 1
         if len(self._classes) < 2 or np.ptp(self._class_of_row[training.rows]):
@@ -114,7 +114,7 @@ class Learner:
             return labels
         return labels.astype(np.float64)
 
-    def _predictions(self, training: Training, points: Rows) -> NDArray[Any]:
+    def _predictions(self, training: Training, points: RowIndices) -> NDArray[Any]:
         random.seed(training.seed)
         np.random.seed(training.seed)
         features, targets = _take(self._features, training.rows), _take(self._targets, training.rows)
@@ -146,7 +146,7 @@ class Learner:
             return np.asarray(predicted @ (np.asarray(classes)[:, None] == np.unique(self._targets)))
         return predicted
 
-    def changes(self, before: NDArray[Any], training: Training, points: Rows) -> NDArray[np.float64]:
+    def changes(self, before: NDArray[Any], training: Training, points: RowIndices) -> NDArray[np.float64]:
         """How far this training's predictions are from `before` at each point, less any rounding error."""
         after = self.predictions(training, points)
         if after.shape != before.shape:
@@ -160,7 +160,7 @@ class Learner:
         rounding = _RELATIVE_ROUNDING[after.dtype] * np.maximum(np.abs(before), np.abs(after))
         return np.asarray((np.abs(before - after) - rounding).max(axis=1, initial=0), dtype=np.float64)
 
-    def _numbers(self, predicted: NDArray[Any], training: Training, points: Rows) -> NDArray[Any]:
+    def _numbers(self, predicted: NDArray[Any], training: Training, points: RowIndices) -> NDArray[Any]:
         if predicted.dtype.kind == "c":
             raise self._error(training, points, "predicted complex numbers. Return real ones")
         try:
@@ -189,7 +189,7 @@ class Learner:
             raise TypeError(f"it returned {shown(model, 60)}, which is neither a function nor a fitted model")
         return model
 
-    def _error(self, training: Training, points: Rows, problem: str) -> InputError:
+    def _error(self, training: Training, points: RowIndices, problem: str) -> InputError:
         return InputError(
             f"`{self.name}` {problem.rstrip('.')}.\nIt was fitted with the seed {training.seed} to the rows "
             f"{shown(training.rows, 2000)} and asked about the rows {shown(points, 200)} "
@@ -197,7 +197,7 @@ class Learner:
         )
 
 
-def _classes(targets: Any) -> tuple[NDArray[Any], Rows]:
+def _classes(targets: Any) -> tuple[NDArray[Any], RowIndices]:
     """The classes and each row's position among them, if the targets are texts or whole numbers."""
     values = (
         np.asarray(targets) if targets.shape[1:] in ((), (1,)) and not hasattr(targets, "tocsr") else None
@@ -244,5 +244,5 @@ def _table(name: str, data: Any) -> Any:
     return table
 
 
-def _take(table: Any, rows: Rows) -> Any:
+def _take(table: Any, rows: RowIndices) -> Any:
     return table.iloc[rows].reset_index(drop=True) if hasattr(table, "iloc") else table[rows]

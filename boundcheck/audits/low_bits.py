@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from boundcheck.audits.categories import Categories, are_codes
 from boundcheck.audits.event_search import Lead, PlannedTest
-from boundcheck.audits.events import OutputTable, ValueRange, Values, coordinate
+from boundcheck.audits.events import SampledOutputs, ValueRange, Values, coordinate
 from boundcheck.audits.features import short_quantiles, telling_coordinates
 
 _PIECES = 32
@@ -25,7 +25,7 @@ class OffLattice:
     interval: ValueRange
     power: int
 
-    def holds(self, outputs: OutputTable) -> NDArray[np.bool_]:
+    def holds(self, outputs: SampledOutputs) -> NDArray[np.bool_]:
         values = self.interval.statistic.of(outputs)
         return self.interval.contains(values) & (_lowest_bit(values) < self.power)
 
@@ -33,7 +33,7 @@ class OffLattice:
         return f"{self.interval.text(categories)} and {self.interval.statistic.text} % 2**{self.power} != 0"
 
 
-def low_bit_leads(first: OutputTable, second: OutputTable, target: PlannedTest) -> list[Lead]:
+def low_bit_leads(first: SampledOutputs, second: SampledOutputs, target: PlannedTest) -> list[Lead]:
     """The best such event, if it promises to refute the claim."""
     leads = (
         lead for index in telling_coordinates(first, second) for lead in _leads(index, first, second, target)
@@ -42,7 +42,7 @@ def low_bit_leads(first: OutputTable, second: OutputTable, target: PlannedTest) 
     return [best] if best and best.promise(target) > target.factor else []
 
 
-def _leads(index: int, first: OutputTable, second: OutputTable, target: PlannedTest) -> Iterator[Lead]:
+def _leads(index: int, first: SampledOutputs, second: SampledOutputs, target: PlannedTest) -> Iterator[Lead]:
     width, size = first.shape
     samples = [row[np.isfinite(row) & ~are_codes(row) & (row != 0)] for row in (first[index], second[index])]
     pooled = np.sort(np.concatenate(samples))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from boundcheck.audits.learners import Learner, NoScoreError, Rows, Training
+from boundcheck.audits.learners import Learner, NoScoreError, RowIndices, Training
 from boundcheck.errors import InputError
 
 _POINTS = 256
@@ -21,7 +21,7 @@ class Replacement:
     training: Training
     position: int
     new_row: int
-    points: Rows
+    points: RowIndices
     changes: NDArray[np.float64]
 
     @property

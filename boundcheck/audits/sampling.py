@@ -12,7 +12,7 @@ from hypothesis.strategies import SearchStrategy
 from boundcheck.audits.arguments import name_of, shown
 from boundcheck.audits.binomial import Count
 from boundcheck.audits.categories import MOST_CATEGORIES, Categories
-from boundcheck.audits.events import Event, OutputTable
+from boundcheck.audits.events import Event, SampledOutputs
 from boundcheck.errors import InputError
 from boundcheck.search.fresh import generate
 
@@ -103,7 +103,7 @@ class OutputSampler:
             self._require_fresh_noise(data, outputs, self._call(data, _FIRST_CALL_SIZE, len(first)))
         return len(first)
 
-    def outputs(self, data: Any, size: int, width: int) -> OutputTable:
+    def outputs(self, data: Any, size: int, width: int) -> SampledOutputs:
         return np.concatenate([self._call(data, part, width) for part in _parts(size, width)], axis=1)
 
     def count(self, data: Any, events: Sequence[Event], size: int, width: int) -> list[Count]:
@@ -124,7 +124,7 @@ class OutputSampler:
                 raise self._dependent(data, f"{text} held for {one} in one call and {rest} in the others")
         return total
 
-    def _require_fresh_noise(self, data: Any, outputs: OutputTable, again: OutputTable) -> None:
+    def _require_fresh_noise(self, data: Any, outputs: SampledOutputs, again: SampledOutputs) -> None:
         varied = np.any(outputs[:, 1:] != outputs[:, :-1], axis=0).mean() > 1 / 8
         if varied and np.array_equal(outputs, again):
             raise self._error(data, "returned the same outputs twice. Draw all of its noise from `rng`")
@@ -135,7 +135,7 @@ class OutputSampler:
         remedy = "Draw all of its noise afresh for each of the `size` outputs"
         return self._error(data, f"returned outputs that are not independent: {sign}. {remedy}")
 
-    def _call(self, data: Any, size: int, width: int | None = None) -> OutputTable:
+    def _call(self, data: Any, size: int, width: int | None = None) -> SampledOutputs:
         rng = np.random.default_rng(self._seeds.spawn(1)[0])
         own_copy = copy.deepcopy(data)
         try:

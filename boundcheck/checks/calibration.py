@@ -12,7 +12,7 @@ from typing import Any, cast
 import numpy as np
 from flint import arb, ctx
 
-from boundcheck.checks.explain.describe import Fact
+from boundcheck.checks.explain.describe import Description
 from boundcheck.checks.explain.mechanisms import explain_bracket, rounded
 from boundcheck.errors import InputError
 from boundcheck.kernel import expressions as e
@@ -118,7 +118,7 @@ class TrainingRun:
 
 def account(training: TrainingRun, claimed: Fraction | None = None) -> Result:
     """The bracket for epsilon. Without a claim, the result is that its high end holds."""
-    started, facts = time.perf_counter(), list[Fact]()
+    started, facts = time.perf_counter(), list[Description]()
     try:
         for arguments in training.with_missing_noise(Fraction(1)).arguments():
             NoisySgd.check_arguments(arguments)
@@ -167,7 +167,7 @@ def least_noise(
         return next(filter(has("refuted"), downward), 0.0), next(filter(has("holds"), upward), math.inf)
 
 
-def _calibrated(training: TrainingRun, claimed: Fraction) -> tuple[TrainingRun, list[Fact]]:
+def _calibrated(training: TrainingRun, claimed: Fraction) -> tuple[TrainingRun, list[Description]]:
     too_little, enough = least_noise(training.with_missing_noise, claimed)
     if enough == math.inf:
         cause = (
@@ -226,7 +226,7 @@ def _result(
     found: Judgement,
     limit: Fraction | None,
     claimed: Fraction | None,
-    facts: list[Fact],
+    facts: list[Description],
 ) -> Result:
     low, high = _ends(found)
     verdict = _VERDICTS[found.status]
@@ -278,7 +278,7 @@ def _case(training: TrainingRun, claimed: Fraction | None) -> dict[str, Any]:
     return case | ({} if claimed is None else {"eps": _written(claimed)})
 
 
-def _understood(training: TrainingRun) -> Iterator[Fact]:
+def _understood(training: TrainingRun) -> Iterator[Description]:
     def listed(values: list[str]) -> str:
         shown = values if len(values) <= _SHOWN_PHASES else [*values[: _SHOWN_PHASES - 1], "...", values[-1]]
         return ", ".join(shown) + f" in the {len(values)} phases" * (len(values) > 1)
@@ -297,7 +297,7 @@ def _steps(phase: Mapping[str, Fraction], sampling: str) -> int:
     )
 
 
-def _against_claim(training: TrainingRun, low: arb, high: arb, claimed: Fraction) -> Iterator[Fact]:
+def _against_claim(training: TrainingRun, low: arb, high: arb, claimed: Fraction) -> Iterator[Description]:
     # Each noise that is tried costs as much as the run itself.
     if not training.is_long:
         yield from _against_least_noise(training, claimed)
@@ -306,7 +306,7 @@ def _against_claim(training: TrainingRun, low: arb, high: arb, claimed: Fraction
         yield "Excess eps", f"the true eps is {_span(*ratios, 3)} times the claimed {float(claimed):g}"
 
 
-def _against_least_noise(training: TrainingRun, claimed: Fraction) -> Iterator[Fact]:
+def _against_least_noise(training: TrainingRun, claimed: Fraction) -> Iterator[Description]:
     noise = training.noises()[0]
     too_little, enough = least_noise(
         training.with_first_noise, claimed, float(noise / training.multipliers()[0])

@@ -18,7 +18,7 @@ from boundcheck.kernel.classes import CLASSES
 from boundcheck.kernel.expressions import OverPairs
 from boundcheck.kernel.losses import Domain, build_loss
 from boundcheck.kernel.sorts import Sort, Value
-from boundcheck.kernel.terms import Point, Term, Terms
+from boundcheck.kernel.terms import ExactPoint, Term, Terms
 from boundcheck.language.claim import Claim
 from boundcheck.language.values import read_word
 from boundcheck.results import Result
@@ -89,7 +89,7 @@ def _targets(path: Path, table: Dataset, loss: str) -> list[Fraction]:
     return list(map(_as_spelled, table.targets.tolist()))
 
 
-def _term(loss: str, x: Point, y: Fraction) -> Term:
+def _term(loss: str, x: ExactPoint, y: Fraction) -> Term:
     """A classifying loss is given its row already multiplied by -y."""
     if loss in _CLASSIFYING:
         return Term(loss, (x,), (Fraction(-(loss == "hinge")),))
@@ -130,7 +130,7 @@ def _values(sort: Sort, losses: tuple[Terms, ...]) -> Sequence[Value]:
             return [losses]
         case sorts.Multiset(neighbour_of=None):
             return [(1,) * count]
-        case sorts.Law():
+        case sorts.Probabilities():
             return [(Fraction(1, count),) * count]
     return []
 

@@ -58,7 +58,7 @@ class _Curve:
     def values(self, direction: Direction) -> list[Fraction]:
         return sorted(self.best, reverse=direction == "shrinks")
 
-    def points(self, direction: Direction) -> list[trends.Point]:
+    def points(self, direction: Direction) -> list[trends.Measurement]:
         return [(float(value), self.best[value][0]) for value in self.values(direction)]
 
     def sweep(self, values: Iterable[Fraction], start: Case) -> None:

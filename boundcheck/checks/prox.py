@@ -33,7 +33,7 @@ _WANTED_RADIUS = Fraction(1, 10**15)
 
 
 @dataclass(frozen=True)
-class Prox:
+class ProxResult:
     """A proximal point, with the Moreau envelope and its gradient."""
 
     point: tuple[Fraction, ...]
@@ -55,7 +55,7 @@ def prox(
     *,
     weights: Sequence[_Spelled] | None = None,
     within: TermTable | None = None,
-) -> Prox:
+) -> ProxResult:
     """Minimise sum(weights[i] * losses[i](v)) + norm(v - x)^2 / (2 * lam), over R^d or `within` a ball.
 
     `losses` is one term, such as {"kind": "absolute", "b": 1}, or a list of losses, each a term or a list
@@ -117,7 +117,7 @@ def _require_strongly_convex(mixture: WeightedLosses, lam: Fraction, dimension: 
     )
 
 
-def _record(*enclosures: Vector) -> Prox | None:
+def _record(*enclosures: Vector) -> ProxResult | None:
     """From the enclosures of the point, the envelope and the gradient."""
     middles, radius = [], Fraction(0)
     for enclosure in enclosures:
@@ -127,7 +127,7 @@ def _record(*enclosures: Vector) -> Prox | None:
         middles.append(tuple((low + high) / 2 for low, high in ends))
         radius = max(radius, sum(((high - low) / 2 for low, high in ends), Fraction(0)))
     point, (envelope,), gradient = middles
-    return Prox(point, envelope, gradient, radius)
+    return ProxResult(point, envelope, gradient, radius)
 
 
 def _rational_ends(value: fmpq | reals.Interval) -> tuple[Fraction, Fraction]:

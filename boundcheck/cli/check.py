@@ -8,12 +8,12 @@ import typer
 
 from boundcheck.cli import inline
 from boundcheck.cli.outputs import (
+    Destinations,
     HtmlOption,
     JsonOption,
     JunitOption,
     LatexOption,
     MarkdownOption,
-    Outputs,
     SeedOption,
 )
 from boundcheck.errors import InputError
@@ -125,7 +125,7 @@ def check(
                 "To check on your data, name a claim and give all of --data, --target and --loss."
             )
         task = partial(data_task, effort=amount, rows=read_rows(data, target, loss))
-    outputs = Outputs(json, html, junit, markdown, latex, context.obj)
+    outputs = Destinations(json, html, junit, markdown, latex, context.obj)
     Runner(claims, outputs, range(seed, seed + seeds), jobs, scheduler, save, verbose).run(task)
 
 
@@ -151,7 +151,7 @@ def prove(
     from boundcheck.checks.check import effort_of, run_prove
     from boundcheck.cli.running import Runner, load_all
 
-    claims, outputs = load_all(targets), Outputs(json, html, junit, markdown, latex, context.obj)
+    claims, outputs = load_all(targets), Destinations(json, html, junit, markdown, latex, context.obj)
     task = partial(run_prove, effort=effort_of(effort, None))
     Runner(claims, outputs, jobs=jobs, save=save, verbose=verbose, is_proving=True).run(task)
 
@@ -172,9 +172,9 @@ def evaluate(
     from boundcheck.cli.running import Runner, load_all
 
     claims = load_all(targets)
-    Runner(claims, Outputs(json, html, junit, markdown, latex, context.obj), jobs=jobs, verbose=verbose).run(
-        evaluate_examples
-    )
+    Runner(
+        claims, Destinations(json, html, junit, markdown, latex, context.obj), jobs=jobs, verbose=verbose
+    ).run(evaluate_examples)
 
 
 def probe(
@@ -198,6 +198,6 @@ def probe(
 
     claims = load_all(targets)
     task = partial(run_probe, effort=effort_of(effort, budget), examples=not no_examples)
-    Runner(claims, Outputs(json, html, junit, markdown, latex, context.obj), [seed], jobs, verbose=True).run(
-        task
-    )
+    Runner(
+        claims, Destinations(json, html, junit, markdown, latex, context.obj), [seed], jobs, verbose=True
+    ).run(task)

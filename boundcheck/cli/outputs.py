@@ -25,7 +25,7 @@ SeedOption = Annotated[int, typer.Option("--seed", metavar="N", min=0, help="See
 
 
 @dataclass(frozen=True)
-class Outputs:
+class Destinations:
     """Where the results go. Making one refuses any path that cannot be written."""
 
     json: Path | None = None

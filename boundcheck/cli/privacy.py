@@ -7,7 +7,14 @@ from typing import Annotated, TypeAlias
 
 import typer
 
-from boundcheck.cli.outputs import HtmlOption, JsonOption, JunitOption, LatexOption, MarkdownOption, Outputs
+from boundcheck.cli.outputs import (
+    Destinations,
+    HtmlOption,
+    JsonOption,
+    JunitOption,
+    LatexOption,
+    MarkdownOption,
+)
 from boundcheck.errors import InputError, suggestion
 from boundcheck.results import Run
 
@@ -97,7 +104,7 @@ def privacy(
         "a finite number that is not negative",
     )
     records = 1 if group is None else _positive("--group ", group, whole=True)
-    outputs = Outputs(json, html, junit, markdown, latex, context.obj)
+    outputs = Destinations(json, html, junit, markdown, latex, context.obj)
 
     from boundcheck.checks.calibration import TrainingRun, account
     from boundcheck.report import print_result

@@ -5,7 +5,14 @@ from typing import Annotated
 
 import typer
 
-from boundcheck.cli.outputs import HtmlOption, JsonOption, JunitOption, LatexOption, MarkdownOption, Outputs
+from boundcheck.cli.outputs import (
+    Destinations,
+    HtmlOption,
+    JsonOption,
+    JunitOption,
+    LatexOption,
+    MarkdownOption,
+)
 from boundcheck.errors import InputError
 from boundcheck.files import read_text
 
@@ -30,7 +37,7 @@ def report(
     use_default = not (html or json or junit or markdown or latex)
     if use_default:
         html = DEFAULT_REPORT
-    outputs = Outputs(json=json, html=html, junit=junit, markdown=markdown, latex=latex)
+    outputs = Destinations(json=json, html=html, junit=junit, markdown=markdown, latex=latex)
     for output in filter(None, (html, junit, markdown, latex)):
         if output.exists() and any(output.samefile(path) for path in files):
             raise InputError(f"{output}: writing there would replace the results. Choose another path.")

@@ -17,7 +17,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn
 from boundcheck import catalog, report
 from boundcheck.checks.running import batch, workers
 from boundcheck.checks.running.saving import save_claim_file
-from boundcheck.cli.outputs import Outputs
+from boundcheck.cli.outputs import Destinations
 from boundcheck.errors import InputError
 from boundcheck.files import require_writable_folder
 from boundcheck.language.claim import Claim
@@ -43,7 +43,7 @@ def load_all(targets: list[str] | None) -> list[Claim]:
 @dataclass
 class Runner:
     claims: Sequence[Claim]
-    outputs: Outputs
+    outputs: Destinations
     seeds: Sequence[int] = (0,)
     jobs: int | None = None
     scheduler: str | None = None

@@ -12,12 +12,12 @@ from typing import Annotated, Any
 import typer
 
 from boundcheck.cli.outputs import (
+    Destinations,
     HtmlOption,
     JsonOption,
     JunitOption,
     LatexOption,
     MarkdownOption,
-    Outputs,
     SeedOption,
 )
 from boundcheck.errors import InputError, suggestion
@@ -67,7 +67,7 @@ def stability(
     from boundcheck.datasets import read_mixed_dataset
     from boundcheck.report import print_result
 
-    outputs = Outputs(json, html, junit, markdown, latex, context.obj)
+    outputs = Destinations(json, html, junit, markdown, latex, context.obj)
     dataset = read_mixed_dataset(data, target)
     learner = _configured(_imported(estimator), _parameters(param or []), estimator)
     inputs = inputs_for(learner, dataset, whole_number("n", n, 1), method)

@@ -10,9 +10,9 @@ from boundcheck.kernel.outcomes import Urns
 from boundcheck.kernel.values import Exact
 
 
-def merged_runs(roots: Iterable[Expr]) -> tuple[e.Run, ...]:
+def merged_runs(roots: Iterable[Expr]) -> tuple[e.Recurrence, ...]:
     """The runs that these expressions read, if they read only the last states, and no draw twice."""
-    runs: dict[e.Run, None] = {}
+    runs: dict[e.Recurrence, None] = {}
     pending = [(root, False) for root in roots]
     seen: set[tuple[Expr, bool]] = set()
     while pending:

@@ -83,7 +83,7 @@ def choice(outcomes: Outcomes, key: Hashable, second: bool, chances: Exact) -> R
 
 
 @dataclass(frozen=True)
-class Copies:
+class DrawnCopies:
     """Independent draws from one law. Their counts and their entries may be read in any order."""
 
     outcomes: Outcomes

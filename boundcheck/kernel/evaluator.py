@@ -53,7 +53,7 @@ class Oracles:
     """Untrusted sources of guesses. A wrong guess can only leave a case undecided."""
 
     prox: prox.Guesser
-    privacy: privacy.Guesser
+    privacy: privacy.BracketGuesser
     returns: external.Returns = field(default_factory=dict)
 
 
@@ -98,8 +98,8 @@ class Evaluator:
         self._unknowns, self._attempt, self._pair = unknowns, attempt, pair
         self.outcomes, self.root = Outcomes(), Frame({})
         self._samples: dict[e.Data, Sample] = {}
-        self._merged: dict[tuple[e.Run, ...], list[Branch]] = {}
-        self._states: dict[e.Run, list[tuple[State, Branch]]] = {}
+        self._merged: dict[tuple[e.Recurrence, ...], list[Branch]] = {}
+        self._states: dict[e.Recurrence, list[tuple[State, Branch]]] = {}
 
     def value(self, expr: Expr, stack: Stack = ()) -> Exact:
         stack = stack or (self.root,)
@@ -257,7 +257,7 @@ class Evaluator:
             "the prox needs lam > 0, and convex losses or lam * rho < 1",
         )
 
-    def _state(self, run: e.Run, time: int) -> State:
+    def _state(self, run: e.Recurrence, time: int) -> State:
         """The run's names after this many updates."""
         states, outcomes = self._states.setdefault(run, []), self.outcomes
         before = outcomes.deepest
@@ -276,7 +276,7 @@ class Evaluator:
         outcomes.deepest = max(before, states[time][1].depth)
         return states[time][0]
 
-    def _update(self, run: e.Run, time: int) -> State:
+    def _update(self, run: e.Recurrence, time: int) -> State:
         variables: dict[str, Exact] = {}
         if time:
             path = Indexed(time, lambda t: self._state(run, t)["w"])
@@ -285,7 +285,7 @@ class Evaluator:
             variables[name] = self.value(line, (self.root, Frame(variables, max(time - 1, 0))))
         return {name: variables[name] for name, _ in run.init}
 
-    def _last_states(self, runs: tuple[e.Run, ...]) -> list[Branch]:
+    def _last_states(self, runs: tuple[e.Recurrence, ...]) -> list[Branch]:
         """One branch for each distinct way in which the runs can end."""
         if runs not in self._merged:
             branches = [Branch(1, ONE, {})]
@@ -306,7 +306,7 @@ class Evaluator:
             self._merged[runs] = branches
         return self._merged[runs]
 
-    def _update_all(self, runs: tuple[e.Run, ...], time: int) -> dict[Hashable, State]:
+    def _update_all(self, runs: tuple[e.Recurrence, ...], time: int) -> dict[Hashable, State]:
         return {(run, time): self._update(run, time) for run in runs}
 
     def _sample(self, data: e.Data) -> Sample:
@@ -389,7 +389,7 @@ class Evaluator:
         if isinstance(expr, e.Choice):
             return draws.choice(self.outcomes, _key(expr, stack), expr.second, chances)
         values = cast(ExactEntries, self.value(expr.values, stack))
-        copies = draws.Copies(self.outcomes, _key(expr, stack), self._size(expr.size), chances)
+        copies = draws.DrawnCopies(self.outcomes, _key(expr, stack), self._size(expr.size), chances)
         if expr.in_order:
             return Indexed(copies.size, lambda position: values.at(copies.side_at(position)))
         return Grouped([Group(values.at(side), count) for side, count in enumerate(copies.counts()) if count])

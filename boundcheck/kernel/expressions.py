@@ -189,7 +189,7 @@ class _Node:
 def _expressions(value: object) -> Iterator[Expr]:
     if isinstance(value, _Node):
         yield cast("Expr", value)
-    elif isinstance(value, Run | Schedule):
+    elif isinstance(value, Recurrence | Schedule):
         yield from _expressions(tuple(getattr(value, each.name) for each in fields(value)))
     elif isinstance(value, tuple):
         for entry in value:
@@ -313,18 +313,18 @@ class Argmin(_Node):
     within: Expr | None
 
 
-Line: TypeAlias = tuple[str, "Expr"]
+Assignment: TypeAlias = tuple[str, "Expr"]
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class Recurrence:
     """Assignments: `init` once, and `step` at each update. They read their names as variables of level 1.
 
     Beside its own names, `step` has `t`, and `path`, the values that any `w` had after 0 to t updates.
     """
 
-    init: tuple[Line, ...]
-    step: tuple[Line, ...]
+    init: tuple[Assignment, ...]
+    step: tuple[Assignment, ...]
     steps: Expr
 
 
@@ -332,7 +332,7 @@ class Run:
 class Trajectory(_Node):
     """The values of a name set in `init`, after 0, 1, ... updates."""
 
-    run: Run
+    run: Recurrence
     name: str
     varies: bool
     """Whether it is random."""
@@ -531,7 +531,7 @@ class Release(_Node):
     """A privacy mechanism, by its name in formulas, with its arguments."""
 
     name: str
-    arguments: tuple[Line, ...]
+    arguments: tuple[Assignment, ...]
 
 
 @dataclass(frozen=True, eq=False)

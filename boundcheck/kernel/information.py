@@ -7,7 +7,7 @@ from typing import cast
 from flint import fmpq
 
 from boundcheck.kernel import closed_forms, reals
-from boundcheck.kernel.privacy.laws import Law, identity, outputs
+from boundcheck.kernel.privacy.laws import OutputLaw, identity, outputs
 from boundcheck.kernel.reals import INFINITY, ONE, ZERO, Missing, Real, settle
 from boundcheck.kernel.values import (
     Exact,
@@ -23,7 +23,7 @@ from boundcheck.kernel.values import (
 )
 
 _UNTOLD = Missing("unknown", "two outcomes are shown neither equal nor different")
-Numbers = tuple[Real, ...]
+Chances = tuple[Real, ...]
 
 
 def symbol(value: Exact) -> Exact:
@@ -40,8 +40,8 @@ def symbol(value: Exact) -> Exact:
     return first_missing(_numbers(value)) or value
 
 
-def _numbers(value: Exact) -> Numbers:
-    return cast(Numbers, value if isinstance(value, tuple) else (value,))
+def _numbers(value: Exact) -> Chances:
+    return cast(Chances, value if isinstance(value, tuple) else (value,))
 
 
 def _keys(joint: JointLaw, part: int) -> list[Hashable] | Missing:
@@ -51,8 +51,10 @@ def _keys(joint: JointLaw, part: int) -> list[Hashable] | Missing:
             return missing if reals.is_true(reals.less(0, chance)) else reals.UNKNOWN
     shown = [_numbers(values[part]) for values, _ in joint.outcomes]
     keys: list[Hashable] = [tuple(map(identity, numbers)) for numbers in shown]
-    distinct = Law(tuple((numbers, ONE) for numbers in dict(zip(keys, shown, strict=True)).values()))
-    return keys if len(outputs(distinct, Law(()), merge_close=True)) == len(distinct.outcomes) else _UNTOLD
+    distinct = OutputLaw(tuple((numbers, ONE) for numbers in dict(zip(keys, shown, strict=True)).values()))
+    return (
+        keys if len(outputs(distinct, OutputLaw(()), merge_close=True)) == len(distinct.outcomes) else _UNTOLD
+    )
 
 
 def _chances(joint: JointLaw, keys: Sequence[Hashable]) -> dict[Hashable, Real]:
@@ -103,7 +105,7 @@ def means(joint: JointLaw) -> Exact:
     def added(share: Real, total: Real, value: Real) -> Real:
         return settle(total + reals.where(reals.equal(share, 0), ZERO, share * value))
 
-    chances, found = _chances(joint, keys), dict[Hashable, tuple[Numbers, Exact]]()
+    chances, found = _chances(joint, keys), dict[Hashable, tuple[Chances, Exact]]()
     for key, ((known, value), chance) in zip(keys, joint.outcomes, strict=True):
         total = found[key][1] if key in found else ZERO
         found[key] = (

@@ -24,7 +24,7 @@ from boundcheck.kernel.membership import class_fault, with_constants
 from boundcheck.kernel.operations import entries_of
 from boundcheck.kernel.problem import Comparison, Problem
 from boundcheck.kernel.reals import ONE, UNKNOWN, Missing, Real
-from boundcheck.kernel.roots import Equations, Slot
+from boundcheck.kernel.roots import Equations, RootPlace
 from boundcheck.kernel.sorts import Case, Root, Sort, Value
 from boundcheck.kernel.terms import Hull, MatrixOperator, Region, TableOperator, Terms
 from boundcheck.kernel.values import Exact, Grouped, Indexed, Member, Mixture, first_missing, listed
@@ -111,7 +111,9 @@ def evaluate(problem: Problem, case: Case, expr: Expr, oracles: Oracles) -> Exac
         return entries_of(value) if isinstance(value, Grouped | Indexed) else value
 
 
-def evaluator_of(problem: Problem, case: Case, attempt: Attempt) -> tuple[Evaluator, Equations, Slot | None]:
+def evaluator_of(
+    problem: Problem, case: Case, attempt: Attempt
+) -> tuple[Evaluator, Equations, RootPlace | None]:
     """With the case's equations, and any root that none of them defines."""
     conditions = tuple(each.condition for each in problem.assumptions)
     roots = dict(_roots(problem, case))
@@ -119,7 +121,7 @@ def evaluator_of(problem: Problem, case: Case, attempt: Attempt) -> tuple[Evalua
         name: _exact(name, sort, case[name], {}) for name, sort in problem.unknowns.items() if name in case
     }
 
-    def unknowns(known: Mapping[Slot, Real]) -> State:
+    def unknowns(known: Mapping[RootPlace, Real]) -> State:
         names = {name for name, _ in known}
         return constant | {name: _exact(name, problem.unknowns[name], case[name], known) for name in names}
 
@@ -132,7 +134,7 @@ def _status(outcome: Outcome, violated: str) -> str:
     return {"violated": violated, "tied": "holds"}.get(outcome, outcome)
 
 
-def _roots(problem: Problem, case: Case) -> Iterator[tuple[Slot, Root]]:
+def _roots(problem: Problem, case: Case) -> Iterator[tuple[RootPlace, Root]]:
     for name in problem.unknowns:
         value = case.get(name)
         for index, number in enumerate(value if isinstance(value, tuple) else (value,)):
@@ -141,7 +143,7 @@ def _roots(problem: Problem, case: Case) -> Iterator[tuple[Slot, Root]]:
 
 
 def _exact(
-    name: str, sort: Sort, value: Value, roots: Mapping[Slot, Real], place: tuple[int, ...] = ()
+    name: str, sort: Sort, value: Value, roots: Mapping[RootPlace, Real], place: tuple[int, ...] = ()
 ) -> Exact:
     def number(entry: Value, position: int) -> Real:
         return (
@@ -156,7 +158,7 @@ def _exact(
             return number(value, place[-1] if place else 0)
         case sorts.Point():
             return tuple(number(cast(Value, entry), axis) for axis, entry in entries)
-        case sorts.Law() | sorts.Distribution() | sorts.Multiset():
+        case sorts.Probabilities() | sorts.Distribution() | sorts.Multiset():
             return listed([number(cast(Value, entry), position) for position, entry in entries])
         case sorts.Laws():
             laws = cast(tuple[sorts.FiniteLaw, ...], value)

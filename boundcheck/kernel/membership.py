@@ -34,7 +34,7 @@ from boundcheck.kernel.sorts import (
     Value,
     entry_of,
 )
-from boundcheck.kernel.terms import Hull, Point, Region, Term, Terms
+from boundcheck.kernel.terms import ExactPoint, Hull, Region, Term, Terms
 
 _TINY, _HUGE = Fraction(1, 10**300), Fraction(10**300)
 _RISKS = {"counts": "F_S", "counts2": "F_S2", "probs": "F"}
@@ -118,7 +118,7 @@ def _of_a_risk(
             sum(term.offset - term.scale * term.b[0] for term in lines),
             sum(term.ridge for term in lines),
         )
-        line = Term("linear", (cast(Point, slope),), ridge=Fraction(ridge), offset=Fraction(level))
+        line = Term("linear", (cast(ExactPoint, slope),), ridge=Fraction(ridge), offset=Fraction(level))
         mean = (*(term for term in mean if term.kind != "linear"), line)
     yield from _of_functions(name, {label: mean}, risk, region, case)
     if VARIANCE in risk.classes:

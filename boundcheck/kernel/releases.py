@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import cast
 
 from boundcheck.kernel import reals
-from boundcheck.kernel.privacy import MECHANISMS, Law
+from boundcheck.kernel.privacy import MECHANISMS, OutputLaw
 from boundcheck.kernel.reals import Missing, Real
 from boundcheck.kernel.values import Exact, Grouped, Indexed, certain_entries, first_missing
 
@@ -24,7 +24,7 @@ def law(weighted: Sequence[tuple[Exact, Real]]) -> Exact:
         for each in (symbol, chance)
         if isinstance(each, Missing)
     )
-    return first_missing(unknown) or Law(tuple(cast("list[tuple[tuple[Real, ...], Real]]", possible)))
+    return first_missing(unknown) or OutputLaw(tuple(cast("list[tuple[tuple[Real, ...], Real]]", possible)))
 
 
 def symbol(value: Exact) -> Exact:

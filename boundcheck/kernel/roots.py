@@ -22,7 +22,7 @@ from boundcheck.kernel.values import Exact
 
 Place: TypeAlias = tuple[int, ...]
 """Where a condition stands among the assumptions, their conjunctions and the turns of their loops."""
-Slot: TypeAlias = tuple[str, int]
+RootPlace: TypeAlias = tuple[str, int]
 """An unknown, and the index of one of its numbers."""
 _STEPS_OF_THE_SECANT = 12
 _JUMPING = (
@@ -79,13 +79,13 @@ def conjuncts(
 @dataclass
 class Equations:
     conditions: tuple[Expr, ...]
-    unknowns: Callable[[Mapping[Slot, Real]], State]
+    unknowns: Callable[[Mapping[RootPlace, Real]], State]
     """The case's values, given those of its roots. A root that is left out has none."""
     attempt: Attempt
-    enclosures: dict[Slot, Real] = field(default_factory=dict)
+    enclosures: dict[RootPlace, Real] = field(default_factory=dict)
     solved: set[Place] = field(default_factory=set)
 
-    def settle(self, roots: Mapping[Slot, Root]) -> Slot | None:
+    def settle(self, roots: Mapping[RootPlace, Root]) -> RootPlace | None:
         """Encloses the roots. Returns one that no equation could be shown to define, if there is any."""
         pending = list(roots)
         while pending:
@@ -105,7 +105,9 @@ class Equations:
                 result = reals.where(result, evaluator.number(expr, stack), ZERO)
         return result
 
-    def _differences(self, slot: Slot, value: Real, kind: type[Evaluator]) -> dict[Place, Callable[[], Real]]:
+    def _differences(
+        self, slot: RootPlace, value: Real, kind: type[Evaluator]
+    ) -> dict[Place, Callable[[], Real]]:
         """For each equation that is not yet solved, how to find its left side less its right."""
         evaluator = kind(self.unknowns({**self.enclosures, slot: value}), self.attempt)
 
@@ -120,7 +122,7 @@ class Equations:
             if isinstance(expr, e.Apply) and expr.op is Op.EQUAL and place not in self.solved
         }
 
-    def _settle(self, slot: Slot, root: Root) -> bool:
+    def _settle(self, slot: RootPlace, root: Root) -> bool:
         low, high = map(reals.rational, root.ends)
         at_low, at_high = (self._differences(slot, end, Evaluator) for end in (low, high))
         for place in at_low.keys() & at_high.keys():
@@ -132,7 +134,7 @@ class Equations:
                 return True
         return False
 
-    def _is_continuous(self, slot: Slot, place: Place, low: fmpq, high: fmpq) -> bool:
+    def _is_continuous(self, slot: RootPlace, place: Place, low: fmpq, high: fmpq) -> bool:
         try:
             difference = self._differences(slot, reals.hull(low, high), _Continuous).get(place)
             return difference is not None and reals.is_true(
@@ -141,7 +143,7 @@ class Equations:
         except _MayJumpError:
             return False
 
-    def _narrowed(self, slot: Slot, place: Place, low: fmpq, high: fmpq) -> Real:
+    def _narrowed(self, slot: RootPlace, place: Place, low: fmpq, high: fmpq) -> Real:
         """The secant method suggests a narrower interval, which must show its own change of sign."""
 
         def at(number: fmpq) -> Real:

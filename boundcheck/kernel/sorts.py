@@ -235,7 +235,7 @@ def _length_faults(name: str, found: int, length: str | int, case: Case, remark:
 
 
 @dataclass(frozen=True)
-class Law:
+class Probabilities:
     """A tuple of Fractions that are not negative and add up to 1."""
 
     length: str
@@ -354,7 +354,7 @@ class Label:
 
 Sort: TypeAlias = (
     Size | Scalar | Point | Ball | ClosedSet | Function | Operator
-    | Several | Law | Distribution | Laws | Multiset | Outputs | Label
+    | Several | Probabilities | Distribution | Laws | Multiset | Outputs | Label
 )  # fmt: skip
 
 

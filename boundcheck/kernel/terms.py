@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import pairwise
 
-Point = tuple[Fraction, ...]
+ExactPoint = tuple[Fraction, ...]
 SHAPE_KEYS = ("smoothing", "concavity", "limit", "floor")
 
 
@@ -17,7 +17,7 @@ class Term:
     """
 
     kind: str
-    a: tuple[Point, ...] = ((Fraction(1),),)
+    a: tuple[ExactPoint, ...] = ((Fraction(1),),)
     b: tuple[Fraction, ...] = (Fraction(0),)
     scale: Fraction = Fraction(1)
     ridge: Fraction = Fraction(0)
@@ -48,7 +48,7 @@ Terms = tuple[Term, ...]
 class Region:
     """The ball with this center and radius."""
 
-    center: Point
+    center: ExactPoint
     radius: Fraction
 
 
@@ -56,15 +56,15 @@ class Region:
 class Hull:
     """The convex hull of these points. `lmo` takes the first that is lowest."""
 
-    points: tuple[Point, ...]
+    points: tuple[ExactPoint, ...]
 
 
 @dataclass(frozen=True)
 class MatrixOperator:
     """matrix x + offset + factor * (the subgradients of the loss `gradient` at x)."""
 
-    matrix: tuple[Point, ...]
-    offset: Point
+    matrix: tuple[ExactPoint, ...]
+    offset: ExactPoint
     gradient: Terms = ()
     factor: Fraction = Fraction(1)
 
@@ -73,8 +73,8 @@ class MatrixOperator:
 class TableOperator:
     """Some member of the operator's class that has values[i] at points[i]. Elsewhere it is not known."""
 
-    points: tuple[Point, ...]
-    values: tuple[Point, ...]
+    points: tuple[ExactPoint, ...]
+    values: tuple[ExactPoint, ...]
 
 
 def term_fault(term: Term) -> str | None:
@@ -92,7 +92,7 @@ def term_fault(term: Term) -> str | None:
     return spline_fault(term.knots, term.slopes) if term.knots else None
 
 
-def spline_fault(knots: Point, slopes: Point) -> str | None:
+def spline_fault(knots: ExactPoint, slopes: ExactPoint) -> str | None:
     if len(knots) != len(slopes):
         return "`knots` and `slopes` differ in length. Give one slope for each knot."
     if slopes[0] > 0 or slopes[-1] < 0:

@@ -13,7 +13,7 @@ from flint import fmpq
 from boundcheck.kernel import limits, reals
 from boundcheck.kernel.arithmetic import Vector
 from boundcheck.kernel.losses import Domain, Loss
-from boundcheck.kernel.privacy import Law, Mechanism
+from boundcheck.kernel.privacy import Mechanism, OutputLaw
 from boundcheck.kernel.reals import ONE, ZERO, Interval, Missing, Real
 from boundcheck.kernel.sorts import OutputTable
 
@@ -147,7 +147,7 @@ Exact: TypeAlias = (
     | JointLaw
     | Means
     | Mechanism
-    | Law
+    | OutputLaw
     | str
 )
 

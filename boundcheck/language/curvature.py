@@ -17,7 +17,7 @@ from boundcheck.language.checker import Checker
 from boundcheck.language.nodes import Node, Type
 
 End: TypeAlias = Fraction | float
-Span: TypeAlias = tuple[End, End]
+CurvatureRange: TypeAlias = tuple[End, End]
 """The least and the greatest that a number can be over all cases. Only a missing bound is infinite."""
 LOSSES, UNSEEN = "<losses>", "<unseen>"
 _HUGE = Fraction(10**1000)
@@ -25,16 +25,16 @@ _ZERO, _ONE, _POSITIVE, _ANY = (Fraction(0),) * 2, (Fraction(1),) * 2, (1 / _HUG
 _RISKS = {"dataset": ("F_S",), "neighbors": ("F_S", "F_S2"), "population": ("F",)}
 
 
-class Summand(NamedTuple):
+class WeightedFunction(NamedTuple):
     source: str
     """The unknown that it comes from. Summands of one source may be one function, and cancel."""
     words: Mapping[str, str | None]
-    weight: Span
+    weight: CurvatureRange
     factor: Node | None
     """The weight on a case, unless it differs from entry to entry of a sequence."""
 
 
-class Term(NamedTuple):
+class ConstantMultiple(NamedTuple):
     """A multiple of a constant of the words."""
 
     sign: int
@@ -42,19 +42,19 @@ class Term(NamedTuple):
     is_inverse: bool = False
 
 
-def _times(first: Span, second: Span) -> Span:
+def _times(first: CurvatureRange, second: CurvatureRange) -> CurvatureRange:
     corners = [x * y for x, y in product(first, second)]
     return min(corners), max(corners)
 
 
-def _plus(first: Span, second: Span) -> Span:
+def _plus(first: CurvatureRange, second: CurvatureRange) -> CurvatureRange:
     low, high = (
         -math.inf if -math.inf in ends else ends[0] + ends[1] for ends in zip(first, second, strict=True)
     )
     return low, high
 
 
-def _minus(span: Span) -> Span:
+def _minus(span: CurvatureRange) -> CurvatureRange:
     return -span[1], -span[0]
 
 
@@ -67,14 +67,14 @@ class Curvatures:
             isinstance(each, sorts.Function | sorts.Operator) for each in self._declared.values()
         )
 
-    def _unknown(self, name: str) -> Span:
+    def _unknown(self, name: str) -> CurvatureRange:
         sort = self._constants.get(name) or self._declared.get(name)
         if not isinstance(sort, sorts.Scalar):
             return (Fraction(1), _HUGE) if sort is None and name in ("n", "T", "d") else _ANY
         low, high = (sort.range.low, sort.range.high) if sort.range else _ANY
         return max(low, _POSITIVE[0]) if sort.positive else low, high
 
-    def span(self, node: Node) -> Span:
+    def span(self, node: Node) -> CurvatureRange:
         if isinstance(node.constant, fmpq):
             return (reals.fraction(node.constant),) * 2
         if node.op == "name":
@@ -93,7 +93,7 @@ class Curvatures:
             _times(left, right) if node.op == "*" else _plus(left, right if node.op == "+" else _minus(right))
         )
 
-    def summands(self, node: Node) -> dict[Node, Summand]:
+    def summands(self, node: Node) -> dict[Node, WeightedFunction]:
         """With like terms cancelled. A sequence stands for any one of its entries."""
         match node.op, node.value:
             case "object", Op.MIXTURE_ADD:
@@ -104,7 +104,7 @@ class Curvatures:
             case "object", Op.MIXTURE_SCALE:
                 return self._scaled(self.summands(node.args[0]), self.span(node.args[1]), node.args[1])
             case "object", Op.RIDGE:
-                return {node: Summand("", {"ridge": None}, self.span(node.args[0]), node.args[0])}
+                return {node: WeightedFunction("", {"ridge": None}, self.span(node.args[0]), node.args[0])}
             case "object", Op.LINEAR | Op.CONSTANT_FUNCTION:
                 return {}
             case "object", Op.SUBGRADIENTS:
@@ -119,7 +119,7 @@ class Curvatures:
                 return self._some_of(node, node.args[node.op == "if" :], (Fraction(0), Fraction(1)))
         return {node: self._leaf(node)}
 
-    def _merged(self, first: Summand, second: Summand) -> Summand:
+    def _merged(self, first: WeightedFunction, second: WeightedFunction) -> WeightedFunction:
         factor = first.factor and second.factor and self._checker.arithmetic("+", first.factor, second.factor)
         return first._replace(weight=_plus(first.weight, second.weight), factor=factor)
 
@@ -128,7 +128,9 @@ class Curvatures:
             return second if first is self._one else first
         return self._checker.arithmetic("*", first, second)
 
-    def _scaled(self, found: Mapping[Node, Summand], span: Span, factor: Node | None) -> dict[Node, Summand]:
+    def _scaled(
+        self, found: Mapping[Node, WeightedFunction], span: CurvatureRange, factor: Node | None
+    ) -> dict[Node, WeightedFunction]:
         return {
             key: each._replace(
                 weight=_times(each.weight, span),
@@ -137,7 +139,9 @@ class Curvatures:
             for key, each in found.items()
         }
 
-    def _some_of(self, node: Node, options: Iterable[Node], span: Span) -> dict[Node, Summand]:
+    def _some_of(
+        self, node: Node, options: Iterable[Node], span: CurvatureRange
+    ) -> dict[Node, WeightedFunction]:
         """The summands take new keys, since two entries of one sequence need not be one function."""
         kept = self._one if span == _ONE else None
         found = [
@@ -153,7 +157,7 @@ class Curvatures:
             ]
         return {(node, index): each for index, each in enumerate(found)}  # type: ignore[misc]
 
-    def _total(self, node: Node, sequence: Node) -> dict[Node, Summand]:
+    def _total(self, node: Node, sequence: Node) -> dict[Node, WeightedFunction]:
         checker, many = self._checker, (Fraction(0), _HUGE)
         if sequence.op == "list":
             entries = (each for entry in sequence.args for each in self.summands(entry).values())
@@ -166,24 +170,24 @@ class Curvatures:
                     found[key] = found[key]._replace(factor=sequences.total(checker, factors))
         return found
 
-    def _leaf(self, node: Node) -> Summand:
+    def _leaf(self, node: Node) -> WeightedFunction:
         spec = self._spec
         if node.op == "name" and isinstance(
             sort := self._declared.get(node.value), sorts.Function | sorts.Operator
         ):
-            return Summand(node.value, sort.classes, _ONE, self._one)
+            return WeightedFunction(node.value, sort.classes, _ONE, self._one)
         if node.op != "name" and not self._has_only_losses:
-            return Summand(UNSEEN, {}, _ONE, None)
+            return WeightedFunction(UNSEEN, {}, _ONE, None)
         words = dict(spec.loss.classes)
         if node.value in ("F_S", "F_S2", "F"):
             words.pop("pl", None)
         if spec.loss.risk and node.value in _RISKS[spec.setting]:
             words |= spec.loss.risk.classes
-        return Summand(LOSSES, words, _ONE, self._one)
+        return WeightedFunction(LOSSES, words, _ONE, self._one)
 
-    def _ends(self, summand: Summand) -> tuple[list[Term], list[Term]]:
+    def _ends(self, summand: WeightedFunction) -> tuple[list[ConstantMultiple], list[ConstantMultiple]]:
         """Each bound that its words put on the curvature: those from below, and those from above."""
-        lows, highs = list[Term](), list[Term]()
+        lows, highs = list[ConstantMultiple](), list[ConstantMultiple]()
         is_operator = isinstance(self._declared.get(summand.source), sorts.Operator)
         for word, name in summand.words.items():
             sign: int | None = None
@@ -197,26 +201,26 @@ class Curvatures:
                 sign = -1 if has_ceiling else int(name is not None)
             elif word in CLASSES:
                 sign, has_ceiling = CLASSES[word].floor, CLASSES[word].has_ceiling
-            lows += [] if sign is None else [Term(sign, name)]
-            highs += [Term(1, name, is_inverse=word == "cocoercive")] * has_ceiling
+            lows += [] if sign is None else [ConstantMultiple(sign, name)]
+            highs += [ConstantMultiple(1, name, is_inverse=word == "cocoercive")] * has_ceiling
         # Beside a bound that is not negative, a negative one says nothing.
         best = max((each.sign for each in lows), default=0)
         return [each for each in lows if each.sign == best], highs
 
-    def _span(self, term: Term) -> Span:
+    def _span(self, term: ConstantMultiple) -> CurvatureRange:
         size = self._unknown(term.name) if term.name else _ONE
         return _times((1 / size[1], 1 / size[0]) if term.is_inverse else size, (Fraction(term.sign),) * 2)
 
-    def _formula(self, term: Term) -> Node:
+    def _formula(self, term: ConstantMultiple) -> Node:
         checker, (low, high) = self._checker, self._span(term)
         if low == high or not term.name:
             return checker.number(Fraction(low))
         size = checker.graph.node("name", Type.NUMBER, value=term.name, reads=frozenset({term.name}))
         return checker.arithmetic("/" if term.is_inverse else "*", checker.number(term.sign), size)
 
-    def least(self, summands: Sequence[Summand]) -> Span:
+    def least(self, summands: Sequence[WeightedFunction]) -> CurvatureRange:
         """Of the bound on the curvature from below. Bounds add, and a negative factor swaps them."""
-        total: Span = _ZERO
+        total: CurvatureRange = _ZERO
         for summand in summands:
             lows, highs = ([*map(self._span, terms)] for terms in self._ends(summand))
             low = [max((each[end] for each in lows), default=-math.inf) for end in (0, 1)]
@@ -226,7 +230,7 @@ class Curvatures:
             total = _plus(total, (min(ends), max(ends)))
         return (total[0], _HUGE) if _may_cancel(summands) else total
 
-    def on_a_case(self, summands: Sequence[Summand]) -> tuple[list[Node], list[Node]] | None:
+    def on_a_case(self, summands: Sequence[WeightedFunction]) -> tuple[list[Node], list[Node]] | None:
         """Numbers that add up to the bound from below, and factors that it needs not to be negative.
 
         None if only the case can tell which terms cancel, or which function a term is.
@@ -250,7 +254,7 @@ class Curvatures:
         return terms, needs
 
 
-def _may_cancel(summands: Iterable[Summand]) -> bool:
+def _may_cancel(summands: Iterable[WeightedFunction]) -> bool:
     signs: dict[str, set[bool]] = {}
     for each in summands:
         signs.setdefault(each.source, set()).add(each.weight[0] >= 0)

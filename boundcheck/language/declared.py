@@ -12,7 +12,7 @@ from boundcheck.language import limits
 from boundcheck.language.nodes import Element, Row, Type
 from boundcheck.language.ranges import (
     RANGE_KEYS,
-    Span,
+    FormulaRange,
     has_formula,
     is_formula,
     read_bound,
@@ -114,7 +114,7 @@ class Declarations:
     """The sorts that words and `in` give."""
     variables: dict[str, Sort] = field(default_factory=dict)
     bounds: dict[str, Range] = field(default_factory=dict)
-    spans: dict[str, Span] = field(default_factory=dict)
+    spans: dict[str, FormulaRange] = field(default_factory=dict)
     lengths: dict[str, ParsedFormula] = field(default_factory=dict)
 
     def add(self, name: str, value: object, parse: Parse) -> None:

@@ -157,7 +157,7 @@ def _read(sort: Sort, value: object, where: str, algorithms: list[str]) -> Value
             example = '[{ kind = "huber" }]' if isinstance(entry, sorts.Function) else "[1]"
             entries = enumerate(values.read_list(value, where, example))
             return tuple(_read(entry, each, f"{where}[{index}]", algorithms) for index, each in entries)
-        case sorts.Law() | sorts.Distribution():
+        case sorts.Probabilities() | sorts.Distribution():
             return values.read_point(value, where)
         case sorts.Laws():
             return read_laws(value, where, sort)
@@ -215,7 +215,7 @@ def _write(sort: Sort, value: Any) -> object:
             return f"{_ROOT}{float(value.near)!r}" if isinstance(value, Root) else values.write_number(value)
         case sorts.Several():
             return [_write(sort.entry, entry) for entry in value]
-        case sorts.Point() | sorts.Law() | sorts.Distribution():
+        case sorts.Point() | sorts.Probabilities() | sorts.Distribution():
             return [_write(sorts.Scalar(), entry) for entry in value]
         case sorts.Laws():
             return write_laws(value, sort)

@@ -18,7 +18,7 @@ from boundcheck.language.algorithms import BUILT_IN, NEVER_ASSIGNED, TABLE, Algo
 from boundcheck.language.claim_classes import ClaimClasses, ClassReader
 from boundcheck.language.declared import Declarations, length_formulas, lengths_of, type_of
 from boundcheck.language.random_variables import RandomVariable, UnknownLaw, read_random, written_law
-from boundcheck.language.ranges import SIZE_LIMITS, Span
+from boundcheck.language.ranges import SIZE_LIMITS, FormulaRange
 from boundcheck.language.source import KeyPath, Source
 from boundcheck.language.spelling import plain_name
 from boundcheck.language.syntax import ParsedFormula
@@ -62,7 +62,7 @@ class Spec:
     has_points: bool
     added_sizes: tuple[str, ...]
     """Those of n, T and d that the claim has only because a length reads them."""
-    spans: Mapping[str, Span]
+    spans: Mapping[str, FormulaRange]
     """The ranges with a formula for an end."""
     lengths: Mapping[str, ParsedFormula]
     """The formulas for lengths, by the unknowns that stand for them."""

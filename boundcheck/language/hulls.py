@@ -22,7 +22,7 @@ from boundcheck.kernel.sorts import Range, Sort
 from boundcheck.language import limits
 from boundcheck.language.declared import with_entry
 from boundcheck.language.fields import Spec
-from boundcheck.language.ranges import SIZE_LIMITS, Span
+from boundcheck.language.ranges import SIZE_LIMITS, FormulaRange
 
 _ARITHMETIC = {e.Constant, e.Unknown, e.Apply, e.If, e.Logic, e.Listed, e.Reduce}
 _PASSES, _BITS, _DENOMINATOR = 4, 128, 10**6
@@ -73,7 +73,7 @@ def value_of(known: Mapping[str, Real], end: Expr) -> fmpq | reals.Interval:
     return reals.Interval((-INFINITY).low, INFINITY.high) if isinstance(value, reals.Missing) else value
 
 
-def _range(values: reals.Interval, exact: list[Fraction | None], span: Span) -> Range | None:
+def _range(values: reals.Interval, exact: list[Fraction | None], span: FormulaRange) -> Range | None:
     """A whole number that nothing else bounds is held to the limit on sizes."""
     low, high = (
         reals.fraction(end) if abs(float(end)) < limits.VARIABLE_SIZE else None for end in reals.ends(values)

@@ -129,7 +129,7 @@ class _Lowering:
         self._spec, self._claim, self._build, self._in_pair = spec, claim, build, in_pair
         self.paired = in_pair or spec.setting == "neighbors"
         self._lowered: dict[tuple[Node, bool], Expr] = {}
-        self._runs: dict[bool, e.Run] = {}
+        self._runs: dict[bool, e.Recurrence] = {}
 
     def lower(self, node: Node, in_order: bool = False) -> Expr:
         """`in_order` says that whatever reads this sequence can tell the order of its entries."""
@@ -405,7 +405,7 @@ class _Lowering:
             if output := self._claim.runs[True, second].output:
                 yield processes.hits(build, self.lower(output))
 
-    def _run(self, second: bool) -> e.Run:
+    def _run(self, second: bool) -> e.Recurrence:
         if second not in self._runs:
             build, run = self._build, self._claim.runs[self.paired, second]
             in_order = _reads_a_local_in_order(run)
@@ -418,7 +418,7 @@ class _Lowering:
                 step = processes.noting_hits(build, step)
             if build.domain and "w" in run.state:
                 step += (("w", build.project(build.make(e.Variable, POINT, 1, "w", run.state["w"].random))),)
-            self._runs[second] = build.make(e.Run, init, step, build.unknown("T"))
+            self._runs[second] = build.make(e.Recurrence, init, step, build.unknown("T"))
         return self._runs[second]
 
     @cached_property

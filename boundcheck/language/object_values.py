@@ -6,14 +6,14 @@ from typing import Any
 
 from boundcheck.errors import InputError
 from boundcheck.kernel.sorts import OperatorRecord
-from boundcheck.kernel.terms import Hull, MatrixOperator, Point, Region, TableOperator
+from boundcheck.kernel.terms import ExactPoint, Hull, MatrixOperator, Region, TableOperator
 from boundcheck.language import values
 
 MAX_ROWS, MAX_COUPLED = 100, 40
 """The rows of an operator's matrix, and the coordinates that have an entry off its diagonal."""
 
 
-def _points(value: object, where: str, most: int = values.MAX_PIECES) -> tuple[Point, ...]:
+def _points(value: object, where: str, most: int = values.MAX_PIECES) -> tuple[ExactPoint, ...]:
     entries = values.read_list(value, where, "[[0], [1]]")
     if len(entries) > most:
         raise InputError(f"{where} is over the limit of {most} entries. Use fewer.")

@@ -16,16 +16,16 @@ def adapted(build: Builder, name: str, laws: Expr, size: Expr) -> Expr:
         ("value", build.index(values, side)),
         ("row", build.index(ahead, side)),
     )
-    run = build.make(e.Run, (("row", build.number(0)), ("value", build.number(0))), step, size)
+    run = build.make(e.Recurrence, (("row", build.number(0)), ("value", build.number(0))), step, size)
     entries = build.make(e.Trajectory, SequenceOf(NUMBER), run, "value", True)
     return build.apply(
         Op.SLICE, entries.type, entries, build.number(1), build.arithmetic("+", size, build.number(1))
     )
 
 
-def noting_hits(build: Builder, lines: tuple[e.Line, ...]) -> tuple[e.Line, ...]:
+def noting_hits(build: Builder, lines: tuple[e.Assignment, ...]) -> tuple[e.Assignment, ...]:
     """Before each line that picks from S, one that notes whether it picks the position that differs."""
-    so_far, found = build.make(e.Variable, TRUTH, 1, HIT, True), list[e.Line]()
+    so_far, found = build.make(e.Variable, TRUTH, 1, HIT, True), list[e.Assignment]()
     for name, line in lines:
         if _picks(line):
             found.append((HIT, either(build, so_far, hits(build, line))))

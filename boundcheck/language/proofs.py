@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from boundcheck.kernel.proof.certificate import Argument, Plan, Proof
+from boundcheck.kernel.proof.certificate import Argument, Certificate, Plan
 from boundcheck.language.fields import Spec, read_spec
 from boundcheck.language.hints import HintedProblem, hinted_problem
 from boundcheck.language.source import Source
@@ -39,7 +39,7 @@ class WrittenProof:
         from boundcheck.kernel.proof.obligations import judge_proof
 
         hinted, plan = self.plan.read(spec, self.algorithm)
-        return judge_proof(hinted.problem, Proof(plan, self.arguments), hinted.labels)
+        return judge_proof(hinted.problem, Certificate(plan, self.arguments), hinted.labels)
 
 
 @dataclass(frozen=True)

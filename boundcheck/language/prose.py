@@ -8,7 +8,7 @@ from boundcheck.kernel.sorts import Range, Sort, entry_of
 from boundcheck.language.claim import Claim
 from boundcheck.language.declared import TYPES, lengths_of
 from boundcheck.language.random_variables import KnownLaw, RandomVariable
-from boundcheck.language.ranges import Span
+from boundcheck.language.ranges import FormulaRange
 from boundcheck.language.values import write_number
 from boundcheck.language.words import ClassWord
 
@@ -80,7 +80,7 @@ def _meanings(words: tuple[ClassWord, ...], is_operator: bool = False) -> list[s
     ]
 
 
-def _variable(name: str, sort: Sort, span: Span | None) -> str:
+def _variable(name: str, sort: Sort, span: FormulaRange | None) -> str:
     entry, lengths = entry_of(sort), " by ".join(map(str, lengths_of(sort)))
     if isinstance(entry, sorts.Scalar):
         what = f"{lengths} entries {name}" if lengths else name
@@ -91,7 +91,7 @@ def _variable(name: str, sort: Sort, span: Span | None) -> str:
     return f"any {lengths} {word}s {name}" if lengths else f"any {word} {name}"
 
 
-def _spanned(what: str, span: Span) -> str:
+def _spanned(what: str, span: FormulaRange) -> str:
     return f"{'whole ' * span.integer}{what} from {span.low.text} to {span.high.text}"
 
 

@@ -11,7 +11,7 @@ from boundcheck.kernel import sorts
 from boundcheck.kernel.sorts import FiniteLaw
 from boundcheck.language import limits, values
 from boundcheck.language.declared import Declarations, Length, Parse, written_lengths
-from boundcheck.language.ranges import Span, has_formula, read_range, read_span
+from boundcheck.language.ranges import FormulaRange, has_formula, read_range, read_span
 from boundcheck.language.syntax import ParsedFormula
 
 LAWS = {
@@ -30,7 +30,7 @@ class KnownLaw:
 
 @dataclass(frozen=True)
 class UnknownLaw:
-    span: Span
+    span: FormulaRange
     mean: ParsedFormula | None
     lengths: tuple[Length, ...]
     is_identical: bool

@@ -18,7 +18,7 @@ SIZE_LIMITS = {"n": limits.DATASET_SIZE, "T": limits.STEPS, "d": limits.DIMENSIO
 
 
 @dataclass(frozen=True)
-class Span:
+class FormulaRange:
     """A range with a formula for an end."""
 
     low: ParsedFormula
@@ -39,13 +39,13 @@ def has_formula(table: object) -> bool:
 
 def read_span(
     name: str, value: object, parse: Callable[[object], ParsedFormula], integer: bool = False
-) -> Span:
+) -> FormulaRange:
     table = _range_table(name, value)
     low, high = (
         parse(table[end] if is_formula(table[end]) else read_number(table[end], f"{end} of {name}"))
         for end in ("min", "max")
     )
-    return Span(low, high, integer or table.get("integer", False), table.get("log", False))
+    return FormulaRange(low, high, integer or table.get("integer", False), table.get("log", False))
 
 
 def _range_table(name: str, value: object) -> Mapping[str, Any]:

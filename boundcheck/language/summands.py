@@ -14,7 +14,7 @@ _MOST_TERMS, _HANDICAP = 6, 16
 
 
 @dataclass(frozen=True)
-class Summand:
+class BoundTerm:
     text: str
     isolated: Claim
     """The same claim with the other terms moved over, so that its ratio is the share of this one that a
@@ -23,7 +23,7 @@ class Summand:
     """With the other terms made larger, so that its closest cases are those that this one pays for."""
 
 
-def summands(claim: Claim) -> list[Summand]:
+def summands(claim: Claim) -> list[BoundTerm]:
     """Empty unless the larger side is a sum of a few terms."""
     formula = claim.spec.claim
     match formula.tree:
@@ -35,10 +35,10 @@ def summands(claim: Claim) -> list[Summand]:
             return []
     relation = "<" if isinstance(order, ast.Lt | ast.Gt) else "<="
 
-    def summand(term: str, others: list[str]) -> Summand:
+    def summand(term: str, others: list[str]) -> BoundTerm:
         rest = " - ".join(f"({part})" for part in (formula.written(smaller), *others))
         favoured = f"({formula.written(smaller)}) <= ({term}) + {_HANDICAP} * (({') + ('.join(others)}))"
-        return Summand(
+        return BoundTerm(
             term, claim.changed(claim=f"{rest} {relation} ({term})"), claim.changed(claim=favoured)
         )
 

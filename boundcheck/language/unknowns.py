@@ -52,7 +52,7 @@ def _data(spec: Spec) -> dict[str, Sort]:
         "Z": sorts.Several(spec.loss, LOSSES),
     }
     if spec.setting == "population":
-        return {**found, "probs": sorts.Law(LOSSES)}
+        return {**found, "probs": sorts.Probabilities(LOSSES)}
     found["counts"] = sorts.Multiset(LOSSES, "n")
     if spec.setting == "neighbors":
         found["counts2"] = sorts.Multiset(LOSSES, "n", neighbour_of="counts")

@@ -15,7 +15,7 @@ import numpy as np
 
 from boundcheck.errors import InputError, suggestion
 from boundcheck.kernel.kinds import KIND_NAMES, MAX_AFFINE, POWER, SPLINE
-from boundcheck.kernel.terms import SHAPE_KEYS, Point, Region, Term, Terms, spline_fault, term_fault
+from boundcheck.kernel.terms import SHAPE_KEYS, ExactPoint, Region, Term, Terms, spline_fault, term_fault
 
 MAX_DIGITS = 1000
 MAX_PIECES = 200
@@ -82,7 +82,7 @@ def read_list(value: object, where: str, example: str) -> Sequence[object]:
     return value
 
 
-def read_point(value: object, where: str) -> Point:
+def read_point(value: object, where: str) -> ExactPoint:
     entries = read_list(value, where, "[1]")
     return tuple(read_number(entry, f"{where}[{index}]") for index, entry in enumerate(entries))
 
@@ -130,7 +130,7 @@ def _require_few(pieces: Sequence[object], where: str, what: str) -> None:
         raise InputError(f"{where} is over the limit of {MAX_PIECES} {what}. Use fewer.")
 
 
-def require_dimension(points: Iterable[Point], dimension: int, where: str) -> None:
+def require_dimension(points: Iterable[ExactPoint], dimension: int, where: str) -> None:
     for point in points:
         if len(point) != dimension:
             raise InputError(
@@ -175,7 +175,7 @@ def _read_term(value: object, where: str) -> Term:
     return term
 
 
-def _read_spline(table: Mapping[str, Any], where: str) -> tuple[Point, Point]:
+def _read_spline(table: Mapping[str, Any], where: str) -> tuple[ExactPoint, ExactPoint]:
     read_table(table, where, list(table), ["knots", "slopes"])
     knots, slopes = (
         read_point(table["knots"], f"{where}.knots"),

@@ -15,15 +15,22 @@ from boundcheck.kernel.proof.citations import cite
 from boundcheck.kernel.proof.context import Context, Goal
 from boundcheck.prover import columns
 from boundcheck.prover.budget import Budget
-from boundcheck.prover.columns import Candidate
+from boundcheck.prover.columns import FactProduct
 from boundcheck.prover.focus import lengths_of, near_symbols, to_split, with_attained
-from boundcheck.prover.linear import Program
-from boundcheck.prover.numbers import Numbers
+from boundcheck.prover.linear import LinearProgram
+from boundcheck.prover.numbers import NumberProver
 from boundcheck.prover.offers import Conjecture, Offer, Offers, unwrapped
 from boundcheck.prover.polynomials import about_a_polynomial, sign_lemmas
 from boundcheck.prover.regions import region_of
 from boundcheck.prover.squares import Squares
-from boundcheck.prover.stages import OF_A_CONDITION, OF_A_GOAL, OF_A_LEMMA, Stage, offer_stage, offer_tangents
+from boundcheck.prover.stages import (
+    OF_A_CONDITION,
+    OF_A_GOAL,
+    OF_A_LEMMA,
+    Ingredients,
+    offer_stage,
+    offer_tangents,
+)
 from boundcheck.prover.writing import key_of, written
 
 _MOST_SPLITS, _TRIES, _STEPS_OF_A_UNIT = 4, 24, 3
@@ -33,20 +40,20 @@ class Arguer:
     def __init__(self, context: Context, budget: Budget, borrowed: Sequence[Offer] = ()) -> None:
         self._context, self._budget, self._borrowed = context, budget, borrowed
         self._open: list[Fact] = []
-        self._served: Stage | None = None
+        self._served: Ingredients | None = None
 
     def arguments(
-        self, goal: Fact, stages: Sequence[Stage], fixed: Fixed = frozenset()
+        self, goal: Fact, stages: Sequence[Ingredients], fixed: Fixed = frozenset()
     ) -> Iterator[Argument]:
         """Each is looked for only when it is asked for."""
         if goal.form.coefficient is not None:
             is_main = stages is not OF_A_CONDITION
             direct = partial(self._about_parameters, with_tangents=is_main)
-            yield from Numbers(self._context, self._budget, direct, is_main).arguments(goal)
+            yield from NumberProver(self._context, self._budget, direct, is_main).arguments(goal)
         elif found := self._by_denial(goal, stages, fixed):
             yield found
 
-    def _by_denial(self, goal: Fact, stages: Sequence[Stage], fixed: Fixed) -> Argument | None:
+    def _by_denial(self, goal: Fact, stages: Sequence[Ingredients], fixed: Fixed) -> Argument | None:
         context = self._context
         self._open.append(goal)
         try:
@@ -71,7 +78,12 @@ class Arguer:
         return replace(found, steps=cast(tuple[Citation, ...], tuple(dict.fromkeys(used))))
 
     def _contradiction(
-        self, denial: str, focus: list[Form], stages: Sequence[Stage], fixed: Fixed, split: tuple[Form, ...]
+        self,
+        denial: str,
+        focus: list[Form],
+        stages: Sequence[Ingredients],
+        fixed: Fixed,
+        split: tuple[Form, ...],
     ) -> Argument | None:
         """`focus` is the denial, and the hypotheses of the case."""
         context = self._context
@@ -99,7 +111,7 @@ class Arguer:
             cases.append(case)
         return Argument(split=written(context, most), cases=tuple(cases))
 
-    def _identity(self, denial: str, focus: list[Form], stage: Stage, fixed: Fixed) -> Argument | None:
+    def _identity(self, denial: str, focus: list[Form], stage: Ingredients, fixed: Fixed) -> Argument | None:
         context = self._context
         with context.aside():
             offers = Offers(context)
@@ -119,7 +131,7 @@ class Arguer:
             live = {symbol for fact in facts.values() for symbol in fact.form.symbols}
             live = set(unwrapped(context, map(Form.of, sorted(live))))
             candidates = [
-                Candidate(),
+                FactProduct(),
                 *columns.single_facts(context, facts, offers.needs),
                 *(columns.squares(context, live) if stage.squares else ()),
             ]
@@ -132,7 +144,7 @@ class Arguer:
                 facts |= context.facts
             else:
                 averaged = columns.averaged_columns(context, candidates, facts, denial, fixed)
-                program = Program(averaged, region_of(context), self._budget)
+                program = LinearProgram(averaged, region_of(context), self._budget)
         lemmas: dict[str, Argument | None] = {}
         if stage.new_squares:
             with context.aside():
@@ -151,7 +163,7 @@ class Arguer:
 
     def _written_out(
         self,
-        used: list[tuple[int, Candidate, Coefficient]],
+        used: list[tuple[int, FactProduct, Coefficient]],
         facts: Mapping[str, Fact],
         offers: Offers,
         lemmas: dict[str, Argument | None],

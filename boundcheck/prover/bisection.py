@@ -11,7 +11,7 @@ from boundcheck.errors import TooLargeError
 from boundcheck.kernel import reals
 from boundcheck.kernel.gram.algebra import Coefficient, Form, Symbol
 from boundcheck.kernel.gram.model import Fact, NoReadingError
-from boundcheck.kernel.proof.boxes import BITS, Box, Formula, constraints, narrowed
+from boundcheck.kernel.proof.boxes import BITS, Box, BoxFormula, constraints, narrowed
 from boundcheck.kernel.proof.certificate import Citation
 from boundcheck.kernel.proof.context import Context
 from boundcheck.prover.budget import Budget
@@ -19,7 +19,7 @@ from boundcheck.prover.regions import about_parameters
 from boundcheck.prover.writing import written
 
 _MOST_VARIABLES, _MOST_ORDER, _DEEPEST, _DEEPEST_OF_A_DERIVATIVE = 6, 6, 60, 14
-_Excluded = Sequence[tuple[Formula, bool]]
+_Excluded = Sequence[tuple[BoxFormula, bool]]
 
 
 class _TooManyBoxesError(Exception):
@@ -29,9 +29,9 @@ class _TooManyBoxesError(Exception):
 def by_boxes(context: Context, goal: Fact, budget: Budget, most: int) -> Citation | None:
     """With at most this much work."""
     number = cast(Coefficient, goal.form.coefficient)
-    wanted = Formula(context, number, {}).variables
+    wanted = BoxFormula(context, number, {}).variables
     assumed = (each for name, (each, _) in about_parameters(context).items() if " end of " not in name)
-    linked = [own for each in assumed if (own := Formula(context, each, {}).variables) & wanted]
+    linked = [own for each in assumed if (own := BoxFormula(context, each, {}).variables) & wanted]
     ranges = {each: found for each in sorted(wanted.union(*linked)) if (found := _range(context, each))}
     if not wanted <= ranges.keys() or len(ranges) > _MOST_VARIABLES:
         return None
@@ -41,7 +41,7 @@ def by_boxes(context: Context, goal: Fact, budget: Budget, most: int) -> Citatio
         with ctx.workprec(BITS):
             excluded = [each for each in constraints(context, places) if not _is_idle(each[0], box)]
             tree = _Bisection(budget, most).tree(
-                Formula(context, number, places), goal.relation == ">", box, excluded
+                BoxFormula(context, number, places), goal.relation == ">", box, excluded
             )
     except (_TooManyBoxesError, TooLargeError, NoReadingError):
         return None
@@ -53,7 +53,7 @@ def by_boxes(context: Context, goal: Fact, budget: Budget, most: int) -> Citatio
     )
 
 
-def _is_idle(formula: Formula, box: Box) -> bool:
+def _is_idle(formula: BoxFormula, box: Box) -> bool:
     return reals.is_true(reals.less_equal(formula.on(box), 0))
 
 
@@ -100,16 +100,16 @@ class _Bisection:
         if self._left < 0:
             raise _TooManyBoxesError
 
-    def _on(self, formula: Formula, box: Box) -> reals.Real:
+    def _on(self, formula: BoxFormula, box: Box) -> reals.Real:
         self._spend(1 + formula.size // 6)
         return formula.on(box)
 
-    def _may_hold(self, formula: Formula, box: Box) -> bool:
+    def _may_hold(self, formula: BoxFormula, box: Box) -> bool:
         return not reals.is_true(reals.less(self._on(formula, box), 0))
 
     def tree(
         self,
-        formula: Formula,
+        formula: BoxFormula,
         strict: bool,
         box: Box,
         excluded: _Excluded,
@@ -150,7 +150,7 @@ class _Bisection:
             found += own
         return found
 
-    def _monotone(self, formula: Formula, box: Box, centre: Box) -> Iterator[tuple[int, int]]:
+    def _monotone(self, formula: BoxFormula, box: Box, centre: Box) -> Iterator[tuple[int, int]]:
         """Directions in which it surely grows, and those in which it seems to grow from almost 0."""
         for place in sorted(formula.places):
             low, high = box[place]
@@ -168,7 +168,9 @@ class _Bisection:
             ):
                 yield place, side
 
-    def _spread(self, formulas: Sequence[Formula], box: Box, centre: Box, place: int) -> tuple[float, float]:
+    def _spread(
+        self, formulas: Sequence[BoxFormula], box: Box, centre: Box, place: int
+    ) -> tuple[float, float]:
         """How much of the doubt is due to this variable."""
         total, (low, high) = 0.0, box[place]
         for formula in formulas if len(box) > 1 else ():

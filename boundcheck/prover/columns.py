@@ -22,7 +22,7 @@ _MOST_VECTORS, _MOST_FACTORS = 260, 34
 
 
 @dataclass(frozen=True)
-class Candidate:
+class FactProduct:
     facts: tuple[str, ...] = ()
     square: Form | Vec | None = None
     cost: float = 1.0
@@ -35,11 +35,11 @@ class Candidate:
         return value
 
 
-def single_facts(context: Context, names: Iterable[str], offered: Container[str]) -> Iterator[Candidate]:
+def single_facts(context: Context, names: Iterable[str], offered: Container[str]) -> Iterator[FactProduct]:
     """Mixing a class's weaker inequalities with its strongest gives proofs that hold only in places."""
     weaker = tuple(prefix for function in context.noted("functions", Tabled) for prefix in _weaker(function))
     return (
-        Candidate((name,), cost=30 if name.startswith(weaker) else 3 if name in offered else 1)
+        FactProduct((name,), cost=30 if name.startswith(weaker) else 3 if name in offered else 1)
         for name in names
     )
 
@@ -55,7 +55,7 @@ def _weaker(function: Tabled) -> Iterator[str]:
     return (f"{function.name} is {each}, at (" for each in words if each not in strongest)
 
 
-def squares(context: Context, live: set[Symbol]) -> Iterator[Candidate]:
+def squares(context: Context, live: set[Symbol]) -> Iterator[FactProduct]:
     """Of the vectors that the claim reads, and that the classes' inequalities are made of."""
     found: dict[Vec, None] = {}
     for vector in _vectors(context):
@@ -64,7 +64,7 @@ def squares(context: Context, live: set[Symbol]) -> Iterator[Candidate]:
             found[vector.times(1 / (lead.top.leading_coefficient() if isinstance(lead, Ratio) else lead))] = (
                 None
             )
-    return (Candidate(square=vector, cost=1 + len(vector.terms) / 4) for vector in found)
+    return (FactProduct(square=vector, cost=1 + len(vector.terms) / 4) for vector in found)
 
 
 def _vectors(context: Context) -> Iterator[Vec]:
@@ -95,7 +95,7 @@ def is_of_lengths(form: Form) -> bool:
 
 def products(
     context: Context, facts: Mapping[str, Fact], denial: str, lengths: set[Symbol], fixed: Fixed
-) -> Iterator[Candidate]:
+) -> Iterator[FactProduct]:
     """Of the linear facts about these lengths. With a length's variance, they give Jensen's inequality."""
     about = [
         name
@@ -104,19 +104,19 @@ def products(
     ]
     factors = sorted(about, key=lambda name: name != denial)[:_MOST_FACTORS]
     for pair in combinations_with_replacement(factors, 2):
-        yield Candidate(pair, cost=1.5 if denial in pair else 3)
+        yield FactProduct(pair, cost=1.5 if denial in pair else 3)
     for length in map(Form.of, sorted(lengths)):
         spread = length - arguments.averaged(context, length, fixed)
-        yield Candidate(square=spread if spread and not fixed else length)
+        yield FactProduct(square=spread if spread and not fixed else length)
     for mean in map(Form.of, sorted(lengths) if not fixed else ()):
         if inner := cast("tuple[Form, object] | None", context.known.get(("mean", mean))):
-            yield Candidate(square=inner[0] - mean)
+            yield FactProduct(square=inner[0] - mean)
     for first, second in combinations(sorted(lengths)[:12], 2):
-        yield Candidate(square=Form.of(first) - Form.of(second), cost=3)
+        yield FactProduct(square=Form.of(first) - Form.of(second), cost=3)
 
 
 def averaged_columns(
-    context: Context, candidates: list[Candidate], facts: Mapping[str, Fact], denial: str, fixed: Fixed
+    context: Context, candidates: list[FactProduct], facts: Mapping[str, Fact], denial: str, fixed: Fixed
 ) -> list[Column]:
     """The mean of each over the chance that is not fixed."""
     values = _averaged(context, [each.value(facts) for each in candidates], fixed)
@@ -138,7 +138,7 @@ def _averaged(context: Context, forms: list[Form], fixed: Fixed) -> list[Form]:
     ]
 
 
-def _column(candidate: Candidate, value: Form, facts: Mapping[str, Fact], denial: str) -> Column:
+def _column(candidate: FactProduct, value: Form, facts: Mapping[str, Fact], denial: str) -> Column:
     relations = {facts[name].relation for name in candidate.facts}
     is_positive = relations <= {">"} and candidate.square is None
     is_strict_denial = denial in facts and facts[denial].relation == ">"

@@ -14,28 +14,28 @@ from scipy.optimize import linprog
 
 from boundcheck.kernel.gram.algebra import Coefficient
 from boundcheck.prover.budget import Budget
-from boundcheck.prover.regions import Region
+from boundcheck.prover.regions import FloatRegion
 from boundcheck.solvers.arrays import Array
 
 _TINY, _UNBOUNDED = 1e-9, 3
-Entries = Mapping[Hashable, Coefficient]
+Coefficients = Mapping[Hashable, Coefficient]
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
     """A quantity that is never negative."""
 
-    entries: Entries
+    entries: Coefficients
     is_zero: bool = False
     """If so, its multiplier may have either sign."""
     is_positive: bool = False
     cost: float = 1.0
 
 
-class Program:
+class LinearProgram:
     """Multipliers under which the columns add up to 0, and those of the positive ones add up to 1."""
 
-    def __init__(self, columns: Sequence[Column], region: Region | None, budget: Budget) -> None:
+    def __init__(self, columns: Sequence[Column], region: FloatRegion | None, budget: Budget) -> None:
         self._columns, self._budget = columns, budget
         self._rng = np.random.default_rng(0)
         self.banned: set[int] = set()

@@ -41,7 +41,7 @@ class _StuckError(Exception):
     pass
 
 
-class Numbers:
+class NumberProver:
     def __init__(
         self, context: Context, budget: Budget, direct: Callable[[Fact], Argument | None], is_main: bool
     ) -> None:
@@ -75,7 +75,7 @@ class Numbers:
 class _Draft:
     """An argument in the making."""
 
-    def __init__(self, numbers: Numbers, goal: Fact) -> None:
+    def __init__(self, numbers: NumberProver, goal: Fact) -> None:
         self.numbers, self.context, self.goal = numbers, numbers.context, goal
         self.number, self.relation = cast(Ratio, goal.form.coefficient), cast(_Relation, goal.relation)
         self.steps: list[Citation | Lemma] = []
@@ -195,7 +195,7 @@ def _by_boxes(work: int, draft: _Draft) -> Argument:
 
 def _bound_roots(draft: _Draft) -> None:
     """An unknown that is written as a power of its root has a range, and so has the root."""
-    context, variables = draft.context, boxes.Formula(draft.context, draft.number, {}).variables
+    context, variables = draft.context, boxes.BoxFormula(draft.context, draft.number, {}).variables
     for name, (number, _) in about_parameters(context).items():
         degree = int(number.top.total_degree())
         if " end of " in name and degree > 1 and len(number.top) == 2 and set(number.symbols) <= variables:

@@ -15,7 +15,7 @@ from boundcheck.kernel.proof.context import Context
 from boundcheck.kernel.proof.signs import sign_of
 from boundcheck.prover.bisection import by_boxes
 from boundcheck.prover.budget import Budget
-from boundcheck.prover.linear import Column, Program
+from boundcheck.prover.linear import Column, LinearProgram
 from boundcheck.prover.regions import about_parameters, region_of
 from boundcheck.prover.writing import written
 
@@ -52,7 +52,7 @@ def about_a_polynomial(context: Context, goal: Fact, budget: Budget) -> Argument
     values = region_of(context).values(number := cast(Coefficient, goal.form.coefficient))
     if len(values) and values.min() < -1e-9 * abs(values).max():
         return None
-    is_constant = isinstance(number, Ratio) and not boxes.Formula(context, number, {}).variables
+    is_constant = isinstance(number, Ratio) and not boxes.BoxFormula(context, number, {}).variables
     enclosure = by_boxes(context, goal, budget, _MOST_WORK) if is_constant else None
     with context.aside():
         denial, _ = arguments.deny(context, goal, frozenset())
@@ -143,7 +143,7 @@ def _identity(
         relations = {facts[name][1].relation for name in names}
         is_positive = relations <= {">"} and not square
         columns.append(Column(_entries(product), "==" in relations, is_positive, 1 + len(names)))
-    for solution in Program(columns, None, budget).solutions(2):
+    for solution in LinearProgram(columns, None, budget).solutions(2):
         if all(columns[place].is_zero or cast(fmpq, size) > 0 for place, size in solution.items()):
             summands = []
             for place, multiplier in solution.items():

@@ -41,7 +41,7 @@ class _Polynomials:
         return np.asarray((sizes * (1 - 2 * ((points < 0) @ self._powers % 2))) @ self._sizes)
 
 
-class Region:
+class FloatRegion:
     def __init__(self, model: Model) -> None:
         facts, self._count = list(about_parameters(model).values()), len(model.parameters)
         inequalities = [number.top * number.bottom for number, fact in facts if fact.relation != "=="]
@@ -128,6 +128,6 @@ def _ends(number: Coefficient, other: Ratio) -> list[fmpq_mpoly]:
     return [number.top, number.bottom] if isinstance(number, Ratio) else [other.bottom * number, other.bottom]
 
 
-def region_of(model: Model) -> Region:
+def region_of(model: Model) -> FloatRegion:
     facts = (fact for _, fact in about_parameters(model).values())
-    return model.once(("region", len(model.parameters), *facts), lambda: Region(model))
+    return model.once(("region", len(model.parameters), *facts), lambda: FloatRegion(model))

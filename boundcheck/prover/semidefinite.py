@@ -22,8 +22,8 @@ from boundcheck.solvers.arrays import Array
 
 _MOST_UNKNOWNS, _MOST_FACES = 1600, 7
 _NO_MARGIN, _INFEASIBLE, _AMPLE = 2e-9, -1e-6, 0.1
-Root: TypeAlias = Form | Vec
-Rows: TypeAlias = Callable[[Form], Mapping[Hashable, fmpq]]
+Squared: TypeAlias = Form | Vec
+RowsOf: TypeAlias = Callable[[Form], Mapping[Hashable, fmpq]]
 """The coefficients that must cancel. It is linear."""
 
 
@@ -33,8 +33,8 @@ class Family:
 
     label: Hashable
     weight: Form
-    rows: Rows
-    basis: tuple[Root, ...] = ()
+    rows: RowsOf
+    basis: tuple[Squared, ...] = ()
     is_zero: bool = False
     """If so, its multiplier may have either sign."""
     is_positive: bool = False
@@ -54,7 +54,7 @@ class Family:
             for j in range(i + 1)
         }
 
-    def combined(self, sizes: Sequence[fmpq]) -> Root:
+    def combined(self, sizes: Sequence[fmpq]) -> Squared:
         first, *rest = (root.times(size) for root, size in zip(self.basis, sizes, strict=True))
         return first.plus(*rest)  # type: ignore[arg-type]
 
@@ -65,15 +65,15 @@ class Family:
         return smaller
 
 
-Term: TypeAlias = tuple[Family, fmpq, Root | None]
+Contribution: TypeAlias = tuple[Family, fmpq, Squared | None]
 """A multiplier, and what is squared."""
 
 
-def _inner(first: Root, second: Root) -> Form:
+def _inner(first: Squared, second: Squared) -> Form:
     return first.dot(cast(Vec, second)) if isinstance(first, Vec) else first * cast(Form, second)
 
 
-def cancelling(families: Sequence[Family], budget: Budget) -> list[Term] | None:
+def cancelling(families: Sequence[Family], budget: Budget) -> list[Contribution] | None:
     """Terms that add up to 0 exactly, of which the first is positive."""
     for _ in range(_MOST_FACES):
         if (program := _program(families, budget)) is None or (centre := program.centre()) is None:
@@ -149,7 +149,7 @@ class _Program:
         self._matrix /= np.maximum(abs(self._matrix).max(axis=1, keepdims=True), 1e-300)
         self._target = np.eye(1, len(rows))[0]
 
-    def _solved(self, objective: Array, margins: Array, least: float, most: float) -> conic.Solution:
+    def _solved(self, objective: Array, margins: Array, least: float, most: float) -> conic.ConicSolution:
         count = len(self._columns)
         inside = np.c_[np.eye(count), -1.0 * margins]
         last = np.eye(1, count + 1, count)
@@ -197,7 +197,7 @@ class _Program:
                 rows = _rational_span(ways[:, is_kept].T, float(np.clip(error, 1e-6, 3e-3)))
                 yield replace(family, basis=tuple(map(family.combined, rows)))
 
-    def rounded(self, values: Array, margin: float) -> list[Term] | None:
+    def rounded(self, values: Array, margin: float) -> list[Contribution] | None:
         """The large unknowns take up the error of rounding the others."""
         used = np.flatnonzero(~self._is_single | (abs(values) > min(margin / 100, 1e-7)))
         room = np.where(self._is_single, np.minimum(abs(values), 1e-2), 1e-1)[used]
@@ -229,8 +229,8 @@ class _Program:
         exact.update({place: solved[index, last] for index, place in enumerate(pivots)})
         return True
 
-    def _terms(self, exact: Mapping[int, fmpq]) -> list[Term] | None:
-        terms: list[Term] = []
+    def _terms(self, exact: Mapping[int, fmpq]) -> list[Contribution] | None:
+        terms: list[Contribution] = []
         for family, span in self.spans:
             cells = {cell: exact.get(place, fmpq(0)) for place, cell in enumerate(family.cells, span.start)}
             if not family.basis:

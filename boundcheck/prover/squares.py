@@ -12,21 +12,21 @@ from boundcheck.kernel.gram.algebra import Coefficient, Form, Monomial, Ratio, S
 from boundcheck.kernel.gram.model import Fact
 from boundcheck.kernel.proof import arguments
 from boundcheck.kernel.proof.arguments import Fixed
-from boundcheck.kernel.proof.boxes import Formula
+from boundcheck.kernel.proof.boxes import BoxFormula
 from boundcheck.kernel.proof.context import Context
 from boundcheck.kernel.proof.scalars import ONE, product
 from boundcheck.kernel.proof.signs import sign_of
 from boundcheck.prover.budget import Budget
-from boundcheck.prover.columns import Candidate
+from boundcheck.prover.columns import FactProduct
 from boundcheck.prover.regions import about_parameters, region_of
-from boundcheck.prover.semidefinite import Family, Root, Rows, cancelling, needed
+from boundcheck.prover.semidefinite import Family, RowsOf, Squared, cancelling, needed
 from boundcheck.prover.units import Units
 
 _MOST_ATOMS, _MOST_SCALARS = 24, 12
 _MOST_ATOMS_WITH_PARAMETERS, _MOST_PARAMETERS, _MOST_DEGREE = 7, 3, 6
 _GRID, _SPARE = 10**12, fmpq(1, 10**8)
 _SAMPLES = (0, 1, 2, 15, 16, 29)
-Used = list[tuple[Candidate, Coefficient]]
+Used = list[tuple[FactProduct, Coefficient]]
 
 
 class Squares:
@@ -39,7 +39,7 @@ class Squares:
         )
         self._fixed = fixed
 
-    def identity(self, candidates: Sequence[Candidate]) -> Used | None:
+    def identity(self, candidates: Sequence[FactProduct]) -> Used | None:
         """Summands that add up to 0, of which the first is positive."""
         values = {each: each.value(self._facts) for each in candidates if each.square is None}
         bases = self._bases(values.values())
@@ -55,7 +55,7 @@ class Squares:
                 return found
         return self._with_parameters(values, bases) if len(bases[0]) <= _MOST_ATOMS_WITH_PARAMETERS else None
 
-    def _bases(self, values: Iterable[Form]) -> tuple[tuple[Root, ...], tuple[Root, ...]]:
+    def _bases(self, values: Iterable[Form]) -> tuple[tuple[Squared, ...], tuple[Squared, ...]]:
         """The atoms, and the scalars that are multiplied by others."""
         monomials = {monomial for value in values for monomial in value.terms}
         atoms = {atom for each in monomials for factor in each if len(factor) == 2 for atom in factor}
@@ -68,7 +68,7 @@ class Squares:
         lengths = (ONE, *map(Form.of, sorted(scalars))) if scalars else ()
         return tuple(Vec([(atom, fmpq(1))]) for atom in sorted(atoms)), lengths
 
-    def _rows(self, spelled: Callable[[Coefficient], Iterable[tuple[Hashable, fmpq]]]) -> Rows:
+    def _rows(self, spelled: Callable[[Coefficient], Iterable[tuple[Hashable, fmpq]]]) -> RowsOf:
         def rows(form: Form) -> dict[Hashable, fmpq]:
             mean = Form(
                 (key, size * own)
@@ -80,7 +80,7 @@ class Squares:
 
         return rows
 
-    def _family(self, candidate: Candidate, size: Coefficient, weight: Form, rows: Rows) -> Family:
+    def _family(self, candidate: FactProduct, size: Coefficient, weight: Form, rows: RowsOf) -> Family:
         relations = {self._relation(name) for name in candidate.facts}
         needs_denial = self._denial in self._facts and self._relation(self._denial) == ">"
         is_positive = relations <= {">"} and (not needs_denial or self._denial in candidate.facts)
@@ -90,20 +90,20 @@ class Squares:
         return (self._facts.get(name) or self._context.facts[name]).relation
 
     def _families(
-        self, values: Mapping[Candidate, Form], bases: Iterable[tuple[Root, ...]], rows: Rows
+        self, values: Mapping[FactProduct, Form], bases: Iterable[tuple[Squared, ...]], rows: RowsOf
     ) -> list[Family]:
         found = [self._family(each, fmpq(1), value, rows) for each, value in values.items()]
-        return found + [Family((Candidate(), fmpq(1)), ONE, rows, basis) for basis in bases if basis]
+        return found + [Family((FactProduct(), fmpq(1)), ONE, rows, basis) for basis in bases if basis]
 
     def _solved(self, families: Sequence[Family]) -> Used | None:
         used: Used = []
         for family, size, root in cancelling(families, self._budget) or ():
-            candidate, scale = cast(tuple[Candidate, Coefficient], family.label)
+            candidate, scale = cast(tuple[FactProduct, Coefficient], family.label)
             used.append((replace(candidate, square=root), scale * size))
         return used or None
 
     def _with_irrationals(
-        self, values: Mapping[Candidate, Form], bases: Sequence[tuple[Root, ...]]
+        self, values: Mapping[FactProduct, Form], bases: Sequence[tuple[Squared, ...]]
     ) -> Used | None:
         """Solves with nearby rationals and a little to spare, and pays for the error in squares."""
         region = region_of(self._context)
@@ -117,7 +117,7 @@ class Squares:
         }
         moved = sorted(frozenset().union(*((values[each] - rough[each]).symbols for each in values)))
         atoms = [atom for each in moved if (atom := Vec([(each, fmpq(1))])) in bases[0]]
-        if (denial := Candidate((self._denial,))) not in rough or len(atoms) < len(moved):
+        if (denial := FactProduct((self._denial,))) not in rough or len(atoms) < len(moved):
             return None
         rough[denial] += Form().plus(*(atom.dot(atom) for atom in atoms)) * _SPARE
         if (used := self._solved(self._families(rough, bases, self._rows(_constant)))) is None:
@@ -130,12 +130,12 @@ class Squares:
             size = rest.terms.get(min(first.dot(second).terms), fmpq(0))
             pair = [(first.plus(second), share + size / 2), (first.minus(second), share)]
             for root, own in [(first, size)] if first is second else pair * bool(size):
-                used.append((Candidate(square=root), own))
+                used.append((FactProduct(square=root), own))
                 rest -= root.dot(root) * own
         return None if rest else used
 
     def _with_parameters(
-        self, values: Mapping[Candidate, Form], bases: Sequence[tuple[Root, ...]]
+        self, values: Mapping[FactProduct, Form], bases: Sequence[tuple[Squared, ...]]
     ) -> Used | None:
         context = self._context
         values = {each: value for each, value in values.items() if self._clearing(value)}
@@ -167,7 +167,7 @@ class Squares:
             for names, size, weight in _products(units, factors, degree):
                 room = degree - units.degree(weight)
                 families += [
-                    self._family(Candidate((*each.facts, *names)), scale * size, value * weight, rows)
+                    self._family(FactProduct((*each.facts, *names)), scale * size, value * weight, rows)
                     for each, scale, value in columns
                     if units.degree(value) <= room
                 ]
@@ -176,7 +176,7 @@ class Squares:
                         cast(Coefficient, each.coefficient) for each in _monomials(variables, room // 2)
                     ]
                     lifted = (tuple(root.times(each) for each in powers for root in basis) for basis in bases)
-                    families += [Family((Candidate(names), size), weight, rows, each) for each in lifted]
+                    families += [Family((FactProduct(names), size), weight, rows, each) for each in lifted]
             if found := self._solved(families):
                 return found
         return None
@@ -191,10 +191,10 @@ class Squares:
         return scale * sign.side if sign and sign.strict else None
 
     def _needed(
-        self, values: Mapping[Candidate, Form], bases: Sequence[tuple[Root, ...]]
-    ) -> set[Candidate] | None:
+        self, values: Mapping[FactProduct, Form], bases: Sequence[tuple[Squared, ...]]
+    ) -> set[FactProduct] | None:
         """At samples of the parameters, where a goal that does not follow shows it cheaply."""
-        region, kept = region_of(self._context), set[Candidate]()
+        region, kept = region_of(self._context), set[FactProduct]()
         for sample in (each for each in _SAMPLES if each < len(region.points)):
 
             def spelled(number: Coefficient, sample: int = sample) -> list[tuple[Hashable, fmpq]]:
@@ -202,12 +202,12 @@ class Squares:
 
             if (labels := needed(self._families(values, bases, self._rows(spelled)), self._budget)) is None:
                 return None
-            kept |= {cast(tuple[Candidate], label)[0] for label in labels}
+            kept |= {cast(tuple[FactProduct], label)[0] for label in labels}
         return kept or None
 
 
 def _variables(context: Context, parameter: Symbol) -> frozenset[Symbol]:
-    return Formula(context, context.variable(parameter), {}).variables
+    return BoxFormula(context, context.variable(parameter), {}).variables
 
 
 def _constant(number: Coefficient) -> list[tuple[Hashable, fmpq]]:

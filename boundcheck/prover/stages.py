@@ -17,7 +17,7 @@ _MOST_TANGENTS = 5
 
 
 @dataclass(frozen=True)
-class Stage:
+class Ingredients:
     """What an identity may be made of, besides the facts."""
 
     squares: bool = True
@@ -28,24 +28,24 @@ class Stage:
     """Any at all, which takes a semidefinite program."""
 
 
-OF_A_CONDITION = (Stage(),)
+OF_A_CONDITION = (Ingredients(),)
 
 
-OF_A_LEMMA = (Stage(), Stage(products=True), Stage(bounds=True, products=True))
+OF_A_LEMMA = (Ingredients(), Ingredients(products=True), Ingredients(bounds=True, products=True))
 
 
 OF_A_GOAL = (
-    Stage(),
-    Stage(bounds=True, squares=False),
-    Stage(bounds=True, triangles=True, squares=False),
-    Stage(products=True),
-    Stage(bounds=True, products=True),
-    Stage(squares=False, new_squares=True),
-    Stage(squares=False, products=True, new_squares=True),
+    Ingredients(),
+    Ingredients(bounds=True, squares=False),
+    Ingredients(bounds=True, triangles=True, squares=False),
+    Ingredients(products=True),
+    Ingredients(bounds=True, products=True),
+    Ingredients(squares=False, new_squares=True),
+    Ingredients(squares=False, products=True, new_squares=True),
 )
 
 
-def offer_stage(offers: Offers, focus: list[Form], stage: Stage) -> bool:
+def offer_stage(offers: Offers, focus: list[Form], stage: Ingredients) -> bool:
     """False if the stage has nothing to add."""
     context = offers.context
     for point in context.noted("hinted points", Vec):

@@ -39,7 +39,7 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Label:
+class ChartLabel:
     """Words inside a chart."""
 
     x: float
@@ -59,7 +59,7 @@ class Chart:
     marks: tuple[Mark, ...]
     omitted: int = 0
     """Points with no place on these axes, such as 0 on a log scale."""
-    labels: tuple[Label, ...] = ()
+    labels: tuple[ChartLabel, ...] = ()
     note: str = ""
 
 
@@ -98,7 +98,7 @@ def plot_chart(plot: Plot) -> Chart:
     )
 
 
-def _violation(gap: Gap, x: Axis, y: Axis) -> tuple[tuple[Mark, ...], tuple[Label, ...]]:
+def _violation(gap: Gap, x: Axis, y: Axis) -> tuple[tuple[Mark, ...], tuple[ChartLabel, ...]]:
     across, bottom, top = x.place(gap.x), y.place(gap.low), y.place(gap.high)
     marks = (
         Mark(f"M{across:g} {bottom:g}V{top:g}", "gap"),
@@ -113,7 +113,7 @@ def _violation(gap: Gap, x: Axis, y: Axis) -> tuple[tuple[Mark, ...], tuple[Labe
         (max(bottom + 13, middle + 13), low, "value"),
     )
     anchor: Literal["start", "end"] = "end" if is_on_the_right else "start"
-    return marks, tuple(Label(beside, height, text, anchor, style) for height, text, style in texts)
+    return marks, tuple(ChartLabel(beside, height, text, anchor, style) for height, text, style in texts)
 
 
 def _told_apart(high: float, low: float) -> tuple[str, str]:
@@ -140,10 +140,12 @@ def sides_chart(witness: Witness) -> Chart | None:
         Mark(f"M{first:g} {_SIDES_LINE}H{second:g}", "gap"),
         Mark(f"M{first:g} {_SIDES_LINE}{_DOT}M{second:g} {_SIDES_LINE}{_DOT}", "ends"),
     )
-    labels = [Label((first + second) / 2, _SIDES_LINE - 9, f"off by {excess:.3g}", "middle", "excess")]
+    labels = [ChartLabel((first + second) / 2, _SIDES_LINE - 9, f"off by {excess:.3g}", "middle", "excess")]
     for place, other, name in ((first, second, names[0]), (second, first, names[1])):
         anchor: Literal["start", "end"] = "start" if place > other else "end"
-        labels.append(Label(place + math.copysign(8, place - other), _SIDES_LINE + 4, name, anchor, "value"))
+        labels.append(
+            ChartLabel(place + math.copysign(8, place - other), _SIDES_LINE + 4, name, anchor, "value")
+        )
     return Chart("The violation", x_label, "", x, y, marks, labels=tuple(labels))
 
 

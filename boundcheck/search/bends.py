@@ -12,12 +12,12 @@ import numpy as np
 
 from boundcheck.errors import TooLargeError
 from boundcheck.kernel.classes import CONVEX_WORDS
-from boundcheck.kernel.expressions import Basic, Run, SequenceOf, Trajectory
+from boundcheck.kernel.expressions import Basic, Recurrence, SequenceOf, Trajectory
 from boundcheck.kernel.kinds import SPLINE
 from boundcheck.search.codecs.base import Draft
 from boundcheck.search.codecs.losses import blank_term
 from boundcheck.search.constructions import is_paired, kinds_of, term, with_losses, words_of
-from boundcheck.search.forms import Candidate, Form
+from boundcheck.search.forms import Candidate, CaseForm
 from boundcheck.search.landing import land_batch
 from boundcheck.search.space import Space
 from boundcheck.search.tools import Tools
@@ -33,7 +33,7 @@ _BENDS, _TRIAL_BENDS, _LEAST_GAIN = 5, 2, 0.01
 _FIRST_SHARES, _SPACINGS = (0.05, 0.1, 0.2, 0.35, 0.55), (1.0, 1.25, 1.5, 2.0)
 
 
-def _paths(space: Space) -> dict[Run, Trajectory]:
+def _paths(space: Space) -> dict[Recurrence, Trajectory]:
     runs = (part.run for part in space.problem.parts if isinstance(part, Trajectory) and not part.varies)
     return {run: Trajectory(SequenceOf(Basic.POINT), run, "w", False) for run in runs}
 
@@ -96,7 +96,7 @@ def _draft(space: Space, base: Draft, bends: list[Bend]) -> Draft:
     return {**base, **with_losses(space, losses, (None, None, space.sizes["examples"].high - 1))}
 
 
-def _iterates(tools: Tools, form: Form, genes: Array) -> Array | None:
+def _iterates(tools: Tools, form: CaseForm, genes: Array) -> Array | None:
     """By run, step and case."""
     batch = Batch(genes.shape[1], form.on_floats(genes).values)
     evaluator = FloatEvaluator(batch, FloatOptions(memo=tools.examiner.oracles.returns))

@@ -26,7 +26,7 @@ from boundcheck.solvers.arrays import FLOATS, Array
 _MOST_FORMS, _LARGEST_GENE = 512, 10**300
 
 
-class Form:
+class CaseForm:
     def __init__(self, fitter: Fitter, blank: Draft, sampled: bool, key: str) -> None:
         self.space, self.blank, self.sampled = fitter.space, blank, sampled
         self._fitter, self.salt = fitter, zlib.crc32(key.encode())
@@ -47,7 +47,7 @@ class Form:
         self.pieces = self.space.losses.pieces_in(blank) if self.space.losses else 0
         """How many bounds it takes to find the class constants."""
 
-    def tied(self, ties: Ties | None, is_merged: bool) -> "Form":
+    def tied(self, ties: Ties | None, is_merged: bool) -> "CaseForm":
         form = copy.copy(self)
         form.ties, form.is_merged = ties, is_merged
         if ties:
@@ -93,7 +93,7 @@ class Form:
 
 @dataclass(frozen=True)
 class Candidate:
-    form: Form
+    form: CaseForm
     genes: Array
 
     @property
@@ -113,7 +113,7 @@ class Forms:
 
     def __init__(self) -> None:
         self._fitters: dict[Space, Fitter] = {}
-        self._forms: dict[tuple[Space, str], Form] = {}
+        self._forms: dict[tuple[Space, str], CaseForm] = {}
 
     def fitter(self, space: Space) -> Fitter:
         if space not in self._fitters:
@@ -138,11 +138,11 @@ class Forms:
 
     def unfinished(
         self, space: Space, draft: Draft, keep_sizes: bool, is_known: bool = False
-    ) -> tuple[Form, Array]:
+    ) -> tuple[CaseForm, Array]:
         """The genes that the draft leaves open are NaN."""
         return self._as_given(space, *self.fitter(space).fit(draft, keep_sizes, is_known))
 
-    def _as_given(self, space: Space, draft: Draft, sampled: bool) -> tuple[Form, Array]:
+    def _as_given(self, space: Space, draft: Draft, sampled: bool) -> tuple[CaseForm, Array]:
         fitter, numbers = self.fitter(space), list[float]()
 
         def collect(genes: Sequence[Gene], given: Sequence[Any]) -> Sequence[float]:
@@ -153,7 +153,7 @@ class Forms:
         blank = space.walk(draft, collect)
         key = space, repr((blank, sampled))
         self._forms[key] = (
-            self._forms.pop(key) if key in self._forms else Form(fitter, blank, sampled, key[1])
+            self._forms.pop(key) if key in self._forms else CaseForm(fitter, blank, sampled, key[1])
         )
         if len(self._forms) > _MOST_FORMS:
             del self._forms[next(iter(self._forms))]

@@ -12,7 +12,7 @@ from boundcheck.search.codecs.base import Picker
 from boundcheck.search.forms import Candidate, Forms
 from boundcheck.search.space import Space
 
-Drawn = TypeVar("Drawn")
+Generated = TypeVar("Generated")
 _LONGEST_PATTERN = 6
 
 
@@ -34,13 +34,13 @@ def candidates(draw: st.DrawFn, spaces: Sequence[Space], forms: Forms, small: bo
     return Candidate(form, form.layout.completed(np.array(numbers, dtype=float)))
 
 
-def generate(strategy: st.SearchStrategy[Drawn], count: int, seed: int) -> list[Drawn]:
+def generate(strategy: st.SearchStrategy[Generated], count: int, seed: int) -> list[Generated]:
     """Up to `count` values, whatever Hypothesis profile the user has loaded."""
     if hypothesis.currently_in_test_context():
         # Hypothesis refuses to run inside a user's own @given, of which another thread knows nothing.
         with ThreadPoolExecutor(1) as apart:
             return apart.submit(np.errstate(all="ignore")(lambda: generate(strategy, count, seed))).result()
-    found: list[Drawn] = []
+    found: list[Generated] = []
 
     @hypothesis.seed(seed)
     @hypothesis.settings(
@@ -54,7 +54,7 @@ def generate(strategy: st.SearchStrategy[Drawn], count: int, seed: int) -> list[
         verbosity=hypothesis.Verbosity.quiet,
     )
     @hypothesis.given(strategy)
-    def collect(value: Drawn) -> None:
+    def collect(value: Generated) -> None:
         found.append(value)
 
     collect()

@@ -19,7 +19,7 @@ from boundcheck.kernel.reals import Real
 from boundcheck.kernel.rounding import directed
 from boundcheck.kernel.sorts import Case, Root, Value
 from boundcheck.search.codecs.base import near
-from boundcheck.search.solving import Side, SolvedBound
+from boundcheck.search.solving import BoundSide, SolvedBound
 from boundcheck.search.space import Space
 from boundcheck.solvers import arrays
 from boundcheck.solvers.arrays import Array
@@ -100,7 +100,7 @@ def _only_its_entry(solved: SolvedBound, wanted: Array, values: Array) -> Array:
     )
 
 
-def _toward(side: Side, values: Array, bound: Array, margin: Any) -> Array:
+def _toward(side: BoundSide, values: Array, bound: Array, margin: Any) -> Array:
     if side == "exactly":
         return np.asarray(bound + 0 * values)
     if side == "at least":
@@ -159,7 +159,7 @@ def _column(value: Value) -> Array:
     return np.array([Fraction(near(value))], dtype=object)
 
 
-def _rational(value: Real, side: Side) -> Fraction:
+def _rational(value: Real, side: BoundSide) -> Fraction:
     return EXACT.fraction(EXACT.down(value) if side == "at most" else EXACT.up(value))
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from boundcheck.errors import OverBudgetError, TooLargeError, TooMuchWorkError
 from boundcheck.kernel import limits
-from boundcheck.search.forms import Form
+from boundcheck.search.forms import CaseForm
 from boundcheck.search.landing import land_batch
 from boundcheck.search.score import NOT_ADMITTED, OUTSIDE, Scores, score_batch
 from boundcheck.search.tally import Tally
@@ -33,7 +33,7 @@ class Round:
     scores: Scores
 
 
-def batch_size(form: Form) -> int:
+def batch_size(form: CaseForm) -> int:
     if form.size("losses") > _MANY_LOSSES:
         return NARROWEST_BATCH
     if form.space.formulas.is_dear:
@@ -57,7 +57,7 @@ class Scorer:
     @np.errstate(all="ignore")
     def round(
         self,
-        form: Form,
+        form: CaseForm,
         genes: Array,
         noise: float = 0.0,
         longest_range: int = LONG_RANGE,

@@ -32,8 +32,8 @@ from boundcheck.kernel.problem import Problem
 from boundcheck.kernel.sorts import Range
 from boundcheck.search.formulas import apply, comparisons, constant, number, operands
 
-Side = Literal["at most", "at least", "exactly"]
-_OPPOSITE: dict[Side, Side] = {"at most": "at least", "at least": "at most", "exactly": "exactly"}
+BoundSide = Literal["at most", "at least", "exactly"]
+_OPPOSITE: dict[BoundSide, BoundSide] = {"at most": "at least", "at least": "at most", "exactly": "exactly"}
 _INVERSES = {Op.LOG: Op.EXP, Op.EXP: Op.LOG}
 _UNDOING = {Op.ADD: Op.SUBTRACT, Op.SUBTRACT: Op.ADD, Op.MULTIPLY: Op.DIVIDE, Op.DIVIDE: Op.MULTIPLY}
 _UNAFFORDABLE = {Normal, Measure, External}
@@ -45,7 +45,7 @@ class SolvedBound:
     how: Literal["entries", "sum", "mean", "norm", "abs", "zero"]
     """What is bounded: the number or each entry, or a measure of them. With `zero`, the equation cannot be
     rearranged, and `bound` is the difference of its sides."""
-    side: Side
+    side: BoundSide
     bound: Expr
     """A number, or a sequence with one for each entry."""
     strict: bool = False
@@ -56,7 +56,7 @@ class SolvedBound:
         return bool(self.bound.forms & {Expectation, Worst, OverPairs})
 
 
-def _constant_bounds(problem: Problem, name: str) -> Iterator[tuple[Side, Fraction, bool]]:
+def _constant_bounds(problem: Problem, name: str) -> Iterator[tuple[BoundSide, Fraction, bool]]:
     """What the assumptions say of an unknown in plain numbers, and whether strictly."""
     for assumption in problem.assumptions:
         for comparison, loop in comparisons(assumption.condition):
@@ -86,7 +86,7 @@ def _is_named(expr: Expr, name: str) -> bool:
     return isinstance(expr, Unknown) and expr.name == name
 
 
-def _readings(comparison: Apply) -> list[tuple[Expr, Expr, Side]]:
+def _readings(comparison: Apply) -> list[tuple[Expr, Expr, BoundSide]]:
     left, right = comparison.operands
     if comparison.op is Op.EQUAL:
         return [(left, right, "exactly"), (right, left, "exactly")]
@@ -164,7 +164,7 @@ class _Solver:
         entry = None if is_number else next((each for each in entries if each is not None), 0)
         yield SolvedBound(self.name, "zero", "exactly", gap, entry=entry)
 
-    def solve(self, own: Expr, bound: Expr, side: Side) -> SolvedBound | None:
+    def solve(self, own: Expr, bound: Expr, side: BoundSide) -> SolvedBound | None:
         """Peel operations off `own` until the unknown stands alone. Factors are taken to be positive."""
         if not self._reads(own) or self._reads(bound) or bound.forms & _UNAFFORDABLE:
             return None
@@ -179,7 +179,7 @@ class _Solver:
                 return self.solve(inner, apply(Op.MULTIPLY, bound, bound), side)
         return self._alone(own, bound, side)
 
-    def _peel(self, op: Op, left: Expr, right: Expr, bound: Expr, side: Side) -> SolvedBound | None:
+    def _peel(self, op: Op, left: Expr, right: Expr, bound: Expr, side: BoundSide) -> SolvedBound | None:
         if self._reads(left) and self._reads(right):
             return None
         inner, other = (left, right) if self._reads(left) else (right, left)
@@ -197,7 +197,7 @@ class _Solver:
             inner = apply(Op.ABS, inner)
         return self.solve(inner, apply(Op.POWER, bound, apply(Op.DIVIDE, number(1), other)), side)
 
-    def _alone(self, own: Expr, bound: Expr, side: Side) -> SolvedBound | None:
+    def _alone(self, own: Expr, bound: Expr, side: BoundSide) -> SolvedBound | None:
         solved = SolvedBound(self.name, "entries", side, bound, self.strict)
         if own.levels:
             return replace(solved, bound=self._for_each(bound)) if self._is_entry(own) else None

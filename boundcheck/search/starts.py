@@ -9,7 +9,7 @@ import numpy as np
 from boundcheck.search import fresh
 from boundcheck.search.climb import Climb
 from boundcheck.search.codecs.base import Draft
-from boundcheck.search.forms import Candidate, Form
+from boundcheck.search.forms import Candidate, CaseForm
 from boundcheck.search.genes import Quantity
 from boundcheck.search.progress import Peak, Progress
 from boundcheck.search.score import NO_RATIO
@@ -69,7 +69,7 @@ def fresh_cases(progress: Progress) -> Turns:
             yield Climb(tools, chosen)
 
 
-def _traits(form: Form) -> list[object]:
+def _traits(form: CaseForm) -> list[object]:
     sizes = [(of, form.size(of)) for of in ("dimension", "steps", "examples", "losses")]
     whole = form.space, form.size("dimension"), form.size("steps"), repr(form.kinds)
     return [form.space, *sizes, *{loss[0] for loss in form.kinds}, whole, whole]

@@ -11,7 +11,7 @@ from boundcheck.kernel import reals
 from boundcheck.kernel.judge import Finding
 from boundcheck.kernel.sorts import Case, Scalar
 from boundcheck.results import Histogram
-from boundcheck.search.forms import Form
+from boundcheck.search.forms import CaseForm
 from boundcheck.search.score import ADMITTED, Scores
 from boundcheck.search.space import Space
 from boundcheck.solvers.arrays import Array
@@ -78,7 +78,7 @@ class Tally:
     def skip(self, error: TooLargeError, cases: int = 1) -> None:
         self.skipped, self.limit_reached = self.skipped + cases, str(error)
 
-    def add(self, form: Form, genes: Array, batch: Batch, scores: Scores, at_limit: bool) -> None:
+    def add(self, form: CaseForm, genes: Array, batch: Batch, scores: Scores, at_limit: bool) -> None:
         """Unless `at_limit`, a long range was only put off."""
         slots, assumptions = _slots(form.salt, genes), form.space.problem.assumptions
         new = self._first_sightings(slots)
@@ -111,7 +111,7 @@ class Tally:
         if counted.any() or violating.any():
             self.kinds.update(kind for loss in form.kinds for kind in loss)
 
-    def settle(self, form: Form, genes: Array) -> None:
+    def settle(self, form: CaseForm, genes: Array) -> None:
         """Exact arithmetic has found that one case holds, where floats could not tell."""
         slots = _slots(form.salt, genes)
         was_open = int(slots[0]) in self._left_open

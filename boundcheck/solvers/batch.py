@@ -51,7 +51,7 @@ def _on_floats(sort: Sort, value: Value) -> object:
             return value
         case sorts.Scalar():
             return number(value.near if isinstance(value, Root) else cast(Fraction, value))
-        case sorts.Point() | sorts.Law() | sorts.Distribution():
+        case sorts.Point() | sorts.Probabilities() | sorts.Distribution():
             return np.array([_on_floats(sorts.Scalar(), entry) for entry in entries])
         case sorts.Several():
             converted: list[Any] = [_on_floats(sort.entry, entry) for entry in entries]

@@ -21,7 +21,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Solution:
+class ConicSolution:
     x: Array | None
     """None if there is no optimum, or the solver came nowhere near it."""
     iterations: int
@@ -52,7 +52,7 @@ def unpacked(entries: Array) -> Array:
     return matrix
 
 
-def maximise(objective: Array, blocks: Sequence[Block], tolerance: float = 1e-8) -> Solution:
+def maximise(objective: Array, blocks: Sequence[Block], tolerance: float = 1e-8) -> ConicSolution:
     import clarabel
     from scipy import sparse
 
@@ -66,7 +66,7 @@ def maximise(objective: Array, blocks: Sequence[Block], tolerance: float = 1e-8)
     rows = np.vstack([block.rows for block in blocks])
     offsets = np.concatenate([np.broadcast_to(block.offset, len(block.rows)) for block in blocks])
     if not all(np.isfinite(each).all() for each in (objective, rows, offsets)):
-        return Solution(None, 0)
+        return ConicSolution(None, 0)
     settings = clarabel.DefaultSettings()
     settings.verbose, settings.max_iter = False, 60
     # One thread, so that a seed gives the same answer on every run.
@@ -81,4 +81,4 @@ def maximise(objective: Array, blocks: Sequence[Block], tolerance: float = 1e-8)
         settings,
     ).solve()
     is_near = "Infeasible" not in str(found.status) and found.r_prim < 1e-5 and found.r_dual < 1e-3
-    return Solution(np.array(found.x) if is_near else None, found.iterations, np.array(found.z))
+    return ConicSolution(np.array(found.x) if is_near else None, found.iterations, np.array(found.z))

@@ -87,7 +87,7 @@ class Extent:
 
 
 _TRUTH = Extent(0, 1)
-Bindings: TypeAlias = Mapping[tuple[int, str], Extent]
+ExtentsByName: TypeAlias = Mapping[tuple[int, str], Extent]
 
 
 def extent_of(value: FloatValue) -> Extent:
@@ -122,10 +122,10 @@ class Extents:
         self._evaluator, self._combines = evaluator, combines
         pairs = evaluator.pairs
         self._is_one_dataset = pairs is not None and bool(np.all(pairs.removed == pairs.added))
-        self._runs: dict[e.Run, Bindings] = {}
+        self._runs: dict[e.Recurrence, ExtentsByName] = {}
         self._known: dict[tuple[Expr, frozenset[tuple[tuple[int, str], Extent]]], Extent] = {}
 
-    def of(self, expr: Expr, bound: Bindings) -> Extent:
+    def of(self, expr: Expr, bound: ExtentsByName) -> Extent:
         key = (expr, frozenset(bound.items() if expr.depth else ()))
         if key not in self._known:
             is_fixed = not (expr.random or expr.depth)
@@ -134,7 +134,7 @@ class Extents:
             )
         return self._known[key]
 
-    def _derive(self, expr: Expr, bound: Bindings) -> Extent:
+    def _derive(self, expr: Expr, bound: ExtentsByName) -> Extent:
         if expr.type is e.Basic.TRUTH:
             return _TRUTH
         match expr:
@@ -175,7 +175,7 @@ class Extents:
                 return Extent(degree=INF, noisy=True)
         return Extent()
 
-    def _reduced(self, expr: e.Reduce, bound: Bindings) -> Extent:
+    def _reduced(self, expr: e.Reduce, bound: ExtentsByName) -> Extent:
         entry = self.of(expr.sequence, bound)
         if expr.how == "prod":
             return entry.power(Extent(0))
@@ -256,7 +256,7 @@ class Extents:
             term.kind != "exp" for loss in losses for term in loss.terms
         )
 
-    def _run(self, run: e.Run) -> Bindings:
+    def _run(self, run: e.Recurrence) -> ExtentsByName:
         """Extents that hold after any number of updates. What keeps growing is taken to have no end."""
         if run not in self._runs:
             state = self._assigned(run.init, {})
@@ -273,7 +273,7 @@ class Extents:
             self._runs[run] = state
         return self._runs[run]
 
-    def _assigned(self, lines: tuple[e.Line, ...], bound: Bindings) -> Bindings:
+    def _assigned(self, lines: tuple[e.Assignment, ...], bound: ExtentsByName) -> ExtentsByName:
         for name, line in lines:
             bound = {**bound, (1, name): self.of(line, bound)}
         return bound

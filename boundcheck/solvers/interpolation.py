@@ -18,10 +18,10 @@ from boundcheck.kernel.arithmetic import EXACT
 from boundcheck.kernel.classes import CLASSES, Triple
 from boundcheck.kernel.kinds import MAX_AFFINE
 from boundcheck.kernel.losses import build_loss
-from boundcheck.kernel.terms import Point, Region, Term, Terms
+from boundcheck.kernel.terms import ExactPoint, Region, Term, Terms
 from boundcheck.solvers.arrays import Array
 
-Constants: TypeAlias = Mapping[str, Fraction | None]
+ConstantsByWord: TypeAlias = Mapping[str, Fraction | None]
 """By class word. None for a word that has no constant."""
 _Number = TypeVar("_Number")
 _Point = TypeVar("_Point")
@@ -29,7 +29,7 @@ _ZERO = Fraction(0)
 
 
 @dataclass(frozen=True)
-class Condition(Generic[_Number]):
+class InterpolationRule(Generic[_Number]):
     """slack >= max(0, excess)^2, or slack >= 0 if there is no excess."""
 
     slack: _Number
@@ -45,7 +45,7 @@ class Shape:
     concavity: Fraction
 
     @staticmethod
-    def of(constants: Constants) -> "Shape | None":
+    def of(constants: ConstantsByWord) -> "Shape | None":
         """None if no word bounds the curvature."""
         signs = {word: CLASSES[word].floor for word in constants}
         lows = [sign * (constants[word] or _ZERO) for word, sign in signs.items() if sign is not None]
@@ -59,13 +59,13 @@ class Shape:
 
 
 def conditions(
-    constants: Constants,
+    constants: ConstantsByWord,
     at: Triple[Any, _Point],
     other: Triple[Any, _Point],
     minus: Callable[[_Point, _Point], _Point],
     dot: Callable[[_Point, _Point], _Number],
     ball: tuple[_Point, float] | None = None,
-) -> Iterator[Condition[_Number]]:
+) -> Iterator[InterpolationRule[_Number]]:
     """What `interpolant` needs of each ordered pair, beyond `classes.slacks`. The two may be one triple.
 
     Every number is affine in the values and the dot products. `ball` is the domain's center and radius.
@@ -75,14 +75,14 @@ def conditions(
     length: Any = dot(step, step)
     if shape is None:
         if limit and other is not at:
-            yield Condition(length, (other.value - at.value) * float(1 / limit))
+            yield InterpolationRule(length, (other.value - at.value) * float(1 / limit))
         return
     steepness: Any = dot(at.gradient, at.gradient)
     level = at.value - steepness * float(shape.smoothing / 2)
     if not shape.ridge and shape.smoothing and (most or "nonnegative" in constants):
-        yield Condition(level)
+        yield InterpolationRule(level)
     if shape.concavity and most:
-        yield Condition(-level - steepness * float(1 / (2 * shape.concavity)) + float(most))
+        yield InterpolationRule(-level - steepness * float(1 / (2 * shape.concavity)) + float(most))
     if shape.concavity and limit and other is not at:
         yield _below_the_cone(shape, float(limit), at, other, minus, dot)
     if shape.ridge and limit and ball:
@@ -90,7 +90,7 @@ def conditions(
         along: Any = dot(at.gradient, offset)
         distance: Any = dot(offset, offset)
         room = float(limit) - ridge * ball[1]
-        yield Condition(along * (2 * ridge) - steepness - distance * ridge**2 + room * abs(room))
+        yield InterpolationRule(along * (2 * ridge) - steepness - distance * ridge**2 + room * abs(room))
 
 
 def _below_the_cone(
@@ -100,7 +100,7 @@ def _below_the_cone(
     other: Triple[Any, _Point],
     minus: Callable[[_Point, _Point], _Point],
     dot: Callable[[_Point, _Point], Any],
-) -> Condition[Any]:
+) -> InterpolationRule[Any]:
     """The piece of `at` is not above the other's foot, x - smoothing * gradient."""
     smoothing, concavity = float(shape.smoothing), float(shape.concavity)
     step, change = minus(other.x, at.x), minus(other.gradient, at.gradient)
@@ -109,12 +109,12 @@ def _below_the_cone(
     along = dot(at.gradient, step) - dot(at.gradient, change) * smoothing
     length = dot(step, step) - dot(step, change) * (2 * smoothing) + dot(change, change) * smoothing**2
     excess = (steepness - rise * (2 * concavity) - limit**2) * (1 / (limit * math.sqrt(8 * concavity)))
-    return Condition(rise - along + length * (concavity / 2), excess)
+    return InterpolationRule(rise - along + length * (concavity / 2), excess)
 
 
 def interpolant(
     triples: Sequence[Triple[Any, Array]],
-    constants: Constants,
+    constants: ConstantsByWord,
     digits: int,
     minimiser: int | None = None,
     ball: Region | None = None,
@@ -127,7 +127,7 @@ def interpolant(
     shape = Shape.of(constants) or _bent_enough(triples, constants)
     ridge, smoothing, concavity = float(shape.ridge), float(shape.smoothing), float(shape.concavity)
     limit, most = constants.get("lipschitz"), constants.get("bounded")
-    planes, feet = dict[Point, Fraction](), []
+    planes, feet = dict[ExactPoint, Fraction](), []
     for triple in triples:
         slope = triple.gradient - ridge * triple.x
         foot = triple.x - smoothing * slope
@@ -169,7 +169,7 @@ def interpolant(
     return (_lifted(term, digits) if ridge and floor is not None else term,)
 
 
-def _bent_enough(triples: Sequence[Triple[Any, Array]], constants: Constants) -> Shape:
+def _bent_enough(triples: Sequence[Triple[Any, Array]], constants: ConstantsByWord) -> Shape:
     """For a class that leaves the curvature free."""
     limit = float(constants.get("lipschitz") or 1e100)
     for power in range(12):
@@ -182,7 +182,7 @@ def _bent_enough(triples: Sequence[Triple[Any, Array]], constants: Constants) ->
     return shape
 
 
-def _rounded(point: Array, digits: int) -> Point:
+def _rounded(point: Array, digits: int) -> ExactPoint:
     return tuple(Fraction(round(each * 10**digits), 10**digits) for each in point.tolist())
 
 
@@ -194,7 +194,9 @@ def _squared_norm(point: Sequence[Fraction]) -> Fraction:
     return sum((each * each for each in point), _ZERO)
 
 
-def _shortened(a: Point, limit: Fraction, ridge: Fraction, ball: Region | None, digits: int) -> Point:
+def _shortened(
+    a: ExactPoint, limit: Fraction, ridge: Fraction, ball: Region | None, digits: int
+) -> ExactPoint:
     """The nearest slope, roughly, with which the gradient stays within the limit on the ball."""
     pull = [ridge * each for each in ball.center] if ball else [_ZERO] * len(a)
     room = max(limit - ridge * ball.radius, _ZERO) if ball else limit
@@ -206,8 +208,12 @@ def _shortened(a: Point, limit: Fraction, ridge: Fraction, ball: Region | None, 
 
 
 def _wall(
-    bottom: Point, lowest: Fraction, feet: Sequence[tuple[Array, float]], limit: Fraction | None, digits: int
-) -> dict[Point, Fraction]:
+    bottom: ExactPoint,
+    lowest: Fraction,
+    feet: Sequence[tuple[Array, float]],
+    limit: Fraction | None,
+    digits: int,
+) -> dict[ExactPoint, Fraction]:
     """A plane through the bottom that rises toward the origin, too gently to reach any other triple."""
     center, square, tilt = np.array(bottom, float), _squared_norm(bottom), Fraction(1)
     others = [

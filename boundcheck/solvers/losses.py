@@ -7,7 +7,7 @@ from typing import cast
 from boundcheck.kernel.arithmetic import N, P
 from boundcheck.kernel.kinds import Power
 from boundcheck.kernel.losses import Loss, LossTerm, MaxAffineTerm, ProfileTerm, ShapedTerm
-from boundcheck.kernel.terms import SHAPE_KEYS, Point, Term, Terms
+from boundcheck.kernel.terms import SHAPE_KEYS, ExactPoint, Term, Terms
 
 
 def scaled(loss: Loss[N, P], factor: N) -> Loss[N, P]:
@@ -30,7 +30,7 @@ def record_of(loss: Loss[N, P]) -> Terms:
 def _term_record(term: LossTerm[N, P]) -> Term:
     ops, scale = term.ops, term.ops.fraction(term.scale)
 
-    def fractions(numbers: Sequence[N]) -> Point:
+    def fractions(numbers: Sequence[N]) -> ExactPoint:
         return tuple(map(ops.fraction, numbers))
 
     def of_planes(a: Sequence[P], b: Sequence[N]) -> Term:

@@ -31,7 +31,7 @@ from boundcheck.solvers.floats.datasets import Datasets
 from boundcheck.solvers.floats.evaluator import FloatFrame, Frames
 from boundcheck.solvers.floats.options import WORK_LIMIT
 from boundcheck.solvers.floats.sampled import Sampled
-from boundcheck.solvers.floats.values import Element, Entries, FloatLoss, FloatValue
+from boundcheck.solvers.floats.values import Entries, FloatElement, FloatLoss, FloatValue
 from boundcheck.solvers.nesting import ENDS, IntervalEvaluator, NoEnclosureError, both_ends, require_one_value
 
 _SAMPLES, _MOST_SAMPLED_STEPS, _FEWEST_SAMPLES = (2**13, 2**15, 2**17), 2**22, 256
@@ -133,7 +133,7 @@ class _CaseSampler:
         if isinstance(value, values.Grouped | values.Indexed):
             groups = list(value.groups)
             copies = [_float(each.present * each.copies) for each in groups]
-            return Entries([cast("Element", self._on_floats(each.value)) for each in groups], copies)
+            return Entries([cast("FloatElement", self._on_floats(each.value)) for each in groups], copies)
         return _point(value) if isinstance(value, tuple) else _float(value)
 
     def _own_part(self, member: values.Member) -> FloatLoss:

@@ -6,7 +6,7 @@ from fractions import Fraction
 import mpmath
 import pytest
 
-from boundcheck.checks.prox import Prox, prox
+from boundcheck.checks.prox import ProxResult, prox
 from boundcheck.errors import InputError
 from boundcheck.kernel.prox import enclosure
 from boundcheck.kernel.prox.program import UncertifiedError
@@ -16,7 +16,7 @@ ABSOLUTE = {"kind": "absolute"}
 
 def test_numbers_mean_what_they_spell():
     found = prox({"kind": "absolute", "b": 0.1}, ["3/4"], Fraction(1, 5))
-    assert found == Prox((Fraction(11, 20),), Fraction(11, 20), (Fraction(1),), Fraction(0))
+    assert found == ProxResult((Fraction(11, 20),), Fraction(11, 20), (Fraction(1),), Fraction(0))
     assert found.exact
 
 

@@ -13,7 +13,7 @@ from scipy.special import logsumexp
 from boundcheck.checks.explain.mechanisms import explain_bracket
 from boundcheck.errors import TooLargeError
 from boundcheck.kernel import reals
-from boundcheck.kernel.privacy import MECHANISMS, Law
+from boundcheck.kernel.privacy import MECHANISMS, OutputLaw
 from boundcheck.solvers.privacy import estimate
 from tests.privacy.references import (
     KNOWN,
@@ -293,7 +293,7 @@ def test_edge_values_are_exact(measure, mechanism, argument, expected):
 def test_outcomes_that_cannot_be_told_apart_widen_the_bracket():
     def law(chance):
         close = reals.Interval(arb(1), arb(1) + 2.0**-40)
-        return Law((((close,), chance), ((fmpq(5),), 1 - chance)))
+        return OutputLaw((((close,), chance), ((fmpq(5),), 1 - chance)))
 
     low, high = ends("dp_delta", MECHANISMS["observed"](law(fmpq(1, 2)), law(fmpq(1, 4))), 0)
     assert (float(low), float(high)) == pytest.approx((0.25, 0.5))

@@ -20,7 +20,7 @@ from boundcheck.kernel.proof.context import Context
 from boundcheck.kernel.proof.data import Unknowns
 from boundcheck.kernel.proof.notation import BadProofError
 from boundcheck.kernel.proof.reader import Reader
-from boundcheck.kernel.proof.runs import Runs
+from boundcheck.kernel.proof.runs import SymbolicRuns
 from boundcheck.kernel.proof.views import View
 from boundcheck.prover.arguing import advisor
 from boundcheck.prover.budget import Budget, OutOfBudgetError
@@ -58,7 +58,7 @@ def read(problem, last_update=False, cites=False):
     plan = replace(plain_plan(problem), last_update=last_update)
     found = Reading(problem, plan, context := Context(advisor(Budget(5000))))
 
-    def unread(runs, expr, time, view, *rest, original=Runs._unread):
+    def unread(runs, expr, time, view, *rest, original=SymbolicRuns._unread):
         state = original(runs, expr, time, view, *rest)
         for name, value in state.items():
             (symbol,) = value.symbols | value.parameters
@@ -71,7 +71,7 @@ def read(problem, last_update=False, cites=False):
         unknowns.series.anchor = steps - 1
         for time in (steps - 1, steps):
             unknowns.series.consider(time)
-    with patch.object(Runs, "_unread", unread):
+    with patch.object(SymbolicRuns, "_unread", unread):
         for assumption in problem.assumptions:
             reader.assume(assumption.text, assumption.condition, view)
         found.sides = reader.number(problem.claim.lhs, view), reader.number(problem.claim.rhs, view)

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 
 from boundcheck import Claim, strategies
 from boundcheck.kernel.proof import chance
-from boundcheck.kernel.proof.runs import Runs
+from boundcheck.kernel.proof.runs import SymbolicRuns
 from tests.judging import judged
 from tests.meaning import grammar
 from tests.proof import formulas
@@ -103,8 +103,8 @@ def test_generated_claims_are_read_truly_or_refused(generate, count, least):
 @pytest.mark.parametrize(
     ("owner", "name", "fault", "step"),
     [
-        (chance.Source, "is_independent", lambda *_: True, "w -= grad(f, w)"),
-        (Runs, "_require_no_later_draw", lambda *_: None, "w = grad(drawn[T - 1], w)"),
+        (chance.ChanceSource, "is_independent", lambda *_: True, "w -= grad(f, w)"),
+        (SymbolicRuns, "_require_no_later_draw", lambda *_: None, "w = grad(drawn[T - 1], w)"),
     ],
 )
 def test_a_planted_fault_is_noticed(monkeypatch, owner, name, fault, step):

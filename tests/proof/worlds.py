@@ -21,7 +21,7 @@ from boundcheck.kernel.gram.functions import Tabled
 from boundcheck.kernel.judge import evaluator_of
 from boundcheck.kernel.mixtures import combined
 from boundcheck.kernel.operations import OPERATIONS, entries_of
-from boundcheck.kernel.proof.chance import Source
+from boundcheck.kernel.proof.chance import ChanceSource
 from boundcheck.kernel.reals import ONE, ZERO
 from boundcheck.kernel.values import Indexed, average, listed, on_coordinates
 from boundcheck.solvers.oracles import oracles
@@ -113,7 +113,7 @@ class World:
                 return _evenly(product(range(size), repeat=schedule.batch))
             case ("epoch", _):
                 return _evenly(permutations(range(size)))
-            case Source(kind="pick"):
+            case ChanceSource(kind="pick"):
                 return _evenly(range(size))
         raise AssertionError(f"the index {coordinate} is read outside its sum")
 
@@ -157,7 +157,7 @@ class World:
         times = [(each, self._whole(each.at) if each.at is not None else None) for each in sources]
 
         def is_part(coordinate, source, time):
-            if coordinate in ("data", "coin") or isinstance(coordinate, Source):
+            if coordinate in ("data", "coin") or isinstance(coordinate, ChanceSource):
                 return coordinate in (source, source.kind)
             kind, when = coordinate
             if source.kind == "before":
@@ -205,11 +205,11 @@ class World:
                 return average(self.losses, entries_of(self.unknowns["probs"]))
             case ("drawn", time, second):
                 return self.drawn(self._whole(time), second)
-            case Source(kind="other", at=time):
+            case ChanceSource(kind="other", at=time):
                 return self.losses[self._others()[self._side(("other", self._whole(time)))]]
-            case Source(kind="pick", at=number) as pick:
+            case ChanceSource(kind="pick", at=number) as pick:
                 return self.losses[self.dataset(self._whole(number) % 2)[self._side(pick)]]
-            case Source(kind="index") as index:
+            case ChanceSource(kind="index") as index:
                 return self.losses[self._side(index)]
             case ("max", *rest):
                 return self.losses[self._top(*rest)[0]]
@@ -383,7 +383,7 @@ class World:
 
     def _number(self, key):
         match key:
-            case Source():
+            case ChanceSource():
                 return fmpq(self._side(key))
             case Form():
                 return self.value(key)
@@ -410,7 +410,9 @@ class World:
             case ("max", *rest):
                 return reduce(reals.maximum, self._terms(*rest).values())
             case ("worst", options):
-                return self._worst(options, lambda each: each != "data" and not isinstance(each, Source))
+                return self._worst(
+                    options, lambda each: each != "data" and not isinstance(each, ChanceSource)
+                )
             case ("worst_pair", options):
                 return self._worst(options, lambda each: each == "data")
         return self._unknown(key)

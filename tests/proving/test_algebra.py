@@ -222,7 +222,7 @@ def test_enclosures_and_derivatives_agree_with_floats(functions, tenths):
 
     for function in functions:
         number = scalars.applied(context, function, number / (x + 2).coefficient + 1) * x
-    formula, point = boxes.Formula(context, number.coefficient, {context.parameters[0]: 0}), tenths / 10
+    formula, point = boxes.BoxFormula(context, number.coefficient, {context.parameters[0]: 0}), tenths / 10
     box, wide = ((fmpq(tenths, 10),) * 2,), ((fmpq(tenths - 1, 10), fmpq(tenths + 1, 10)),)
     with ctx.workprec(boxes.BITS):
         low, high = reals.ends(formula.on(wide))

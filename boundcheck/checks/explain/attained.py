@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import cast
 
-from boundcheck.checks.explain.describe import Fact, value_text
+from boundcheck.checks.explain.describe import Description, value_text
 from boundcheck.kernel import expressions as e
 from boundcheck.kernel import reals
 from boundcheck.kernel.evaluator import Evaluator
@@ -14,13 +14,13 @@ from boundcheck.kernel.values import ExactEntries
 _MOST_FACTS = 3
 
 
-def attained_facts(problem: Problem, evaluator: Evaluator) -> list[Fact]:
+def attained_facts(problem: Problem, evaluator: Evaluator) -> list[Description]:
     """Of those that have one value for the case: neither random nor inside a loop."""
     parts = dict.fromkeys((*problem.claim.lhs.parts(), *problem.claim.rhs.parts()))
     return [fact for part in parts for fact in _attained(part, evaluator)][:_MOST_FACTS]
 
 
-def _attained(part: e.Expr, evaluator: Evaluator) -> Iterator[Fact]:
+def _attained(part: e.Expr, evaluator: Evaluator) -> Iterator[Description]:
     if not (isinstance(part, e.Reduce) and part.how in ("max", "min") and part.type is e.Basic.NUMBER):
         return
     loop = part.sequence

@@ -10,18 +10,18 @@ from boundcheck.kernel.kinds import KINDS
 from boundcheck.kernel.losses import build_loss
 from boundcheck.kernel.problem import Problem
 from boundcheck.kernel.sorts import Case, OutputTable, Root, Sort
-from boundcheck.kernel.terms import Hull, Point, TableOperator, Term, Terms
+from boundcheck.kernel.terms import ExactPoint, Hull, TableOperator, Term, Terms
 from boundcheck.kernel.text import brief
 from boundcheck.kernel.values import Exact, Grouped, Indexed
 
-Fact = tuple[str, str]
+Description = tuple[str, str]
 _MOST_LISTED, _MOST_LOSSES = 24, 6
 _RANKS = {
     sorts.Function: 0,
     sorts.Operator: 0,
     sorts.ClosedSet: 6,
     sorts.Multiset: 1,
-    sorts.Law: 1,
+    sorts.Probabilities: 1,
     sorts.Label: 3,
     sorts.Ball: 6,
     sorts.Outputs: 7,
@@ -81,13 +81,13 @@ def _sum(terms: Iterable[tuple[Fraction, str]]) -> str:
     return text or "0"
 
 
-def _linear(a: Point) -> list[tuple[Fraction, str]]:
+def _linear(a: ExactPoint) -> list[tuple[Fraction, str]]:
     if len(a) > _MOST_LISTED:
         return [(Fraction(any(a)), f"dot({point_text(a)}, w)")]
     return [(entry, f"w[{axis}]" if len(a) > 1 else "w") for axis, entry in enumerate(a)]
 
 
-def _affine(a: Point, b: Fraction) -> str:
+def _affine(a: ExactPoint, b: Fraction) -> str:
     return _sum([*_linear(a), (-b, "")])
 
 
@@ -147,7 +147,7 @@ def dataset_text(counts: Sequence[int]) -> str:
     return listed([f"{count} x Z[{index}]" for index, count in enumerate(counts) if count])
 
 
-def case_facts(problem: Problem, case: Case) -> Iterator[Fact]:
+def case_facts(problem: Problem, case: Case) -> Iterator[Description]:
     """The losses first, then the data, the run and the numbers."""
     for name, sort in sorted(problem.unknowns.items(), key=lambda unknown: _rank(unknown[1])):
         if name in case:
@@ -162,7 +162,7 @@ def _rank(sort: Sort) -> int:
     return _RANKS.get(type(sort), 8)
 
 
-def _facts(name: str, sort: Sort, value: Any, problem: Problem, case: Case) -> Iterator[Fact]:
+def _facts(name: str, sort: Sort, value: Any, problem: Problem, case: Case) -> Iterator[Description]:
     match sort:
         case sorts.Function():
             yield f"{name}(w)", loss_text(value)
@@ -175,14 +175,14 @@ def _facts(name: str, sort: Sort, value: Any, problem: Problem, case: Case) -> I
                 yield from _facts(f"{name}[{index}]", sort.entry, entry, problem, case)
             if len(value) > _MOST_LISTED:
                 yield name, f"{len(value)} entries in all"
-        case sorts.Several() | sorts.Law() | sorts.Distribution():
+        case sorts.Several() | sorts.Probabilities() | sorts.Distribution():
             yield name, listed([number_text(entry) for entry in value])
         case sorts.Laws():
             yield from _law_facts(name, sort, value)
         case sorts.Multiset():
             yield _dataset_fact(value, cast(Any, case[sort.neighbour_of]) if sort.neighbour_of else None)
         case sorts.Size():
-            has_law = any(isinstance(other, sorts.Law) for other in problem.unknowns.values())
+            has_law = any(isinstance(other, sorts.Probabilities) for other in problem.unknowns.values())
             is_named = sort.of == "entries" and name.isidentifier()
             if is_named or sort.of == "steps" or (sort.of == "examples" and has_law):
                 yield name, str(value)
@@ -215,7 +215,7 @@ def law_names(name: str, sort: sorts.Laws, count: int) -> list[str]:
     return [f"{name}, law {row}" if sort.adapted else f"{name}[{row}]" for row in range(count)]
 
 
-def _law_facts(name: str, sort: sorts.Laws, laws: Sequence[sorts.FiniteLaw]) -> Iterator[Fact]:
+def _law_facts(name: str, sort: sorts.Laws, laws: Sequence[sorts.FiniteLaw]) -> Iterator[Description]:
     for row, (label, law) in enumerate(
         zip(law_names(name, sort, len(laws)), laws[:_MOST_LISTED], strict=False)
     ):
@@ -229,7 +229,7 @@ def _law_facts(name: str, sort: sorts.Laws, laws: Sequence[sorts.FiniteLaw]) -> 
         yield name, f"{len(laws)} laws in all"
 
 
-def _dataset_fact(counts: Sequence[int], neighbour: Sequence[int] | None) -> Fact:
+def _dataset_fact(counts: Sequence[int], neighbour: Sequence[int] | None) -> Description:
     if not neighbour:
         return "S", f"{dataset_text(counts)}  (n = {sum(counts)})"
     change = [new - old for old, new in zip(neighbour, counts, strict=True)]
@@ -237,7 +237,7 @@ def _dataset_fact(counts: Sequence[int], neighbour: Sequence[int] | None) -> Fac
     return "S2", f"S with {swap}" if len(change) > _MOST_LISTED else f"{dataset_text(counts)}  ({swap})"
 
 
-def _output_facts(table: OutputTable) -> Iterator[Fact]:
+def _output_facts(table: OutputTable) -> Iterator[Description]:
     others = "any other dataset" if len(table) > 1 else "any dataset"
     for counts, points in list(table.items())[:_MOST_LISTED]:
         where = f"counts {', '.join(map(str, counts))}" if counts else others

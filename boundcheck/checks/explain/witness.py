@@ -10,7 +10,7 @@ from flint import ctx
 
 from boundcheck.checks.explain import plots, worked
 from boundcheck.checks.explain.attained import attained_facts
-from boundcheck.checks.explain.describe import Fact, case_facts, value_text
+from boundcheck.checks.explain.describe import Description, case_facts, value_text
 from boundcheck.checks.explain.law_plots import law_plots
 from boundcheck.checks.explain.mechanisms import explain_bracket
 from boundcheck.checks.explain.object_plots import declared_objects, object_plots
@@ -47,7 +47,7 @@ def witness_of(claim: Claim, finding: Finding, oracles: Oracles, explained: bool
 
 
 def _explanation(
-    formulation: Formulation, finding: Finding, oracles: Oracles, facts: list[Fact]
+    formulation: Formulation, finding: Finding, oracles: Oracles, facts: list[Description]
 ) -> Explanation:
     case = finding.case
     if finding.status == "refuted" and abs((finding.ratio or 0) - 1) < _HARD_TO_TELL_APART:

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from boundcheck.errors import InputError
 from boundcheck.threads import IS_ABANDONED, Abandoned, one_at_a_time
 
-Outcome = TypeVar("Outcome")
+Returned = TypeVar("Returned")
 STOP_SIGNALS = tuple(each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP"))
 _CONNECT_SECONDS = 10
 _IDLE_SECONDS = 0.2
@@ -36,14 +36,14 @@ def crash_reason(error: Exception) -> str:
     return f"the check crashed, which is a fault of boundcheck: {type(error).__name__}: {error}"
 
 
-def _attempt(job: Callable[[], Outcome]) -> Outcome | Lost:
+def _attempt(job: Callable[[], Returned]) -> Returned | Lost:
     try:
         return job()
     except Exception as error:
         return Lost(crash_reason(error))
 
 
-def _attempt_on_cluster(job: Callable[[], Outcome]) -> Outcome | Lost:
+def _attempt_on_cluster(job: Callable[[], Returned]) -> Returned | Lost:
     """Dask cannot stop a running job whose client has gone. It only marks the job as cancelled."""
     from distributed import get_worker
 
@@ -84,8 +84,8 @@ def _serve(connection: Connection) -> None:
 
 
 def run_locally(
-    jobs: Sequence[Callable[[], Outcome]], processes: int, while_idle: Callable[[], None] = lambda: None
-) -> Generator[tuple[int, Outcome | Lost], None, None]:
+    jobs: Sequence[Callable[[], Returned]], processes: int, while_idle: Callable[[], None] = lambda: None
+) -> Generator[tuple[int, Returned | Lost], None, None]:
     """Each job's index and outcome, as it finishes.
 
     concurrent.futures would fail every pending job when one worker dies, and cannot stop a running one.
@@ -140,8 +140,8 @@ def _received(connection: Any, workers: dict[Any, multiprocessing.Process]) -> A
 
 
 def run_on_cluster(
-    jobs: Sequence[Callable[[], Outcome]], address: str
-) -> Generator[tuple[int, Outcome | Lost], None, None]:
+    jobs: Sequence[Callable[[], Returned]], address: str
+) -> Generator[tuple[int, Returned | Lost], None, None]:
     """Dask gives the jobs of a worker that dies to the others."""
     try:
         import distributed

@@ -15,7 +15,7 @@ from boundcheck.kernel.privacy.reduction import Mechanism, Neighbours, NoValueEr
 _MOST_GUARD_BITS = 8192
 _QUADRATURE_COST = 6
 
-Guesser: TypeAlias = Callable[[str, Mechanism, float], tuple[float, float]]
+BracketGuesser: TypeAlias = Callable[[str, Mechanism, float], tuple[float, float]]
 """Roughly the two ends of a measure at an argument. A wrong guess can only widen a bracket."""
 RoughEnds: TypeAlias = Callable[[str, float], tuple[float, float]]
 Attack: TypeAlias = tuple[tuple[Phase, Neighbours], ...]
@@ -38,7 +38,7 @@ class Bracket(NamedTuple):
 
 
 def bracket(
-    measure: str, mechanism: Mechanism, argument: reals.Real | None, level: int, guesser: Guesser
+    measure: str, mechanism: Mechanism, argument: reals.Real | None, level: int, guesser: BracketGuesser
 ) -> Bracket:
     """Encloses the true value. Numerical ends tighten with `level`, closed forms with flint's precision."""
     argument = reals.ZERO if argument is None else argument

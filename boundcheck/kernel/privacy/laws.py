@@ -12,7 +12,7 @@ from boundcheck.kernel.reals import Real
 
 
 @dataclass(frozen=True, eq=False)
-class Law:
+class OutputLaw:
     outcomes: tuple[tuple[tuple[Real, ...], Real], ...]
     """The numbers that each outcome shows, and its chance."""
 
@@ -23,7 +23,7 @@ class Output(NamedTuple):
     second: Real
 
 
-def outputs(first: Law, second: Law, merge_close: bool) -> list[Output]:
+def outputs(first: OutputLaw, second: OutputLaw, merge_close: bool) -> list[Output]:
     """Outcomes that are shown equal are one output. With `merge_close`, so are all not shown to differ.
 
     Merging can only lower a privacy loss, and keeping apart can only raise it.

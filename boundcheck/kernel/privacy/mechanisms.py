@@ -166,8 +166,8 @@ class Finite(Mechanism):
 
 @dataclass(frozen=True)
 class Observed(Mechanism):
-    x: laws.Law
-    x2: laws.Law
+    x: laws.OutputLaw
+    x2: laws.OutputLaw
 
     def phases(self, read: ParameterReader) -> tuple[Phase, ...]:
         outputs = laws.outputs(self.x, self.x2, merge_close=read.end != "high")

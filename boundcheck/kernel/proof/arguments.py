@@ -12,12 +12,12 @@ from boundcheck.kernel.gram.names import short, text
 from boundcheck.kernel.gram.sets import ConvexSet
 from boundcheck.kernel.proof import chance
 from boundcheck.kernel.proof.certificate import Argument, Citation, Summand
-from boundcheck.kernel.proof.chance import Group
+from boundcheck.kernel.proof.chance import SourceFamily
 from boundcheck.kernel.proof.citations import cite
 from boundcheck.kernel.proof.notation import BadProofError, read, read_number
 from boundcheck.kernel.proof.signs import is_whole, sign_of
 
-Fixed: TypeAlias = frozenset[Group]
+Fixed: TypeAlias = frozenset[SourceFamily]
 """The chance that a hypothesis has pinned to one outcome. No mean may be taken over it."""
 _RANDOM: Fixed = frozenset({"data", "pick", "algorithm"})
 _DEEPEST = 12

@@ -26,7 +26,7 @@ from boundcheck.kernel.gram.algebra import Coefficient, Form, Ratio, Symbol
 from boundcheck.kernel.gram.model import Fact, Model, Relation
 from boundcheck.kernel.gram.names import short, text
 from boundcheck.kernel.proof.notation import BadProofError, read_number
-from boundcheck.kernel.proof.scalars import Function, applied, meaning
+from boundcheck.kernel.proof.scalars import ScalarFunction, applied, meaning
 from boundcheck.kernel.reals import Missing, Real
 
 BITS, DEEPEST = 128, 150
@@ -41,13 +41,13 @@ _ENCLOSURES: dict[str, Callable[[Real], Real]] = {
 }
 
 
-def _enclosure(function: Function, argument: Real) -> Real:
+def _enclosure(function: ScalarFunction, argument: Real) -> Real:
     if isinstance(function, int):
         return reals.power(argument, fmpq(1, function))
     return _ENCLOSURES[function](argument)
 
 
-class Formula:
+class BoxFormula:
     """A number as a function of the box's variables. It uses no fact, since it is read away from the case."""
 
     def __init__(self, model: Model, number: Coefficient, places: Mapping[Symbol, int]) -> None:
@@ -55,7 +55,7 @@ class Formula:
         self.derivative, self.at = cache(self._derivative), cache(self._at)
 
     @cached_property
-    def _inner(self) -> dict[Symbol, tuple[Function, Formula]]:
+    def _inner(self) -> dict[Symbol, tuple[ScalarFunction, BoxFormula]]:
         symbols = (each for each in Form.of(self.number).parameters if each not in self._places)
         found = ((each, meaning(self._model, each)) for each in sorted(symbols))
         return {each: (own[0], self._beside(own[1])) for each, own in found if own}
@@ -79,8 +79,8 @@ class Formula:
         own = sum(1 + len(powers) for terms, _ in self._factors[1] for _, powers in terms)
         return 1 + own + sum(inner.size for _, inner in self._inner.values())
 
-    def _beside(self, number: Coefficient) -> Formula:
-        return Formula(self._model, number, self._places)
+    def _beside(self, number: Coefficient) -> BoxFormula:
+        return BoxFormula(self._model, number, self._places)
 
     def on(self, box: Box) -> Real:
         """Missing unless it is defined all over the box."""
@@ -108,10 +108,10 @@ class Formula:
             if place in inner.places
         )
 
-    def _at(self, place: int, value: fmpq | None) -> Formula:
+    def _at(self, place: int, value: fmpq | None) -> BoxFormula:
         """With this value for the variable. It gets a model of its own, so the claim's gains no symbols."""
         model, places = Model(), dict[Symbol, int]()
-        return Formula(model, self._copied(model, places, place, value), places)
+        return BoxFormula(model, self._copied(model, places, place, value), places)
 
     def _copied(self, model: Model, places: dict[Symbol, int], place: int, value: fmpq | None) -> Coefficient:
         values: dict[Symbol, Coefficient] = {}
@@ -133,7 +133,7 @@ class Formula:
             total = total * factor if power > 0 else total / cast(Coefficient, factor.coefficient)
         return cast(Coefficient, total.coefficient)
 
-    def _derivative(self, place: int, side: int) -> Formula:
+    def _derivative(self, place: int, side: int) -> BoxFormula:
         """Times the side."""
         copy = self.at(place, None)
         return copy._beside(copy._slope(place) * side)
@@ -153,11 +153,11 @@ class Formula:
         return total
 
 
-def _applied(model: Model, function: Function, argument: Coefficient) -> Coefficient:
+def _applied(model: Model, function: ScalarFunction, argument: Coefficient) -> Coefficient:
     return cast(Coefficient, applied(model, function, Form.of(argument)).coefficient)
 
 
-def _rate(model: Model, function: Function, argument: Coefficient, value: Coefficient) -> Coefficient:
+def _rate(model: Model, function: ScalarFunction, argument: Coefficient, value: Coefficient) -> Coefficient:
     """The derivative of the function."""
     if isinstance(function, int):
         return value / argument / function
@@ -167,11 +167,12 @@ def _rate(model: Model, function: Function, argument: Coefficient, value: Coeffi
     return {"exp": value, "log": 1 / argument}[function]
 
 
-def constraints(model: Model, places: Mapping[Symbol, int]) -> list[tuple[Formula, bool]]:
+def constraints(model: Model, places: Mapping[Symbol, int]) -> list[tuple[BoxFormula, bool]]:
     """Numbers that a fact keeps from being positive, or from being at least 0 where the flag is False."""
     facts = (fact for fact in model.facts.values() if isinstance(fact.form.coefficient, Ratio))
     found = (
-        (Formula(model, -cast(Ratio, each.form.coefficient), places), each.relation != ">") for each in facts
+        (BoxFormula(model, -cast(Ratio, each.form.coefficient), places), each.relation != ">")
+        for each in facts
     )
     return [each for each in found if each[0].variables <= places.keys()]
 
@@ -193,7 +194,7 @@ def on_a_box(model: Model, number: Form, relation: str, ranges: str, tree: str) 
             raise BadProofError(f"`{line[:80]}` is not plainly the variable's range")
         places[symbol] = len(box)
         box.append((low.constant, high.constant))
-    formula = None if number.coefficient is None else Formula(model, number.coefficient, places)
+    formula = None if number.coefficient is None else BoxFormula(model, number.coefficient, places)
     if formula is None or not formula.variables <= places.keys() or relation not in (">=", ">"):
         raise BadProofError(f"{text(number)[:200]} is not a function of the variables of its box")
     with ctx.workprec(BITS):
@@ -213,7 +214,12 @@ class _Walk:
         self._model, self._words = model, words
 
     def shows(
-        self, formula: Formula, strict: bool, box: Box, excluded: Sequence[tuple[Formula, bool]], depth: int
+        self,
+        formula: BoxFormula,
+        strict: bool,
+        box: Box,
+        excluded: Sequence[tuple[BoxFormula, bool]],
+        depth: int,
     ) -> bool:
         """That it is defined and has the sign on the box, but where an `excluded` one has its own."""
         word = next(self._words, "")

@@ -79,7 +79,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Proof:
+class Certificate:
     plan: Plan
     arguments: Mapping[str, tuple[Argument, ...]]
     """By the title of the goal. Each is tried in turn."""

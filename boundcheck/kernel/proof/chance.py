@@ -14,30 +14,30 @@ from boundcheck.kernel.gram.algebra import Depends, Factor, Form, Monomial, Symb
 from boundcheck.kernel.gram.model import Model
 from boundcheck.kernel.gram.names import text
 
-Kind = Literal["data", "pick", "index", "draw", "hit", "other", "before", "coin", "run"]
+SourceKind = Literal["data", "pick", "index", "draw", "hit", "other", "before", "coin", "run"]
 """Update t makes a `draw`. In a pair that is a `hit` of the differing position or not, and an independent
 choice of an `other` one. `before` t is all earlier draws, and `run` anything that the algorithm draws.
 An `index` is not random: it is the variable of a sum or a maximum."""
-Group = Literal["data", "pick", "index", "algorithm"]
+SourceFamily = Literal["data", "pick", "index", "algorithm"]
 _Value = TypeVar("_Value", Form, Vec)
 _OF_ONE_UPDATE = ("draw", "hit", "other")
 
 
 @dataclass(frozen=True)
-class Source:
-    kind: Kind
+class ChanceSource:
+    kind: SourceKind
     at: Form | None = None
     """A time, or a number that tells picks or indices apart."""
 
     @property
-    def group(self) -> Group:
-        return cast(Group, self.kind) if self.kind in ("data", "pick", "index") else "algorithm"
+    def group(self) -> SourceFamily:
+        return cast(SourceFamily, self.kind) if self.kind in ("data", "pick", "index") else "algorithm"
 
     def is_independent(self, depends: Depends) -> bool:
         """For a pick, or a source of one update."""
         return all(self._is_apart(other) for other in sources(depends))
 
-    def _is_apart(self, other: "Source") -> bool:
+    def _is_apart(self, other: "ChanceSource") -> bool:
         if self.kind not in _OF_ONE_UPDATE or other.group != "algorithm" or other.kind == "coin":
             return self != other
         later_by = None if self.at is None or other.at is None else (self.at - other.at).constant
@@ -48,25 +48,25 @@ class Source:
         return later_by != 0 or {self.kind, other.kind} == {"hit", "other"}
 
 
-DATA = Source("data")
-Over = Callable[[Source], bool]
+DATA = ChanceSource("data")
+Over = Callable[[ChanceSource], bool]
 """Which sources to average over. They are independent of the others."""
 
 
-def sources(depends: Depends) -> frozenset[Source]:
-    return cast(frozenset[Source], depends)
+def sources(depends: Depends) -> frozenset[ChanceSource]:
+    return cast(frozenset[ChanceSource], depends)
 
 
-def groups(depends: Depends) -> frozenset[Group]:
+def groups(depends: Depends) -> frozenset[SourceFamily]:
     return frozenset(source.group for source in sources(depends))
 
 
-def over_groups(chosen: Iterable[Group]) -> Over:
+def over_groups(chosen: Iterable[SourceFamily]) -> Over:
     wanted = frozenset(chosen)
     return lambda source: source.group in wanted
 
 
-def centre(model: Model, value: _Value, source: Source, average: _Value) -> None:
+def centre(model: Model, value: _Value, source: ChanceSource, average: _Value) -> None:
     """States that the one symbol of `value` has this mean over the source, whatever else happens."""
     (symbol,) = value.symbols
     model.known["centre", symbol] = source, average
@@ -82,7 +82,7 @@ def mean(model: Model, value: Form | Vec, over: Over) -> Form | Vec:
     return Form().plus(*(_of_a_monomial(model, each, over).times(c) for each, c in value.terms.items()))
 
 
-def _varying(depends: Depends, over: Over) -> frozenset[Source]:
+def _varying(depends: Depends, over: Over) -> frozenset[ChanceSource]:
     return frozenset(filter(over, sources(depends)))
 
 
@@ -94,8 +94,8 @@ def _form(factors: Iterable[Factor]) -> Form:
     return Form([(tuple(factors), fmpq(1))])
 
 
-def _centre(model: Model, symbol: Symbol, over: Over) -> tuple[Source, Form | Vec] | None:
-    found = cast(tuple[Source, Form | Vec] | None, model.known.get(("centre", symbol)))
+def _centre(model: Model, symbol: Symbol, over: Over) -> tuple[ChanceSource, Form | Vec] | None:
+    found = cast(tuple[ChanceSource, Form | Vec] | None, model.known.get(("centre", symbol)))
     return found if found and over(found[0]) else None
 
 

@@ -22,9 +22,9 @@ from boundcheck.kernel.gram.sets import ConvexSet
 from boundcheck.kernel.problem import Problem
 from boundcheck.kernel.proof import chance, scalars
 from boundcheck.kernel.proof.certificate import Plan
-from boundcheck.kernel.proof.chance import DATA, Source
+from boundcheck.kernel.proof.chance import DATA, ChanceSource
 from boundcheck.kernel.proof.context import Context
-from boundcheck.kernel.proof.series import Series
+from boundcheck.kernel.proof.series import SymbolicSums
 from boundcheck.kernel.proof.views import Losses, Reading, Span, View
 
 _KEPT_BY_MEANS = frozenset(
@@ -33,10 +33,10 @@ _KEPT_BY_MEANS = frozenset(
 
 
 @dataclass(frozen=True, eq=False)
-class Sampled(Tabled):
+class SampledLoss(Tabled):
     """A loss that one source draws uniformly. Its mean is known at any point independent of that source."""
 
-    source: Source = DATA
+    source: ChanceSource = DATA
     average: Blend | None = None
 
     def value(self, point: Vec) -> Form:
@@ -62,7 +62,7 @@ class Unknowns:
     def __init__(self, problem: Problem, plan: Plan, pinned: Mapping[str, int], context: Context) -> None:
         self.context, self._sorts, self._plan = context, problem.unknowns, plan
         self._pinned = {_key(name): value for name, value in pinned.items()}
-        self.series = Series(context, None)
+        self.series = SymbolicSums(context, None)
         self._made: dict[Hashable, Tabled | ConvexSet] = {}
         self._ops = {part.op for part in problem.parts if isinstance(part, e.Apply)}
         sizes = {sort.of: name for name, sort in self._sorts.items() if isinstance(sort, sorts.Size)}
@@ -189,7 +189,7 @@ class Unknowns:
 
     def _function(
         self, key: Hashable, name: str, sort: sorts.Function, depends: Depends,
-        source: Source = DATA, average: Blend | None = None,
+        source: ChanceSource = DATA, average: Blend | None = None,
     ) -> Tabled:  # fmt: skip
         constants = self._constants(sort)
         domain = self.convex_set(sort.domain) if sort.domain else None
@@ -197,11 +197,16 @@ class Unknowns:
             self.context.assume(
                 "no more strongly_convex than smooth", constants["smooth"] - constants["strongly_convex"]
             )
-        new = Sampled(self.context, name, constants, domain, depends, source, average)
+        new = SampledLoss(self.context, name, constants, domain, depends, source, average)
         return cast(Tabled, self._made.setdefault(("function", key), new))
 
     def loss(
-        self, key: Hashable, name: str, depends: Depends, source: Source = DATA, average: Blend | None = None
+        self,
+        key: Hashable,
+        name: str,
+        depends: Depends,
+        source: ChanceSource = DATA,
+        average: Blend | None = None,
     ) -> Blend:
         """A loss of Z, or a mean of some. The source draws it from a dataset whose risk is `average`."""
         sort = cast(sorts.Function, self._space)
@@ -212,7 +217,7 @@ class Unknowns:
 
     def output(self, table: str, second: bool) -> Vec:
         """Of any map from a dataset and a shared coin to a point."""
-        sort, depends = cast(sorts.Outputs, self._sorts[table]), self.of_the_data | {Source("coin")}
+        sort, depends = cast(sorts.Outputs, self._sorts[table]), self.of_the_data | {ChanceSource("coin")}
         return cast(
             Vec, self._of_a_sort((table, second), "w2" if second else "w", sort.point, View(), depends)
         )

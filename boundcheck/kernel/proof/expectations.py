@@ -10,18 +10,18 @@ from boundcheck.kernel.gram.model import Fact, NoReadingError
 from boundcheck.kernel.gram.names import text
 from boundcheck.kernel.proof import chance, scalars
 from boundcheck.kernel.proof.arguments import Attained, Fixed
-from boundcheck.kernel.proof.chance import Source
+from boundcheck.kernel.proof.chance import ChanceSource
 from boundcheck.kernel.proof.data import Unknowns
-from boundcheck.kernel.proof.runs import Read
+from boundcheck.kernel.proof.runs import ReadInView
 from boundcheck.kernel.proof.views import Bindings, Choices, Losses, Span, UnchosenError, View
 
 _MOST_BRANCHES = 64
-Branch = tuple[Form, Form, Form | Vec]
+WeightedReading = tuple[Form, Form, Form | Vec]
 """Its chance, the truth of the condition, and the value."""
 
 
 class Expectations:
-    def __init__(self, unknowns: Unknowns, read: Read) -> None:
+    def __init__(self, unknowns: Unknowns, read: ReadInView) -> None:
         self._unknowns, self._context, self._read = unknowns, unknowns.context, read
 
     def _over(self, expr: e.Expr, view: View, bindings: Bindings) -> Fixed:
@@ -33,10 +33,12 @@ class Expectations:
                 raise NoReadingError(f"an expectation of `{name}`, which stands outside it")
         return over
 
-    def _branches(self, expr: e.Expectation | e.Worst, view: View, bindings: Bindings) -> list[Branch]:
+    def _branches(
+        self, expr: e.Expectation | e.Worst, view: View, bindings: Bindings
+    ) -> list[WeightedReading]:
         """One for each way that the coins which are read can fall. Nothing in it depends on those coins."""
         pending: list[tuple[Choices, Form]] = [((), scalars.ONE)]
-        found: list[Branch] = []
+        found: list[WeightedReading] = []
         while pending:
             choices, weight = pending.pop()
             inside = replace(view, choices=choices)
@@ -141,8 +143,8 @@ class Expectations:
             )
 
 
-def _source(coin: Hashable) -> Source:
-    return coin if isinstance(coin, Source) else Source("hit")
+def _source(coin: Hashable) -> ChanceSource:
+    return coin if isinstance(coin, ChanceSource) else ChanceSource("hit")
 
 
 def _require_independent(choices: Choices, depends: Depends) -> None:

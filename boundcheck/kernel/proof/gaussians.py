@@ -16,7 +16,7 @@ from boundcheck.kernel.proof.notation import BadProofError
 from boundcheck.kernel.proof.scalars import ONE
 from boundcheck.kernel.proof.signs import is_whole
 
-Read = Callable[[e.Expr], Form]
+ReadNumber = Callable[[e.Expr], Form]
 
 
 class Shift(NamedTuple):
@@ -33,7 +33,7 @@ class Measured(NamedTuple):
     argument: Form
 
 
-def measure(model: Model, expr: e.Measure, read: Read) -> Form:
+def measure(model: Model, expr: e.Measure, read: ReadNumber) -> Form:
     shift, is_exact = _shift(model, expr.mechanism, read)
     argument = read(expr.argument) if expr.argument else ONE
     if shift.coefficient is None or argument.coefficient is None or argument.depends:
@@ -63,7 +63,7 @@ def measure(model: Model, expr: e.Measure, read: Read) -> Form:
     return own
 
 
-def _shift(model: Model, expr: e.Expr, read: Read) -> Shift:
+def _shift(model: Model, expr: e.Expr, read: ReadNumber) -> Shift:
     if not isinstance(expr, e.Release):
         raise NoReadingError("a mechanism that is chosen or looked up")
     given = dict(expr.arguments)

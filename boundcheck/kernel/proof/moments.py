@@ -9,7 +9,7 @@ from boundcheck.kernel.gram.functions import Blend
 from boundcheck.kernel.gram.model import Fact, Model, NoReadingError
 from boundcheck.kernel.gram.names import text
 from boundcheck.kernel.proof import chance
-from boundcheck.kernel.proof.chance import Source
+from boundcheck.kernel.proof.chance import ChanceSource
 from boundcheck.kernel.proof.scalars import ONE
 from boundcheck.kernel.proof.views import Bindings, Reading
 
@@ -24,7 +24,7 @@ def masked(
         raise NoReadingError("an operation on coordinates")
     mask, vector = expr.operands[place], read(expr.operands[1 - place])
     coins, time = cast(e.Bernoulli, _coins(mask)), cast(Form, bindings.values[1, "t"])
-    rate, source = cast(Form, read(coins.rate)), Source("draw", time)
+    rate, source = cast(Form, read(coins.rate)), ChanceSource("draw", time)
     if len(coins.turns) != 1 or rate.coefficient is None or not isinstance(vector, Vec):
         raise NoReadingError("a `bernoulli` in a loop, or at a rate that is not a parameter")
     for room in (rate, 1 - rate):
@@ -53,18 +53,18 @@ def state_variances(
     time: Form,
     size: Form,
     losses: tuple[Blend, Blend, Blend],
-    pick: Source,
+    pick: ChanceSource,
 ) -> None:
     """Of a batch's gradient, against that of one example. The losses are the pick, the batch and the risk.
 
     Draws with replacement are independent. In a shuffle's first batch their correlation is -1 / (n - 1).
     """
     example, batch, risk = losses
-    share, source = ONE / schedule.batch, Source("draw", time)
+    share, source = ONE / schedule.batch, ChanceSource("draw", time)
     if schedule.sampling != "iid":
         if schedule.sampling != "shuffle" or time or not model.is_plain(Fact(size - schedule.batch)):
             return
-        share, source = share * model.divide(size - schedule.batch, size - 1), Source("run")
+        share, source = share * model.divide(size - schedule.batch, size - 1), ChanceSource("run")
     for point in dict.fromkeys(row.x for row in example.parts[0][0].table):
         is_fixed = chance.groups(point.depends) <= {"algorithm"} and source.is_independent(point.depends)
         if not point.depends or (schedule.sampling == "iid" and is_fixed):

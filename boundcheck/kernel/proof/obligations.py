@@ -12,7 +12,7 @@ from boundcheck.kernel.expressions import Expr
 from boundcheck.kernel.gram.algebra import Form
 from boundcheck.kernel.gram.model import Fact, NoReadingError
 from boundcheck.kernel.problem import Comparison, Problem
-from boundcheck.kernel.proof.certificate import Argument, Plan, Proof
+from boundcheck.kernel.proof.certificate import Argument, Certificate, Plan
 from boundcheck.kernel.proof.context import Advisor, Context, Goal
 from boundcheck.kernel.proof.data import Unknowns
 from boundcheck.kernel.proof.reader import Reader
@@ -42,7 +42,7 @@ class _UnshownError(Exception):
     pass
 
 
-def judge_proof(problem: Problem, proof: Proof, labels: Mapping[Expr, str]) -> ProofJudgement:
+def judge_proof(problem: Problem, proof: Certificate, labels: Mapping[Expr, str]) -> ProofJudgement:
     """`labels` are the claim's own names for its points."""
     return follow(problem, proof.plan, lambda _, goal: proof.arguments.get(goal.title, ()), labels)
 

@@ -19,7 +19,7 @@ from boundcheck.kernel.proof.certificate import Plan
 from boundcheck.kernel.proof.data import Unknowns
 from boundcheck.kernel.proof.expectations import Expectations
 from boundcheck.kernel.proof.reductions import Reductions
-from boundcheck.kernel.proof.runs import Runs
+from boundcheck.kernel.proof.runs import SymbolicRuns
 from boundcheck.kernel.proof.views import Bindings, Losses, Reading, Span, View
 
 NO_BINDINGS = Bindings()
@@ -46,7 +46,7 @@ class Reader:
         self._context, self._unknowns, self._labels = unknowns.context, unknowns, labels
         self._surely_read = existence.surely_read(problem, unknowns.steps_name)
         self._read_at_every_update = existence.read_at_every_update(problem, self._surely_read)
-        self._runs = Runs(unknowns, plan, self.read)
+        self._runs = SymbolicRuns(unknowns, plan, self.read)
         self._expectations = Expectations(unknowns, self.read)
         self._reductions = Reductions(problem, unknowns, self._runs, self.read)
         self._height = cache(self._binders_in)

@@ -12,9 +12,9 @@ from boundcheck.kernel.gram.model import Fact, NoReadingError
 from boundcheck.kernel.gram.names import text
 from boundcheck.kernel.problem import Problem
 from boundcheck.kernel.proof import chance, moments, scalars
-from boundcheck.kernel.proof.chance import Source
+from boundcheck.kernel.proof.chance import ChanceSource
 from boundcheck.kernel.proof.data import Unknowns
-from boundcheck.kernel.proof.runs import Read, Runs
+from boundcheck.kernel.proof.runs import ReadInView, SymbolicRuns
 from boundcheck.kernel.proof.series import Instance, Universal
 from boundcheck.kernel.proof.views import Bindings, Losses, Reading, Span, View
 
@@ -22,7 +22,7 @@ _OF_CHANCE = {e.Expectation, e.Worst, e.OverPairs}
 
 
 class Reductions:
-    def __init__(self, problem: Problem, unknowns: Unknowns, runs: Runs, read: Read) -> None:
+    def __init__(self, problem: Problem, unknowns: Unknowns, runs: SymbolicRuns, read: ReadInView) -> None:
         self._unknowns, self._runs, self._read = unknowns, runs, read
         self._context, self._series = unknowns.context, unknowns.series
         self._names: dict[object, str] = {}
@@ -106,7 +106,7 @@ class Reductions:
             context.assume(f"the sign of {text(most)}", most)
         return most
 
-    def _general_loss(self, source: Source) -> Blend:
+    def _general_loss(self, source: ChanceSource) -> Blend:
         return self._unknowns.loss(source, "z", frozenset({source}))
 
     def _of_losses(self, sequence: Losses, state: Callable[[Instance], object], view: View) -> Universal:
@@ -126,11 +126,11 @@ class Reductions:
         return Universal(covers, state)
 
     @contextmanager
-    def _pick(self, sequence: Losses, height: int) -> Iterator[tuple[Blend, Source]]:
+    def _pick(self, sequence: Losses, height: int) -> Iterator[tuple[Blend, ChanceSource]]:
         """A uniform example, which no mean inside may take for its own."""
         unknowns, second = self._unknowns, bool(sequence.second)
         source, name = (
-            Source("pick", Form.of(height * 2 + second)),
+            ChanceSource("pick", Form.of(height * 2 + second)),
             f"pick{'2' * second}" + "'" * (height - 1),
         )
         if source in self._context.known:
@@ -158,7 +158,7 @@ class Reductions:
             and isinstance(mean, Form)
             and not expr.forms & _OF_CHANCE
         ):
-            draw = Source("draw", time)
+            draw = ChanceSource("draw", time)
             is_pick = (schedule.sampling, schedule.batch) == ("iid", 1) and context.is_plain(
                 Fact(steps - time, ">")
             )

@@ -16,20 +16,20 @@ from boundcheck.kernel.gram.names import text
 from boundcheck.kernel.gram.sets import ConvexSet
 from boundcheck.kernel.proof import scalars
 from boundcheck.kernel.proof.certificate import Plan
-from boundcheck.kernel.proof.chance import Source, sources
+from boundcheck.kernel.proof.chance import ChanceSource, sources
 from boundcheck.kernel.proof.data import Unknowns
 from boundcheck.kernel.proof.views import Bindings, Reading, Span, View, chosen
 
-State: TypeAlias = Mapping[str, Reading]
-Read: TypeAlias = Callable[[e.Expr, View, Bindings], Reading]
-WHOLE_RUN = Source("coin", Form.of(-1))
+SymbolicState: TypeAlias = Mapping[str, Reading]
+ReadInView: TypeAlias = Callable[[e.Expr, View, Bindings], Reading]
+WHOLE_RUN = ChanceSource("coin", Form.of(-1))
 """Runs given `hit` or given no hit are taken as copies, which are independent of the true run."""
 _LONGEST_WRITTEN_OUT = 30
 _NOT_IN_A_TABLE = {e.Expectation, e.Worst, e.OverPairs, e.Uniform, e.Trajectory, e.Hit}
 
 
-class Runs:
-    def __init__(self, unknowns: Unknowns, plan: Plan, read: Read) -> None:
+class SymbolicRuns:
+    def __init__(self, unknowns: Unknowns, plan: Plan, read: ReadInView) -> None:
         self._unknowns, self._plan, self._read = unknowns, plan, read
         self._context, self._series = unknowns.context, unknowns.series
         self._shapes: dict[object, int] = {}
@@ -41,7 +41,7 @@ class Runs:
             return tuple(self._shape(each, swapped, same_draws) for each in part)
         if isinstance(part, e.Given | e.Independent | e.ThePair):
             return "data"
-        if not (isinstance(part, e.Run | e.Schedule | e.Expr) and is_dataclass(part)):
+        if not (isinstance(part, e.Recurrence | e.Schedule | e.Expr) and is_dataclass(part)):
             return part
         if (key := (part, swapped, same_draws)) not in self._shape_of:
             own = {each.name: getattr(part, each.name) for each in fields(part) if each.name != "varies"}
@@ -59,7 +59,7 @@ class Runs:
             Form(), cast(Form, view.horizon) + 1, lambda t: self._state(expr, t, view, height)[expr.name]
         )
 
-    def _state(self, expr: e.Trajectory, time: Form, view: View, height: int) -> State:
+    def _state(self, expr: e.Trajectory, time: Form, view: View, height: int) -> SymbolicState:
         view = replace(view, horizon=self._unknowns.steps)
         shape = self._shape(expr.run, view.swapped, False)
         if ("run", shape) not in self._context.known:
@@ -70,10 +70,10 @@ class Runs:
             depends = self._unknowns.of_the_data | {WHOLE_RUN}
             return self._unread(expr, time, view, key, depends, " given hit" if is_hit else " given no hit")
         if not self._is_written_out(time - 1) and time:
-            draws = {Source("before", time)} if {e.Drawn, e.Bernoulli} & expr.forms else set()
+            draws = {ChanceSource("before", time)} if {e.Drawn, e.Bernoulli} & expr.forms else set()
             return self._unread(expr, time, view, shape, self._unknowns.of_the_data | draws)
 
-        def written_out() -> State:
+        def written_out() -> SymbolicState:
             state = (
                 self._after(expr, time - 1, view, height) if time else self._lines(expr.run.init, {}, view)
             )
@@ -102,15 +102,15 @@ class Runs:
         is_second = any(getattr(part, "second", False) for part in expr.parts()) != view.swapped
         return f"{'path' if name == 'w' else name}{'2' * is_second}[{text(time)}]"
 
-    def _lines(self, lines: tuple[e.Line, ...], before: State, view: View) -> State:
+    def _lines(self, lines: tuple[e.Assignment, ...], before: SymbolicState, view: View) -> SymbolicState:
         values = dict(before)
         for name, line in lines:
             values[name] = self._read(line, view, Bindings({(1, key): each for key, each in values.items()}))
         return values
 
     def _after(
-        self, expr: e.Trajectory, time: Form, view: View, height: int, state: State | None = None
-    ) -> State:
+        self, expr: e.Trajectory, time: Form, view: View, height: int, state: SymbolicState | None = None
+    ) -> SymbolicState:
         path = Span(Form(), time + 1, lambda t: self._state(expr, t, view, height)["w"])
         before = {**(state or self._state(expr, time, view, height)), "t": time, "path": path}
         after = self._lines(expr.run.step, before, view)
@@ -148,7 +148,7 @@ class Runs:
             for name, value in first.items()
         }
 
-    def _require_no_later_draw(self, expr: e.Trajectory, state: State, time: Form) -> None:
+    def _require_no_later_draw(self, expr: e.Trajectory, state: SymbolicState, time: Form) -> None:
         """Only under `iid` is anything concluded from the time of a draw."""
         if any(isinstance(part, e.Drawn) and part.schedule.sampling == "iid" for part in expr.parts()):
             for source in (each for value in state.values() for each in sources(cast(Form, value).depends)):
@@ -165,14 +165,14 @@ class Runs:
             if value in each.points and not each.depends
         ]
 
-    def _require_signs(self, state: State) -> None:
+    def _require_signs(self, state: SymbolicState) -> None:
         for name, value in state.items():
             if name in self._plan.positive and isinstance(value, Form):
                 self._context.require(Fact(value, self._plan.positive[name]), f"the sign of `{name}`")
 
     def _unread(
         self, expr: e.Trajectory, time: Form, view: View, key: Hashable, depends: Depends, given: str = ""
-    ) -> State:
+    ) -> SymbolicState:
         context, depends, state = self._context, depends | time.depends, dict[str, Reading]()
         sets = cast(
             Mapping[str, tuple[ConvexSet, ...]],
@@ -221,9 +221,9 @@ class Runs:
             raise NoReadingError("`drawn` beside `hit`")
         is_simple = schedule.sampling == "iid" and schedule.batch == 1
         if unknowns.is_pair and is_simple and view.choices is not None and self._is_written_out(time):
-            if chosen(view, Source("hit", time), self._context.divide(scalars.ONE, unknowns.size)):
+            if chosen(view, ChanceSource("hit", time), self._context.divide(scalars.ONE, unknowns.size)):
                 return unknowns.differing(second)
-            source = Source("other", time)
+            source = ChanceSource("other", time)
             return unknowns.loss(
                 source, f"other[{text(time)}]", unknowns.of_the_data | {source}, source, unknowns.rest
             )
@@ -231,7 +231,7 @@ class Runs:
 
     def true_draw(self, schedule: e.Schedule, time: Form, second: bool) -> Blend:
         unknowns, is_fresh = self._unknowns, schedule.sampling == "iid"
-        source = Source("draw", time) if is_fresh else Source("run")
+        source = ChanceSource("draw", time) if is_fresh else ChanceSource("run")
         depends = unknowns.of_the_data | {source} | time.depends
         average = unknowns.risk(second) if is_fresh else None
         return unknowns.loss(

@@ -14,11 +14,11 @@ from boundcheck.kernel.proof.notation import BadProofError
 from boundcheck.kernel.proof.signs import is_whole, sign_of
 
 ONE = Form.of(1)
-Function: TypeAlias = Literal["exp", "log", "Phi", "pi"] | int
+ScalarFunction: TypeAlias = Literal["exp", "log", "Phi", "pi"] | int
 """A whole number is the degree of a root. `pi` ignores its argument. The others are strictly increasing."""
 
 
-def applied(model: Model, function: Function, argument: Form) -> Form:
+def applied(model: Model, function: ScalarFunction, argument: Form) -> Form:
     """A symbol for the value, with no facts. The caller has shown that there is one."""
     inner = text(argument)
     if isinstance(function, int):
@@ -31,8 +31,8 @@ def applied(model: Model, function: Function, argument: Form) -> Form:
     return value
 
 
-def meaning(model: Model, parameter: Symbol) -> tuple[Function, Coefficient] | None:
-    return cast(tuple[Function, Coefficient] | None, model.known.get(("applied", parameter)))
+def meaning(model: Model, parameter: Symbol) -> tuple[ScalarFunction, Coefficient] | None:
+    return cast(tuple[ScalarFunction, Coefficient] | None, model.known.get(("applied", parameter)))
 
 
 def slope(model: Model, purpose: str, *numbers: Form) -> Form:

@@ -8,7 +8,7 @@ from boundcheck.kernel import expressions as e
 from boundcheck.kernel.gram.algebra import Form
 from boundcheck.kernel.gram.model import Fact, NoReadingError
 from boundcheck.kernel.proof.context import Context
-from boundcheck.kernel.proof.runs import Read
+from boundcheck.kernel.proof.runs import ReadInView
 from boundcheck.kernel.proof.signs import is_whole
 from boundcheck.kernel.proof.views import Bindings, Losses, Reading, Span, View
 
@@ -61,10 +61,12 @@ def section(context: Context, span: Span, first: Form, last: Form) -> Span:
     return _span(context, span.start + first, span.start + last, span.entry)
 
 
-def looped(loop: e.Loop, read: Read, read_body: Read, view: View, bindings: Bindings) -> Span | Losses:
+def looped(
+    loop: e.Loop, read: ReadInView, read_body: ReadInView, view: View, bindings: Bindings
+) -> Span | Losses:
     over = cast(Span | Losses, read(loop.over, view, bindings))
 
-    def turn(item: Reading, part: e.Expr, by: Read) -> Reading:
+    def turn(item: Reading, part: e.Expr, by: ReadInView) -> Reading:
         return by(part, view, bindings.adding(loop.level, loop.name, item))
 
     if loop.test is None and not loop.flatten:

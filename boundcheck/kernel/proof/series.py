@@ -16,7 +16,7 @@ from boundcheck.kernel.gram.functions import Blend
 from boundcheck.kernel.gram.model import Fact, NoReadingError
 from boundcheck.kernel.gram.names import text, wrapped
 from boundcheck.kernel.proof import scalars
-from boundcheck.kernel.proof.chance import Source, sources
+from boundcheck.kernel.proof.chance import ChanceSource, sources
 from boundcheck.kernel.proof.context import Context
 from boundcheck.kernel.proof.views import Reading, Span, UnchosenError
 
@@ -35,7 +35,7 @@ class Universal:
     """If so it is also said of the variables of sums."""
 
 
-class Series:
+class SymbolicSums:
     def __init__(self, context: Context, anchor: Form | None) -> None:
         """Updates and terms from the time `anchor` on are written out."""
         self._context, self.anchor, self._is_instantiating = context, anchor, False
@@ -45,17 +45,17 @@ class Series:
         return None if offset is None or offset < 0 else int(offset)
 
     @contextmanager
-    def binder(self, height: int) -> Iterator[Source]:
+    def binder(self, height: int) -> Iterator[ChanceSource]:
         """A binder goes by how many stand beneath it, so a sum has one symbol wherever it is read."""
         with self._context.aside():
-            source = Source("index", Form.of(height))
+            source = ChanceSource("index", Form.of(height))
             if source in self._context.known:
                 raise NoReadingError("a sequence of sums that is read inside another sum")
             self._context.known[source] = True
             yield source
 
     @contextmanager
-    def general_index(self, height: int, start: Form, stop: Form) -> Iterator[tuple[Form, Source]]:
+    def general_index(self, height: int, start: Form, stop: Form) -> Iterator[tuple[Form, ChanceSource]]:
         """Any index in the range, which may be empty. So all that is found here stays aside."""
         with self.binder(height) as source:
             index = self.whole(source, "ijklm"[(height - 1) % 5], start, stop - 1, frozenset({source}))
@@ -152,7 +152,7 @@ class Series:
             context.assume(f"the sign of {text(total)}"[:160], total, ">" if is_strict else ">=")
         return total
 
-    def _split(self, number: Coefficient, index: Source) -> Iterator[tuple[Coefficient, Coefficient]]:
+    def _split(self, number: Coefficient, index: ChanceSource) -> Iterator[tuple[Coefficient, Coefficient]]:
         """The number as a sum of products, whose first factors do not read the index."""
         if not isinstance(number, Ratio):
             yield number, fmpq(1)
@@ -236,7 +236,7 @@ def _range(span: Span) -> str:
     return f"range({text(span.start)}, {text(span.stop)})" if span.start else f"range({text(span.stop)})"
 
 
-def _apart(key: Symbol | Monomial, moving: Coefficient, index: Source) -> tuple[Form | Vec, Form | Vec]:
+def _apart(key: Symbol | Monomial, moving: Coefficient, index: ChanceSource) -> tuple[Form | Vec, Form | Vec]:
     """What a term has that does not read the index, and the rest."""
     if isinstance(key, Symbol):
         atom = Vec([(key, fmpq(1))])
@@ -247,17 +247,17 @@ def _apart(key: Symbol | Monomial, moving: Coefficient, index: Source) -> tuple[
     )
 
 
-def _after(depends: Depends, index: Source, variable: Form, stop: Form) -> Depends:
+def _after(depends: Depends, index: ChanceSource, variable: Form, stop: Form) -> Depends:
     """What all the terms together depend on."""
 
-    def over_the_range(source: Source) -> Source:
+    def over_the_range(source: ChanceSource) -> ChanceSource:
         if source.at is None or index not in source.at.depends:
             return source
         offset = (source.at - variable).constant
         return (
-            Source("run")
+            ChanceSource("run")
             if offset is None
-            else Source("before", stop + offset - int(source.kind == "before"))
+            else ChanceSource("before", stop + offset - int(source.kind == "before"))
         )
 
     return frozenset(over_the_range(source) for source in sources(depends) if source != index)

@@ -9,7 +9,7 @@ from flint import fmpq, fmpq_mat
 from boundcheck.errors import TooLargeError
 from boundcheck.kernel.arithmetic import Vector
 from boundcheck.kernel.losses import Polytope
-from boundcheck.kernel.prox.program import Rationals, Row, dot, moved, rationals, size
+from boundcheck.kernel.prox.program import PlaneRow, Rationals, dot, moved, rationals, size
 from boundcheck.kernel.reals import ZERO, Real
 
 MOST_FACES = 5000
@@ -23,11 +23,11 @@ def _normals(rows: list[Rationals]) -> list[Rationals]:
 
 
 @lru_cache(maxsize=64)
-def facets(polytope: Polytope[Real, Vector]) -> tuple[Row, ...]:
+def facets(polytope: Polytope[Real, Vector]) -> tuple[PlaneRow, ...]:
     """The equations of the flat that it spans, and each plane in that flat with no corner beyond it."""
     corners = list(dict.fromkeys(map(rationals, polytope.corners)))
     across = _normals([moved(each, -1, corners[0]) for each in corners])
-    rows = dict.fromkeys(Row(a, dot(a, corners[0]), None, None) for a in across)
+    rows = dict.fromkeys(PlaneRow(a, dot(a, corners[0]), None, None) for a in across)
     if math.comb(len(corners), rank := len(corners[0]) - len(across)) > MOST_FACES:
         raise TooLargeError(
             f"a set is over the limit of {MOST_FACES:,} possible faces. Give it fewer points."
@@ -36,5 +36,5 @@ def facets(polytope: Polytope[Real, Vector]) -> tuple[Row, ...]:
         normal, *others = _normals([*across, *(moved(each, -1, face[0]) for each in face)])
         for a in () if others else (normal, tuple(-each for each in normal)):
             if all(dot(a, each) <= dot(a, face[0]) for each in corners):
-                rows[Row(a, dot(a, face[0]), ZERO, None)] = None
+                rows[PlaneRow(a, dot(a, face[0]), ZERO, None)] = None
     return tuple(rows)

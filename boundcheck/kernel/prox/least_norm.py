@@ -9,10 +9,10 @@ from boundcheck.kernel.prox import enclosure
 from boundcheck.kernel.prox.enclosure import Enclosure, Fit, Sphere
 from boundcheck.kernel.prox.polish import on_same_face, polish
 from boundcheck.kernel.prox.program import (
-    Group,
+    PlaneGroup,
+    PlaneRow,
     Program,
     Rationals,
-    Row,
     UncertifiedError,
     dot,
     moved,
@@ -97,11 +97,11 @@ def _slid_into(sphere: Sphere, free: Enclosure, flat: fmpq_mat) -> Enclosure | N
     return Enclosure(moved(free.point, middle, along), free.radius + upper(share - middle) * size(along))
 
 
-def _distance(anchor: Rationals, constraints: tuple[Row, ...]) -> Program:
+def _distance(anchor: Rationals, constraints: tuple[PlaneRow, ...]) -> Program:
     return replace(Program.empty(len(anchor)), rows=constraints).pulled(ONE, anchor)
 
 
-def _project(point: Rationals, constraints: tuple[Row, ...]) -> Rationals:
+def _project(point: Rationals, constraints: tuple[PlaneRow, ...]) -> Rationals:
     return polish(_distance(point, constraints), point).point
 
 
@@ -120,9 +120,9 @@ def _escape(program: Program) -> Rationals | None:
     origin = (ZERO,) * program.dimension
     # Seen from far away every bend is a kink at the origin, and whatever grows quadratically is a wall.
     rows = [replace(row, b=ZERO, softness=ZERO) for row in program.rows]
-    rows += [Row(tuple(line), ZERO, None, None) for line in program.quadratic.tolist()]
+    rows += [PlaneRow(tuple(line), ZERO, None, None) for line in program.quadratic.tolist()]
     rows += [curve.from_afar() for curve in program.curves]
-    groups = tuple(Group(group.weight) for group in program.groups)
+    groups = tuple(PlaneGroup(group.weight) for group in program.groups)
     far = replace(program, quadratic=program.quadratic * 0, rows=tuple(rows), groups=groups, curves=())
     level = _minimisers(far, origin)
     if level is None:
@@ -135,12 +135,12 @@ def _escape(program: Program) -> Rationals | None:
     return None
 
 
-def _minimisers(program: Program, point: Rationals) -> tuple[Row, ...] | None:
+def _minimisers(program: Program, point: Rationals) -> tuple[PlaneRow, ...] | None:
     """Constraints that describe all the minimisers, or None if the point is not one of them."""
     solution = polish(program.pulled(ONE, point), point)
     if solution.point != point:
         return None
-    constraints = [Row(tuple(line), dot(line, point), None, None) for line in program.quadratic.tolist()]
+    constraints = [PlaneRow(tuple(line), dot(line, point), None, None) for line in program.quadratic.tolist()]
     pairs = list(zip(program.rows, solution.slopes, strict=True))
     leaders = {row.group: row for row, slope in pairs if row.group is not None and slope}
     shifts = program.shifts(enumerate(solution.slopes))
@@ -151,7 +151,7 @@ def _minimisers(program: Program, point: Rationals) -> tuple[Row, ...] | None:
             b += dot(a, shifts[row.group])
         # A slope at a bound stays optimal on one side of its kink, and any other on the kink alone.
         at_low, at_high = (bound is not None and slope == bound for bound in (row.low, row.high))
-        constraints.append(Row(a, b, ZERO if at_low else None, ZERO if at_high else None))
+        constraints.append(PlaneRow(a, b, ZERO if at_low else None, ZERO if at_high else None))
     return tuple(constraints)
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from flint import fmpq, fmpq_mat
 
-from boundcheck.kernel.prox.program import Program, Rationals, Row, UncertifiedError, dot, moved, size
+from boundcheck.kernel.prox.program import PlaneRow, Program, Rationals, UncertifiedError, dot, moved, size
 from boundcheck.kernel.reals import ONE, ZERO
 
 _NEAR = fmpq(1, 2**14)
@@ -71,7 +71,7 @@ def _guessed_face(program: Program, guess: Rationals) -> tuple[list[fmpq], list[
     return slopes, free
 
 
-def _rise(row: Row, point: Rationals, slope: fmpq, levels: Rationals, shifts: list[Rationals]) -> fmpq:
+def _rise(row: PlaneRow, point: Rationals, slope: fmpq, levels: Rationals, shifts: list[Rationals]) -> fmpq:
     """The part of a row's urge that is linear in the unknowns."""
     if row.group is None:
         return dot(row.a, point) - row.softness * slope

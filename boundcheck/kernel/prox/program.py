@@ -66,7 +66,7 @@ def outer(a: Rationals) -> fmpq_mat:
 
 
 @dataclass(frozen=True)
-class Row:
+class PlaneRow:
     """The largest y * (a' v - b) - softness * y^2 / 2 for y from `low` to `high`, where None is no bound.
 
     That is a kink if the softness is 0, or a constraint if a bound is missing too. The rows of one
@@ -99,7 +99,7 @@ class Row:
         return (self.high if residual > 0 else self.low) or ZERO
 
 
-class Group(NamedTuple):
+class PlaneGroup(NamedTuple):
     """A maximum of planes. With a softness it is smoothed: it loses softness / 2 * norm(sum(y * a))^2."""
 
     weight: fmpq
@@ -131,11 +131,11 @@ class CurvedRow:
     def curvature(self, u: Real) -> arb:
         return _as_arb(self.h.derivatives(u)[1]) + self.lift
 
-    def from_afar(self) -> Row:
+    def from_afar(self) -> PlaneRow:
         """Its slopes at infinity. Where it grows faster than any line, that side is a wall."""
         low, high = (end * self.weight for end in self.h.slope_range(None))
         ends = (end if isinstance(end, fmpq) and not self.lift else None for end in (low, high))
-        return Row(self.a, ZERO, next(ends), next(ends))
+        return PlaneRow(self.a, ZERO, next(ends), next(ends))
 
 
 def _as_arb(value: Real) -> arb:
@@ -153,8 +153,8 @@ class Program:
 
     quadratic: fmpq_mat
     linear: Rationals
-    rows: tuple[Row, ...] = ()
-    groups: tuple[Group, ...] = ()
+    rows: tuple[PlaneRow, ...] = ()
+    groups: tuple[PlaneGroup, ...] = ()
     curves: tuple[CurvedRow, ...] = ()
 
     @staticmethod
@@ -237,8 +237,8 @@ class Program:
 
 def weighted_sum(programs: Sequence[Program], weights: Sequence[fmpq], dimension: int) -> Program:
     quadratic, linear = fmpq_mat(dimension, dimension), (ZERO,) * dimension
-    rows: list[Row] = []
-    groups: list[Group] = []
+    rows: list[PlaneRow] = []
+    groups: list[PlaneGroup] = []
     curves: list[CurvedRow] = []
     for program, weight in zip(programs, weights, strict=True):
         if not weight:
@@ -247,8 +247,8 @@ def weighted_sum(programs: Sequence[Program], weights: Sequence[fmpq], dimension
         for row in program.rows:
             low, high = (None if bound is None else bound * weight for bound in (row.low, row.high))
             group = None if row.group is None else row.group + len(groups)
-            rows.append(Row(row.a, row.b, low, high, row.softness / weight, group))
-        groups += [Group(each.weight * weight, each.softness / weight) for each in program.groups]
+            rows.append(PlaneRow(row.a, row.b, low, high, row.softness / weight, group))
+        groups += [PlaneGroup(each.weight * weight, each.softness / weight) for each in program.groups]
         curves += [CurvedRow(each.a, each.b, each.weight * weight, each.h) for each in program.curves]
     return Program(quadratic, linear, tuple(rows), tuple(groups), tuple(curves))
 
@@ -307,17 +307,19 @@ def _with_bends_merged(program: Program) -> Program:
     for left, right, curvature in zip([None, *knots], [*knots, None], curvatures, strict=True):
         if rest := curvature - shared:
             if left is None:
-                rows.append(Row((ONE,), knots[0], None, ZERO, 1 / rest))
+                rows.append(PlaneRow((ONE,), knots[0], None, ZERO, 1 / rest))
             else:
                 rows.append(
-                    Row((ONE,), left, ZERO, None if right is None else rest * (right - left), 1 / rest)
+                    PlaneRow((ONE,), left, ZERO, None if right is None else rest * (right - left), 1 / rest)
                 )
     return replace(program, rows=tuple(rows)).pulled(shared, (knots[0],)).tilted(slopes[1], (ONE,))
 
 
 def _planes(slopes: Sequence[Vector], offsets: Sequence[Real]) -> Program:
-    rows = [Row(rationals(a), exact(b), ZERO, None, group=0) for a, b in zip(slopes, offsets, strict=True)]
-    return replace(Program.empty(len(slopes[0])), rows=tuple(rows), groups=(Group(ONE),))
+    rows = [
+        PlaneRow(rationals(a), exact(b), ZERO, None, group=0) for a, b in zip(slopes, offsets, strict=True)
+    ]
+    return replace(Program.empty(len(slopes[0])), rows=tuple(rows), groups=(PlaneGroup(ONE),))
 
 
 def _shaped(planes: ExactPlanes) -> Program:
@@ -325,7 +327,7 @@ def _shaped(planes: ExactPlanes) -> Program:
     smoothing, concavity = exact(planes.smoothing), exact(planes.concavity)
     firmness = 1 - smoothing * concavity
     steeper = _planes([tuple(each / firmness for each in a) for a in planes.a], planes.b)
-    smoothed = replace(steeper, groups=(Group(ONE, smoothing * firmness),))
+    smoothed = replace(steeper, groups=(PlaneGroup(ONE, smoothing * firmness),))
     return smoothed.pulled(-concavity / firmness, smoothed.linear)
 
 
@@ -342,10 +344,10 @@ def _piecewise(h: PiecewiseQuadratic[Real, Vector], a: Rationals, b: fmpq) -> Pr
     floor, knots = exact(h.curvature_range[0]), [b + knot for knot in rationals(h.knots)]
     slopes = [slope - floor * knot for slope, knot in zip(rationals(h.slopes), knots, strict=True)]
     rows = [
-        Row(a, left, ZERO, after - before, (right - left) / (after - before))
+        PlaneRow(a, left, ZERO, after - before, (right - left) / (after - before))
         for (left, right), (before, after) in zip(pairwise(knots), pairwise(slopes), strict=True)
         if after != before
     ]
     if tail := h.tail - floor:
-        rows += [Row(a, knots[0], None, ZERO, 1 / tail), Row(a, knots[-1], ZERO, None, 1 / tail)]
+        rows += [PlaneRow(a, knots[0], None, ZERO, 1 / tail), PlaneRow(a, knots[-1], ZERO, None, 1 / tail)]
     return Program(outer(a) * floor, tuple(slopes[0] * each for each in a), tuple(rows))

@@ -107,7 +107,7 @@ def _codec(name: str, sort: sorts.Sort, freedom: Freedom, earlier: Mapping[str, 
             return OperatorCodec(name, sort, freedom.problem)
         case sorts.Ball():
             return BallCodec(name, sort)
-        case sorts.Law() | sorts.Distribution():
+        case sorts.Probabilities() | sorts.Distribution():
             return LawCodec(name, sort, pinned)
         case sorts.Multiset() if sort.neighbour_of:
             given = (each.favourites for each in earlier.values() if isinstance(each, PinnedLossesCodec))

@@ -12,7 +12,7 @@ from boundcheck.kernel.arithmetic import Arithmetic
 from boundcheck.kernel.problem import Problem
 from boundcheck.kernel.sorts import Case, Range, Root, Value
 from boundcheck.search.genes import Gene
-from boundcheck.search.solving import Side, SolvedBound
+from boundcheck.search.solving import BoundSide, SolvedBound
 from boundcheck.solvers.arrays import Array
 
 Sketch: TypeAlias = Any
@@ -24,7 +24,7 @@ Sources: TypeAlias = Sequence[int | None]
 """For each new entry the old one that it copies. None is a new axis, on which every point is at 0."""
 Reindex: TypeAlias = Callable[[Draft, str, Sources], Draft]
 Path: TypeAlias = tuple[Any, ...]
-Drawn = TypeVar("Drawn")
+Option = TypeVar("Option")
 _INDICES = range(24)
 
 
@@ -60,7 +60,7 @@ class Picker:
         # imported modules do not disturb it.
         self._draw, self._indices = draw, st.sampled_from(_INDICES)
 
-    def __call__(self, options: Sequence[Drawn]) -> Drawn:
+    def __call__(self, options: Sequence[Option]) -> Option:
         return options[self._draw(self._indices) % len(options)] if len(options) > 1 else options[0]
 
 
@@ -128,7 +128,7 @@ class Codec:
     def accepts(self, solved: SolvedBound) -> bool:
         return True
 
-    def moved(self, values: Mapping[str, Any], wanted: Array, side: Side) -> dict[str, Array]:
+    def moved(self, values: Mapping[str, Any], wanted: Array, side: BoundSide) -> dict[str, Array]:
         """The values that change when this one comes as near to `wanted` as its sort allows."""
         return {self.name: wanted}
 
@@ -162,7 +162,7 @@ def entries_at(entries: Sequence[Any], sources: Sources) -> tuple[Any, ...]:
     return tuple(Fraction(0) if source is None else entries[source] for source in sources)
 
 
-def without(entries: Sequence[Drawn], index: int) -> tuple[Drawn, ...]:
+def without(entries: Sequence[Option], index: int) -> tuple[Option, ...]:
     return (*entries[:index], *entries[index + 1 :])
 
 

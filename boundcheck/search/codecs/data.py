@@ -9,7 +9,17 @@ from typing import Any, cast
 
 import numpy as np
 
-from boundcheck.kernel.sorts import Case, Distribution, Law, Multiset, Outputs, OutputTable, Root, Size, Value
+from boundcheck.kernel.sorts import (
+    Case,
+    Distribution,
+    Multiset,
+    Outputs,
+    OutputTable,
+    Probabilities,
+    Root,
+    Size,
+    Value,
+)
 from boundcheck.search.codecs.base import (
     Codec,
     Decoding,
@@ -29,7 +39,7 @@ from boundcheck.search.codecs.base import (
 from boundcheck.search.codecs.numbers import inside, whole
 from boundcheck.search.codecs.sizes import SizeCodec
 from boundcheck.search.genes import POSITION, Gene, Quantity
-from boundcheck.search.solving import Side, SolvedBound
+from boundcheck.search.solving import BoundSide, SolvedBound
 from boundcheck.solvers.arrays import FLOATS, NUMBER_AXES, Array
 from boundcheck.solvers.floats import compositions, number_of_datasets
 
@@ -46,7 +56,7 @@ def _column(numbers: Sequence[Any]) -> Array:
 
 
 class LawCodec(Codec):
-    def __init__(self, name: str, sort: Law | Distribution, pinned: Sequence[Value]) -> None:
+    def __init__(self, name: str, sort: Probabilities | Distribution, pinned: Sequence[Value]) -> None:
         super().__init__(name)
         self._length, self._pinned = sort.length, cast(Sequence[tuple[Fraction, ...]], pinned)
 
@@ -298,7 +308,7 @@ class TotalCodec(SizeCodec):
             self.low < self.high and solved.how == "entries" and solved.bound.reads.isdisjoint(self.multisets)
         )
 
-    def moved(self, values: Mapping[str, Any], wanted: Array, side: Side) -> dict[str, Array]:
+    def moved(self, values: Mapping[str, Any], wanted: Array, side: BoundSide) -> dict[str, Array]:
         """The loss with the most shared examples makes up the difference."""
         size = np.clip(whole(side, wanted), self.low, self.high).astype(np.int64)
         counts = {name: np.asarray(values[name]).astype(np.int64) for name in self.multisets}

@@ -24,7 +24,7 @@ from boundcheck.search.codecs.base import (
     entries_at,
 )
 from boundcheck.search.genes import POSITION, Gene, Quantity, positive
-from boundcheck.search.solving import Side
+from boundcheck.search.solving import BoundSide
 from boundcheck.solvers.arrays import Array
 
 _STEP = positive(Quantity.STEP, (1, 0.5, 2, 1, 0.25, 4, 1, 0.125, 16, 1 / 32, 64, 1 / 256))
@@ -52,7 +52,7 @@ def ranged(bounds: Range, literals: tuple[Fraction, ...]) -> Gene:
     return replace(gene, unit=(high - low) / 4, ranged=True, plain=len(plain[:4]) + 4)
 
 
-def whole(side: Side, values: Array) -> Array:
+def whole(side: BoundSide, values: Array) -> Array:
     if side == "exactly":
         return np.asarray((2 * values + 1) // 2)
     return np.asarray(values // 1 if side == "at most" else -(-values // 1))
@@ -94,7 +94,7 @@ class ScalarCodec(Codec):
     def covered(self, values: Mapping[str, Any]) -> Mapping[str, Array | int]:
         return {self.name: values[self.name]}
 
-    def moved(self, values: Mapping[str, Any], wanted: Array, side: Side) -> dict[str, Array]:
+    def moved(self, values: Mapping[str, Any], wanted: Array, side: BoundSide) -> dict[str, Array]:
         if self.bounds is None:
             return {self.name: np.where((wanted > 0) | (not self._positive), wanted, values[self.name])}
         kind: Callable[[Fraction], Any] = Fraction if wanted.dtype == object else float
@@ -156,7 +156,7 @@ class PointCodec(Codec):
     def covered(self, values: Mapping[str, Any]) -> Mapping[str, Array | int]:
         return {self.name: values[self.name]}
 
-    def moved(self, values: Mapping[str, Any], wanted: Array, side: Side) -> dict[str, Array]:
+    def moved(self, values: Mapping[str, Any], wanted: Array, side: BoundSide) -> dict[str, Array]:
         domain = values.get(self._sort.within or "")
         if domain is None or wanted.dtype != object:
             return {self.name: inside(wanted, domain)}

@@ -28,7 +28,7 @@ from boundcheck.kernel.reals import ONE, ZERO, Interval, Missing, Real
 from boundcheck.kernel.samples import Pair
 from boundcheck.kernel.values import Grouped, Mixture
 from boundcheck.search.worst_case.shortcuts import OneSequence
-from boundcheck.search.worst_case.symbols import Ball, KnobbedModel, OutsideError, as_form, rounded
+from boundcheck.search.worst_case.symbols import KnobbedModel, OutsideError, SymbolicBall, as_form, rounded
 from boundcheck.solvers.work import Meter, Price
 
 _COMPARISONS = (Op.LESS, Op.AT_MOST, Op.EQUAL, Op.SAME_POINT, Op.CONTAINS)
@@ -40,11 +40,11 @@ class _Diameter:
     of: ConvexSet
 
 
-_SYMBOLIC = (Form, Vec, Ball, Blend, ConvexSet, _Diameter)
+_SYMBOLIC = (Form, Vec, SymbolicBall, Blend, ConvexSet, _Diameter)
 
 
 @dataclass(kw_only=True)
-class Context(Attempt):
+class SharedReading(Attempt):
     """What the evaluators of all pairs share."""
 
     model: KnobbedModel
@@ -75,7 +75,7 @@ def _weighted_sum(entries: list[tuple[Any, Real]]) -> Any:
 class SymbolicEvaluator(Evaluator):
     def __init__(self, unknowns: State, attempt: Attempt, pair: Pair | None = None) -> None:
         super().__init__(unknowns, attempt, pair)
-        self._context = context = cast(Context, attempt)
+        self._context = context = cast(SharedReading, attempt)
         self._model = context.model
         if context.one_sequence is not None:
             self.outcomes = OneSequence(context.one_sequence)
@@ -156,7 +156,7 @@ class SymbolicEvaluator(Evaluator):
             case Op.LMO if isinstance(first, ConvexSet):
                 return first.lowest(operands[1])
             case Op.DIAMETER:
-                return first.radius * 2 if isinstance(first, Ball) else _Diameter(first)
+                return first.radius * 2 if isinstance(first, SymbolicBall) else _Diameter(first)
         raise NoReadingError(f"`{op.name.lower()}` on a ball")
 
     def _limit_vectors(self) -> None:
@@ -248,8 +248,8 @@ class SymbolicEvaluator(Evaluator):
         return point
 
     def _inside(self, within: Any, solve: Callable[[ConvexSet | None], Vec]) -> Vec:
-        point = solve(None if isinstance(within, Ball) else within)
-        if isinstance(within, Ball):
+        point = solve(None if isinstance(within, SymbolicBall) else within)
+        if isinstance(within, SymbolicBall):
             # Only points inside the ball are tried. The climb may take them to its edge.
             self._model.require(Fact(within.room(point)))
         self._limit_vectors()

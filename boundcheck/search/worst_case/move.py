@@ -20,7 +20,7 @@ from boundcheck.search.space import Space
 from boundcheck.search.worst_case import outlines, witness
 from boundcheck.search.worst_case.optimum import Optimum, most_vectors, price_of, worst
 from boundcheck.search.worst_case.outlines import Outline
-from boundcheck.search.worst_case.program import Program
+from boundcheck.search.worst_case.program import GramProgram
 from boundcheck.search.worst_case.readable import unreadable_part
 from boundcheck.search.worst_case.reading import read
 from boundcheck.search.worst_case.symbols import KnobbedModel, KnobKind, OutsideError
@@ -215,7 +215,7 @@ class WorstCaseSearch:
             self._meter.spend(meter.spent)
         optima = []
         for is_reversed in (False, True)[: 1 + (problem.claim.relation == "==")]:
-            program = Program(symbolic, is_reversed)
+            program = GramProgram(symbolic, is_reversed)
             self._meter.spend(Price.INEQUALITY * len(program.slacks))
             if program.order and price_of(program) <= work:
                 optima.append(worst(program, self._meter, outline.branch))

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from boundcheck.search.worst_case.program import Program
-from boundcheck.search.worst_case.quantities import Curved, Quantity
+from boundcheck.search.worst_case.program import GramProgram
+from boundcheck.search.worst_case.quantities import ConicQuantity, Curved
 from boundcheck.solvers import conic
 from boundcheck.solvers.arrays import Array
 from boundcheck.solvers.conic import Block
@@ -25,7 +25,7 @@ _REACH, _PULL, _WIDEST_MARGIN = 1e4, 1e-8, 1e-2
 
 @dataclass(frozen=True)
 class Optimum:
-    program: Program
+    program: GramProgram
     value: float
     point: Array
     by_excess: bool
@@ -45,7 +45,7 @@ def most_vectors(work: float) -> float:
     return math.sqrt(2 * math.sqrt(max(work, 0) / (_USUAL_ITERATIONS * Price.PROGRAM_ENTRY)))
 
 
-def price_of(program: Program, iterations: int = _USUAL_ITERATIONS) -> float:
+def price_of(program: GramProgram, iterations: int = _USUAL_ITERATIONS) -> float:
     entries, rows = int(program.entries), len(program.slacks)
     return Price.PROGRAM + iterations * (Price.PROGRAM_ROW * rows + Price.PROGRAM_ENTRY * entries**2)
 
@@ -57,7 +57,7 @@ class _Cones:
     the program's point come a variable for each cone, and then the one that is maximised.
     """
 
-    def __init__(self, program: Program, near: Array | None, by_excess: bool, branch: int) -> None:
+    def __init__(self, program: GramProgram, near: Array | None, by_excess: bool, branch: int) -> None:
         self._program, self._near, self._branch = program, near, branch
         self.has_tangents = self.has_branches = False
         parts, curved = [program.lhs, program.rhs, *program.slacks, *program.equations], set[Curved]()
@@ -87,7 +87,7 @@ class _Cones:
     def _unit(self, column: int) -> Array:
         return np.eye(1, self._width, column).ravel()
 
-    def _below(self, quantity: Quantity) -> Array:
+    def _below(self, quantity: ConicQuantity) -> Array:
         """A linear form that is never above it."""
         row = np.zeros(self._width)
         row[: self._program.width] = quantity.linear
@@ -134,7 +134,7 @@ class _Cones:
         return np.asarray(solution[: self._program.width] / (solution @ self.one))
 
 
-def worst(program: Program, meter: Meter, branch: int = 0) -> Optimum | None:
+def worst(program: GramProgram, meter: Meter, branch: int = 0) -> Optimum | None:
     """A value above 1 means that the claim fails. `branch` says which option of a maximum is tried first."""
     by_ratio = (
         _worst(program, meter, branch, False) if program.rhs.size or program.rhs.linear[-1] > 0 else None
@@ -146,7 +146,7 @@ def worst(program: Program, meter: Meter, branch: int = 0) -> Optimum | None:
     return by_excess if by_excess and (by_excess.value > 1 + 1e-5 or not by_ratio) else by_ratio
 
 
-def _is_never_negative(program: Program, quantity: Quantity) -> bool:
+def _is_never_negative(program: GramProgram, quantity: ConicQuantity) -> bool:
     linear = quantity.linear
     return (
         all(each.kind == "root" and weight > 0 for each, weight in quantity.curved.items())
@@ -156,7 +156,7 @@ def _is_never_negative(program: Program, quantity: Quantity) -> bool:
     )
 
 
-def _worst(program: Program, meter: Meter, branch: int, by_excess: bool) -> Optimum | None:
+def _worst(program: GramProgram, meter: Meter, branch: int, by_excess: bool) -> Optimum | None:
     best: Optimum | None = None
     for _ in range(_MOST_ROUNDS):
         cones = _Cones(program, best.point if best else None, by_excess, branch)

@@ -78,7 +78,7 @@ def _ends(space: Space, name: str, sort: sorts.Scalar) -> tuple[Fraction | None,
 
 def _scalar_sort(sort: sorts.Sort) -> sorts.Scalar | None:
     entry = sort.entry if isinstance(sort, sorts.Several) else sort
-    if isinstance(entry, sorts.Ball | sorts.Law):
+    if isinstance(entry, sorts.Ball | sorts.Probabilities):
         return sorts.Scalar(positive=True)
     return entry if isinstance(entry, sorts.Scalar) else None
 
@@ -180,10 +180,10 @@ def numbers_of(outline: Outline, oracles: Oracles) -> Case:
             case[name] = sort.word
         elif isinstance(sort, sorts.Ball):
             case[name] = Region((Fraction(0),) * space.size(case, "dimension"), values[0])
-        elif isinstance(sort, sorts.Several | sorts.Law) and values:
+        elif isinstance(sort, sorts.Several | sorts.Probabilities) and values:
             length = cast(int, case[sort.length]) if isinstance(sort.length, str) else sort.length
             values = (*values, *values[-1:] * length)[:length]
-            total = sum(values) if isinstance(sort, sorts.Law) else 1
+            total = sum(values) if isinstance(sort, sorts.Probabilities) else 1
             case[name] = tuple(each / (total or 1) for each in values)
         elif values:
             case[name] = values[0]

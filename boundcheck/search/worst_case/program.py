@@ -12,9 +12,9 @@ from boundcheck.kernel.gram.functions import Tabled
 from boundcheck.kernel.gram.model import Fact, NoReadingError
 from boundcheck.kernel.gram.operators import TabledOperator
 from boundcheck.kernel.gram.sets import ConvexSet
-from boundcheck.search.worst_case.quantities import Curved, Quantity
+from boundcheck.search.worst_case.quantities import ConicQuantity, Curved
 from boundcheck.search.worst_case.reading import Symbolic
-from boundcheck.search.worst_case.symbols import Ball, OutsideError
+from boundcheck.search.worst_case.symbols import OutsideError, SymbolicBall
 from boundcheck.search.worst_case.unknowns import constants_of
 from boundcheck.solvers import conic, interpolation
 from boundcheck.solvers.arrays import Array
@@ -22,7 +22,7 @@ from boundcheck.solvers.arrays import Array
 _NEGLIGIBLE = 1e-11
 
 
-class Program:
+class GramProgram:
     """Its point is the packed Gram matrix of `order` vectors, the scalars, and 1."""
 
     def __init__(self, symbolic: Symbolic, is_reversed: bool = False) -> None:
@@ -33,14 +33,14 @@ class Program:
         self._options: dict[Symbol, tuple[Form, ...]] = {
             next(iter(most.symbols)): options for most, options in model.noted("maxima", tuple)
         }
-        self._curved: dict[Monomial, Quantity] = {}
+        self._curved: dict[Monomial, ConicQuantity] = {}
         self._basis, units = self._scales()
         self._basis = self._basis @ self._face(list(model.demands))
         self.order = self._basis.shape[1]
         self.entries = self.order * (self.order + 1) // 2
         self._scalars = {symbol: (self.entries + i, unit) for i, (symbol, unit) in enumerate(units.items())}
         self.width = self.entries + len(units) + 1
-        self.zero = Quantity(np.zeros(self.width))
+        self.zero = ConicQuantity(np.zeros(self.width))
 
         lhs, rhs = map(self.quantity, (symbolic.lhs, symbolic.rhs)[:: -1 if is_reversed else 1])
         size = max(rhs.size, abs(rhs.linear[-1])) or lhs.size or 1
@@ -92,13 +92,13 @@ class Program:
             weights[self._atoms[atom]] = float(cast(Any, weight))
         return weights @ self._basis
 
-    def linear(self, matrix: Array) -> Quantity:
-        return Quantity(np.concatenate([conic.packed(matrix), self.zero.linear[self.entries :]]))
+    def linear(self, matrix: Array) -> ConicQuantity:
+        return ConicQuantity(np.concatenate([conic.packed(matrix), self.zero.linear[self.entries :]]))
 
-    def dot(self, left: Array, right: Array) -> Quantity:
+    def dot(self, left: Array, right: Array) -> ConicQuantity:
         return self.linear(left[:, None] * right)
 
-    def quantity(self, form: Form) -> Quantity:
+    def quantity(self, form: Form) -> ConicQuantity:
         linear, curved = self.linear(self._basis.T @ self._weights(form) @ self._basis).linear, []
         for monomial, weight in form.terms.items():
             if not monomial:
@@ -110,9 +110,9 @@ class Program:
                 if monomial not in self._curved:
                     self._curved[monomial] = self._new_curved(monomial)
                 curved.append(self._curved[monomial] * float(cast(Any, weight)))
-        return sum(curved, Quantity(linear))
+        return sum(curved, ConicQuantity(linear))
 
-    def _new_curved(self, monomial: Monomial) -> Quantity:
+    def _new_curved(self, monomial: Monomial) -> ConicQuantity:
         squares = [factor[0].square for factor in monomial]
         if len(squares) <= 2 and None not in squares:
             under = [self.quantity(cast(Form, square)) for square in squares]
@@ -121,7 +121,9 @@ class Program:
             raise NoReadingError("a product of two numbers that depend on points")
         options = [self.quantity(each) for each in self._options[monomial[0][0]]]
         size = max(each.size for each in options) or 1.0
-        return Quantity(self.zero.linear, {Curved("largest", tuple(each / size for each in options)): size})
+        return ConicQuantity(
+            self.zero.linear, {Curved("largest", tuple(each / size for each in options)): size}
+        )
 
     def table(self, function: Tabled) -> list[Triple[Any, Array]]:
         return [
@@ -129,10 +131,12 @@ class Program:
             for row in function.table
         ]
 
-    def _slacks(self, function: Tabled) -> Iterator[Quantity]:
+    def _slacks(self, function: Tabled) -> Iterator[ConicQuantity]:
         exact, table, dot = constants_of(function), self.table(function), cast(Any, self.dot)
         constants: dict[str, Any] = {word: float(each) for word, each in exact.items()}
-        ball = next((each for each in self.symbolic.unknowns.values() if isinstance(each, Ball)), None)
+        ball = next(
+            (each for each in self.symbolic.unknowns.values() if isinstance(each, SymbolicBall)), None
+        )
         domain = (self.vector(ball.center), float(ball.radius)) if ball else None
         floors = {
             word: sign * constants[word] for word in constants if (sign := CLASSES[word].floor) is not None
@@ -156,7 +160,7 @@ class Program:
                 if condition.excess is not None:
                     yield condition.slack.root(self.zero + 1) - condition.excess
 
-    def _anchors(self) -> Iterator[Quantity]:
+    def _anchors(self) -> Iterator[ConicQuantity]:
         """Where adding a constant to a function changes nothing, its first value is 0."""
         parts = [self.lhs, self.rhs, *self.slacks, *self.equations]
         parts += [
@@ -166,10 +170,10 @@ class Program:
         for function in self.functions:
             columns = [self._scalars[next(iter(row.value.symbols))][0] for row in function.table]
             if abs(rows[:, columns].sum(axis=1)).max() < _NEGLIGIBLE:
-                yield Quantity(np.eye(1, self.width, columns[0])[0])
+                yield ConicQuantity(np.eye(1, self.width, columns[0])[0])
 
 
-def _normalised(quantities: list[Quantity]) -> list[Quantity]:
+def _normalised(quantities: list[ConicQuantity]) -> list[ConicQuantity]:
     """Without repeats, and without those that no point can change."""
     sized = [each / size for each in quantities if (size := each.size) > _NEGLIGIBLE]
     return list({(each.linear.tobytes(), *each.curved): each for each in sized}.values())

@@ -15,7 +15,7 @@ class Curved:
     """The root of the product of two quantities, which is concave, or a maximum, which is convex."""
 
     kind: Literal["root", "largest"]
-    arguments: tuple[Quantity, ...]
+    arguments: tuple[ConicQuantity, ...]
 
     def at(self, point: Array) -> float:
         values = [argument.at(point) for argument in self.arguments]
@@ -25,7 +25,7 @@ class Curved:
 
 
 @dataclass(frozen=True, eq=False)
-class Quantity:
+class ConicQuantity:
     linear: Array
     """Weights on the packed Gram matrix, on the scalars, and last on the number 1."""
     curved: Mapping[Curved, float] = field(default_factory=dict)
@@ -35,38 +35,40 @@ class Quantity:
             weight * each.at(point) for each, weight in self.curved.items()
         )
 
-    def __add__(self, other: Quantity | float) -> Quantity:
-        if not isinstance(other, Quantity):
+    def __add__(self, other: ConicQuantity | float) -> ConicQuantity:
+        if not isinstance(other, ConicQuantity):
             linear = self.linear.copy()
             linear[-1] += other
-            return Quantity(linear, self.curved)
+            return ConicQuantity(linear, self.curved)
         curved = dict(self.curved)
         for each, weight in other.curved.items():
             curved[each] = curved.get(each, 0) + weight
-        return Quantity(self.linear + other.linear, curved)
+        return ConicQuantity(self.linear + other.linear, curved)
 
-    def __mul__(self, factor: float) -> Quantity:
-        return Quantity(self.linear * factor, {each: weight * factor for each, weight in self.curved.items()})
+    def __mul__(self, factor: float) -> ConicQuantity:
+        return ConicQuantity(
+            self.linear * factor, {each: weight * factor for each, weight in self.curved.items()}
+        )
 
     __radd__, __rmul__ = __add__, __mul__
 
-    def __truediv__(self, divisor: float) -> Quantity:
+    def __truediv__(self, divisor: float) -> ConicQuantity:
         return self * (1 / divisor)
 
-    def __neg__(self) -> Quantity:
+    def __neg__(self) -> ConicQuantity:
         return self * -1.0
 
-    def __sub__(self, other: Quantity | float) -> Quantity:
+    def __sub__(self, other: ConicQuantity | float) -> ConicQuantity:
         return self + -other
 
-    def __rsub__(self, other: float) -> Quantity:
+    def __rsub__(self, other: float) -> ConicQuantity:
         return -self + other
 
-    def root(self, other: Quantity) -> Quantity:
+    def root(self, other: ConicQuantity) -> ConicQuantity:
         """Of the product. Each factor is scaled to weights near 1, where its cone is well conditioned."""
         first, second = (each.size or 1.0 for each in (self, other))
         root = Curved("root", (self / first, other / second))
-        return Quantity(0 * self.linear, {root: math.sqrt(first * second)})
+        return ConicQuantity(0 * self.linear, {root: math.sqrt(first * second)})
 
     @property
     def size(self) -> float:

@@ -13,7 +13,7 @@ from boundcheck.kernel.gram.model import Fact
 from boundcheck.kernel.judge import PRECISIONS
 from boundcheck.kernel.problem import Problem
 from boundcheck.kernel.sorts import Case
-from boundcheck.search.worst_case.evaluator import Context, SymbolicEvaluator
+from boundcheck.search.worst_case.evaluator import SharedReading, SymbolicEvaluator
 from boundcheck.search.worst_case.shortcuts import dictated, maxima_over
 from boundcheck.search.worst_case.symbols import KnobbedModel, OutsideError, as_form
 from boundcheck.search.worst_case.unknowns import symbolic_unknown
@@ -43,7 +43,7 @@ def read(
 ) -> Symbolic:
     """`spare` names the losses if no dataset holds the last. `one_sequence` picks a single outcome."""
     forced = dict(pair for each in problem.assumptions for pair in dictated(each.condition, True))
-    context = Context(
+    context = SharedReading(
         oracles,
         meter=meter,
         model=model,

@@ -95,7 +95,7 @@ def _squared(form: Form) -> Form:
 
 
 @dataclass(frozen=True, eq=False)
-class Ball:
+class SymbolicBall:
     """A case's domain is a ball, so the inequalities of a convex set would allow more than it can show."""
 
     model: KnobbedModel

@@ -16,7 +16,7 @@ from boundcheck.kernel.reals import ONE
 from boundcheck.kernel.sorts import Root
 from boundcheck.kernel.terms import Region
 from boundcheck.kernel.values import Member, Mixture, listed
-from boundcheck.search.worst_case.symbols import Ball, KnobbedModel, as_form
+from boundcheck.search.worst_case.symbols import KnobbedModel, SymbolicBall, as_form
 
 
 def symbolic_unknown(
@@ -27,7 +27,7 @@ def symbolic_unknown(
             if isinstance(value, Root):
                 return reals.hull(*map(reals.rational, value.ends))
             return reals.rational(value)
-        case sorts.Law() | sorts.Multiset():
+        case sorts.Probabilities() | sorts.Multiset():
             return listed([reals.rational(each) for each in value])
         case sorts.Label():
             return value
@@ -48,7 +48,7 @@ def symbolic_unknown(
                 model.require(Fact(earlier[sort.within].room(point)))
             return point
         case sorts.Ball():
-            ball = Ball(model, model.atom(name, name), reals.rational(cast(Region, value).radius))
+            ball = SymbolicBall(model, model.atom(name, name), reals.rational(cast(Region, value).radius))
             if sort.holds_origin:
                 model.require(Fact(ball.room(Vec())))
             return ball

@@ -16,7 +16,7 @@ from boundcheck.kernel.sorts import Case, Value
 from boundcheck.kernel.terms import Hull, Region, TableOperator, Term
 from boundcheck.search.space import Space
 from boundcheck.search.worst_case.optimum import Optimum, interior
-from boundcheck.search.worst_case.program import Program
+from boundcheck.search.worst_case.program import GramProgram
 from boundcheck.search.worst_case.unknowns import constants_of
 from boundcheck.solvers import conic
 from boundcheck.solvers.arrays import Array
@@ -43,7 +43,7 @@ def cases(space: Space, numbers: Case, optimum: Optimum, least: float, meter: Me
         yield _Embedding(optimum, basis, rounded, places, is_held).case(space, numbers)
 
 
-def _may_drift(program: Program) -> bool:
+def _may_drift(program: GramProgram) -> bool:
     """Whether a minimiser is held only by slopes of several losses that cancel, which rounding undoes."""
     return any(
         row.x in program.symbolic.minimisers and row.gradient and "strongly_convex" not in function.constants

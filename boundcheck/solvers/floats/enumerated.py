@@ -28,7 +28,7 @@ _NO_TALLIES = np.zeros((1, 1), dtype=np.int64)
 
 
 @dataclass(frozen=True)
-class Level:
+class TreeLevel:
     parents: Array
     chance: Callable[[], Array]
     """Of each node, given its parent and the dataset."""
@@ -41,7 +41,7 @@ class Level:
 class Enumerated(Draws):
     def __init__(self, limit: OutcomeLimit) -> None:
         super().__init__(limit)
-        self._levels: list[Level] = []
+        self._levels: list[TreeLevel] = []
         self._tosses_read_data = False
         self._batches: dict[int, Counted] = {}
         # Every node has a child, so a level is known by its size.
@@ -139,7 +139,7 @@ class Enumerated(Draws):
         if pile and (pile != "iid" or isinstance(self.datasets, Population)):
             self._tallies[pile] = self._tallies.get(pile, _NO_TALLIES) + gains()
         if len(parents) > self._size:
-            self._levels.append(Level(parents, chance, pile is not None, self._tallies, orders))
+            self._levels.append(TreeLevel(parents, chance, pile is not None, self._tallies, orders))
             self._depths[len(parents)] = len(self._levels)
 
     def normal(self, key: Hashable, dimension: int) -> Array:

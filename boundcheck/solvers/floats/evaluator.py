@@ -18,15 +18,15 @@ from boundcheck.solvers.batch import Batch
 from boundcheck.solvers.floats import calls, chance, functions, information, sequences
 from boundcheck.solvers.floats.datasets import Datasets, Pairs, Population, Sorted, UnlistedPositionError
 from boundcheck.solvers.floats.examples import ExampleReader, each_alone
-from boundcheck.solvers.floats.laws import Laws
+from boundcheck.solvers.floats.laws import KeptDraws
 from boundcheck.solvers.floats.merged import Merged
 from boundcheck.solvers.floats.operations import OPERATIONS, TYPED_OPERATIONS
 from boundcheck.solvers.floats.options import FloatOptions
 from boundcheck.solvers.floats.sampled import Sampled
 from boundcheck.solvers.floats.values import (
-    Element,
     Entries,
     FloatDomain,
+    FloatElement,
     FloatMixture,
     FloatValue,
     Lazy,
@@ -48,7 +48,7 @@ class FloatFrame:
 
 
 Frames: TypeAlias = tuple[FloatFrame, ...]
-History: TypeAlias = dict[str, list[Element]]
+History: TypeAlias = dict[str, list[FloatElement]]
 
 
 class FloatEvaluator(Workspace):
@@ -57,8 +57,8 @@ class FloatEvaluator(Workspace):
     def __init__(self, batch: Batch, options: FloatOptions, pairs: Datasets | None = None) -> None:
         super().__init__(batch, options)
         self.root, self.pairs = FloatFrame({}), pairs
-        self._histories: dict[e.Run, History] = {}
-        self._laws = Laws()
+        self._histories: dict[e.Recurrence, History] = {}
+        self._laws = KeptDraws()
         self._by_order: dict[int, FloatEvaluator] = {}
 
     def value(self, expr: Expr, frames: Frames = ()) -> FloatValue:
@@ -82,8 +82,8 @@ class FloatEvaluator(Workspace):
     def _size(self, expr: Expr) -> int:
         return int(self.array(expr).item())
 
-    def _entries(self, expr: Expr, frames: Frames) -> Entries[Element]:
-        return cast("Entries[Element]", self.value(expr, frames))
+    def _entries(self, expr: Expr, frames: Frames) -> Entries[FloatElement]:
+        return cast("Entries[FloatElement]", self.value(expr, frames))
 
     def _constant(self, expr: e.Constant, frames: Frames) -> Numeric:
         is_small_int = expr.value.denominator == 1 and abs(expr.value.numerator) < LARGEST_INT
@@ -102,7 +102,7 @@ class FloatEvaluator(Workspace):
         if type_ == SequenceOf(Basic.FUNCTION):
             return Entries(each_alone(value))
         if isinstance(type_, SequenceOf):
-            return Entries([cast("Element", self._declared(type_.element, each)) for each in value])
+            return Entries([cast("FloatElement", self._declared(type_.element, each)) for each in value])
         if type_ is Basic.OPERATOR:
             return FloatMixture(value)
         return FloatMixture(((value, None),)) if type_ is Basic.FUNCTION else cast("FloatValue", value)
@@ -117,7 +117,7 @@ class FloatEvaluator(Workspace):
         truth = self.array(expr.test, frames)
         if (truth == 1).all() or not truth.any():
             return self.value(expr.if_true if truth.any() else expr.if_false, frames)
-        branches = (cast("Element", self.value(each, frames)) for each in (expr.if_true, expr.if_false))
+        branches = (cast("FloatElement", self.value(each, frames)) for each in (expr.if_true, expr.if_false))
         return self.select(truth, *branches)
 
     def _logic(self, expr: e.Logic, frames: Frames) -> Array:
@@ -130,13 +130,13 @@ class FloatEvaluator(Workspace):
             result = self.where(result, other, 0) if is_and else self.where(result, 1, other)
         return result
 
-    def _loop(self, loop: e.Loop, frames: Frames) -> Entries[Element]:
+    def _loop(self, loop: e.Loop, frames: Frames) -> Entries[FloatElement]:
         over = sequences.walked(self, self._entries(loop.over, frames))
         if loop.one_by_one:
             over = sequences.one_by_one(self, _element(loop.over), over)
         # A loop that reads no outer variable may be evaluated outside the loops that it was written in.
         outer = (*frames, *(self.root,) * loop.level)[: loop.level]
-        found: list[tuple[Element, Array | None]] = []
+        found: list[tuple[FloatElement, Array | None]] = []
         for turn, (item, copies) in enumerate(over):
             inner = (*outer, FloatFrame({loop.name: item}, turn))
             if loop.test and (copies is None or copies.any()):
@@ -144,7 +144,7 @@ class FloatEvaluator(Workspace):
             if copies is not None and not copies.any():
                 continue
             if not loop.flatten:
-                found.append((cast("Element", self.value(loop.body, inner)), copies))
+                found.append((cast("FloatElement", self.value(loop.body, inner)), copies))
                 continue
             entries = sequences.walked(self, self._entries(loop.body, inner))
             entries = entries if copies is None else sequences.never_bare(self, _element(loop), entries)
@@ -174,13 +174,13 @@ class FloatEvaluator(Workspace):
             self, function, point, step, domain, self._optional(expr.concavity, frames)
         )
 
-    def _trajectory(self, expr: e.Trajectory, frames: Frames) -> Entries[Element]:
+    def _trajectory(self, expr: e.Trajectory, frames: Frames) -> Entries[FloatElement]:
         if expr.run not in self._histories:
             draws, steps = self.draws, self._size(expr.run.steps)
             draws.planned = max(draws.planned, steps)
             merges = isinstance(draws, Merged) and expr.run in self.options.merged and not draws.has_drawn
             runs = self.options.merged if merges else (expr.run,)
-            histories: dict[e.Run, History] = {run: {name: [] for name, _ in run.init} for run in runs}
+            histories: dict[e.Recurrence, History] = {run: {name: [] for name, _ in run.init} for run in runs}
             for t in range(-1, steps):
                 for run, history in histories.items():
                     self._update(run, history, t)
@@ -193,7 +193,7 @@ class FloatEvaluator(Workspace):
             self._histories |= histories
         return Entries(self._histories[expr.run][expr.name])
 
-    def _update(self, run: e.Run, history: History, t: int) -> None:
+    def _update(self, run: e.Recurrence, history: History, t: int) -> None:
         """Update number `t`, or for -1 the start."""
         variables: dict[str, FloatValue] = {name: values[-1] for name, values in history.items() if values}
         if t >= 0:
@@ -201,7 +201,7 @@ class FloatEvaluator(Workspace):
         for name, line in run.init if t < 0 else run.step:
             variables[name] = self.value(line, (self.root, FloatFrame(variables, max(t, 0))))
         for name, values in history.items():
-            values.append(cast("Element", variables[name]))
+            values.append(cast("FloatElement", variables[name]))
 
     def _reader(self, data: e.Data, second: bool = False) -> ExampleReader:
         datasets = self.draws.datasets or self.draws.use(self._datasets(data))
@@ -240,7 +240,7 @@ class FloatEvaluator(Workspace):
             self, _draw_key(expr, frames), expr.second, self._entries(expr.chances, frames)
         )
 
-    def _copies(self, expr: e.Copies, frames: Frames) -> Entries[Element]:
+    def _copies(self, expr: e.Copies, frames: Frames) -> Entries[FloatElement]:
         size, values = self._size(expr.size), self._entries(expr.values, frames)
         copies = self._laws.copies(self, _draw_key(expr, frames), size, self._entries(expr.chances, frames))
         value_at = partial(sequences.entry, self, _element(expr), values)
@@ -249,12 +249,12 @@ class FloatEvaluator(Workspace):
         counts = copies.counts(self)
         return Entries(Lazy(len(counts), value_at), list(counts))
 
-    def _picked(self, expr: e.Picked, frames: Frames) -> Element:
+    def _picked(self, expr: e.Picked, frames: Frames) -> FloatElement:
         return self._reader(expr.data, expr.second).picked(_draw_key(expr, frames), expr.type is Basic.TRUTH)
 
     def _joint(self, expr: e.Joint, frames: Frames) -> FloatValue:
         return information.joint(
-            self, [(each, cast("Element", self.value(each, frames))) for each in expr.values]
+            self, [(each, cast("FloatElement", self.value(each, frames))) for each in expr.values]
         )
 
     def _normal(self, expr: e.Normal, frames: Frames) -> Array:
@@ -357,7 +357,7 @@ FORMS: dict[type[Expr], Callable[[FloatEvaluator, Any, Frames], FloatValue]] = {
     e.If: FloatEvaluator._if,
     e.Logic: FloatEvaluator._logic,
     e.Listed: lambda self, expr, frames: Entries(
-        [cast("Element", self.value(x, frames)) for x in expr.entries]
+        [cast("FloatElement", self.value(x, frames)) for x in expr.entries]
     ),
     e.Loop: FloatEvaluator._loop,
     e.Reduce: FloatEvaluator._reduce,

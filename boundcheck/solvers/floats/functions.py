@@ -15,7 +15,7 @@ from boundcheck.solvers.floats.values import Entries, FloatDomain, FloatLoss, Fl
 from boundcheck.solvers.floats.workspace import Workspace, at_most, lift
 from boundcheck.solvers.work import Price
 
-Reading = Callable[[FloatLoss, Array], Array]
+LossReading = Callable[[FloatLoss, Array], Array]
 
 
 def _charge(space: Workspace, terms: int, result: Array) -> None:
@@ -28,7 +28,7 @@ def project(space: Workspace, point: Array, domain: FloatDomain) -> Array:
     return domain.project(point)
 
 
-def weighted_sum(space: Workspace, function: FloatMixture, point: Array, of: Reading) -> Array:
+def weighted_sum(space: Workspace, function: FloatMixture, point: Array, of: LossReading) -> Array:
     if function.choice is not None and point.shape[ops.DATASET_AXIS] * point.shape[ops.SWAP_AXIS] == 1:
         return _picked(space, *function.choice, point, of)
     result = None
@@ -41,7 +41,9 @@ def weighted_sum(space: Workspace, function: FloatMixture, point: Array, of: Rea
     return result
 
 
-def _picked(space: Workspace, loss_of: list[FloatLoss], branches: Array, point: Array, of: Reading) -> Array:
+def _picked(
+    space: Workspace, loss_of: list[FloatLoss], branches: Array, point: Array, of: LossReading
+) -> Array:
     values = {loss: of(loss, point) for loss in dict.fromkeys(loss_of)}
     table = np.stack(np.broadcast_arrays(*(values[loss] for loss in loss_of)), axis=ops.PATH_AXIS)
     *others, paths, width, cases = table.shape

@@ -12,7 +12,7 @@ from boundcheck.solvers import arrays as ops
 from boundcheck.solvers.arrays import NUMBER_AXES, Array
 from boundcheck.solvers.floats import sequences
 from boundcheck.solvers.floats.laws import stacked
-from boundcheck.solvers.floats.values import Element, Entries, FloatJoint, FloatMixture, Numeric
+from boundcheck.solvers.floats.values import Entries, FloatElement, FloatJoint, FloatMixture, Numeric
 from boundcheck.solvers.floats.workspace import Workspace, lift
 from boundcheck.solvers.work import Price
 
@@ -22,7 +22,7 @@ _SORTING = 30
 _MIXER, _SHIFT = np.uint64(0x9E3779B97F4A7C15), np.uint64(29)
 
 
-def _rows(space: Workspace, type_: ExprType, value: Element) -> Iterator[Array]:
+def _rows(space: Workspace, type_: ExprType, value: FloatElement) -> Iterator[Array]:
     """Numbers that tell the value from others of its type."""
     if isinstance(value, FloatMixture):
         yield from (lift(1 if weight is None else weight) for _, weight in value.parts)
@@ -36,14 +36,14 @@ def _rows(space: Workspace, type_: ExprType, value: Element) -> Iterator[Array]:
         yield from lift(value) if type_ is Basic.POINT else (lift(value),)
 
 
-def _shown(space: Workspace, expr: Expr, value: Element) -> Iterator[Array]:
+def _shown(space: Workspace, expr: Expr, value: FloatElement) -> Iterator[Array]:
     """The entries of a written list may be of unlike types."""
     if isinstance(expr, Listed) and isinstance(value, Entries):
         return (row for each in zip(expr.entries, value.values, strict=True) for row in _shown(space, *each))
     return _rows(space, expr.type, value)
 
 
-def joint(space: Workspace, parts: Sequence[tuple[Expr, Element]]) -> FloatJoint:
+def joint(space: Workspace, parts: Sequence[tuple[Expr, FloatElement]]) -> FloatJoint:
     if space.options.sampling and not space.draws.only_counts:
         raise TooLargeError(
             "`knowing`, `entropy` and `info` need every outcome listed, so they cannot read normal() or very "
@@ -126,7 +126,7 @@ def means(space: Workspace, law: FloatJoint) -> Array:
     return found if law.last_type is Basic.POINT else np.asarray(found[0])
 
 
-def divergence(space: Workspace, first: Entries[Element], second: Entries[Element]) -> Numeric:
+def divergence(space: Workspace, first: Entries[FloatElement], second: Entries[FloatElement]) -> Numeric:
     tables = [stacked(space, each) for each in (first, second)]
     p, q = space.align(*(each[: min(map(len, tables))] for each in tables))
     # With p - q taken from each, no term is negative and none cancels another.

@@ -12,14 +12,14 @@ from boundcheck.solvers.arrays import NUMBER_AXES, Array
 from boundcheck.solvers.floats import sequences
 from boundcheck.solvers.floats.datasets import compositions, log_factorials, loss_indices, number_of_datasets
 from boundcheck.solvers.floats.sampled import Sampled
-from boundcheck.solvers.floats.values import Element, Entries, Numeric
+from boundcheck.solvers.floats.values import Entries, FloatElement, Numeric
 from boundcheck.solvers.floats.workspace import Workspace, at_most, lift
 from boundcheck.solvers.work import Price
 
 _ROUNDING, _MOST_SAMPLED_COUNTS, _LOG_OF_ZERO = 1e-9, 256, -1e6
 
 
-def stacked(space: Workspace, entries: Entries[Element]) -> Array:
+def stacked(space: Workspace, entries: Entries[FloatElement]) -> Array:
     """Numbers that stand one by one. An absent one is 0."""
     if isinstance(entries.values, np.ndarray):
         return entries.values
@@ -28,14 +28,14 @@ def stacked(space: Workspace, entries: Entries[Element]) -> Array:
     return np.array(np.broadcast_arrays(*space.align(*present or [0])))
 
 
-def distribution(space: Workspace, weights: Entries[Element]) -> Entries[Element]:
+def distribution(space: Workspace, weights: Entries[FloatElement]) -> Entries[FloatElement]:
     weights = sequences.one_by_one(space, Basic.NUMBER, weights)
     numbers = stacked(space, weights)
     total = numbers.sum(axis=0)
     is_valid = (abs(total - 1) <= _ROUNDING) & (numbers.min(axis=0) >= -1e-15)
     chances = np.where(is_valid, np.maximum(numbers, 0) / total, math.nan)
     space.meter.spend(3 * Price.OPERATION + 3 * space.entry_price * chances.size)
-    rows = cast("Entries[Element]", sequences.rows(space, chances, 1))
+    rows = cast("Entries[FloatElement]", sequences.rows(space, chances, 1))
     return rows if weights.copies is None or not len(weights.values) else Entries(rows.values, weights.copies)
 
 
@@ -43,7 +43,7 @@ def _log(chances: Array) -> Array:
     return np.maximum(np.log(chances), _LOG_OF_ZERO)
 
 
-def binomial(space: Workspace, tosses: Numeric, rate: Numeric) -> Element:
+def binomial(space: Workspace, tosses: Numeric, rate: Numeric) -> FloatElement:
     n, q = space.align(tosses, rate)
     is_valid = (n >= 0) & (n == np.floor(n)) & (q >= 0) & (q <= 1)
     n = np.where(is_valid, np.minimum(n, 2**40), 0).astype(np.int64)
@@ -55,7 +55,9 @@ def binomial(space: Workspace, tosses: Numeric, rate: Numeric) -> Element:
     return sequences.rows(space, np.where(is_valid, chances / chances.sum(axis=0), math.nan), 1)
 
 
-def admits(space: Workspace, laws: Entries[Element], low: Numeric, high: Numeric, *mean: Numeric) -> Array:
+def admits(
+    space: Workspace, laws: Entries[FloatElement], low: Numeric, high: Numeric, *mean: Numeric
+) -> Array:
     assert laws.table is not None
     values, chances = laws.table[:, 0], laws.table[:, 1]
     truth = (at_most(lift(low), values) * at_most(values, lift(high))).min(axis=(0, 1))
@@ -84,14 +86,14 @@ def _at(space: Workspace, table: Array, sides: Array) -> Array:
     return np.asarray(np.take_along_axis(table, sides[None], axis=0)[0])
 
 
-class Laws:
+class KeptDraws:
     """The draws of one evaluation that a later one must agree with."""
 
     def __init__(self) -> None:
         self._choices: dict[Hashable, tuple[Array, Array]] = {}
         self._copies: dict[Hashable, FloatCopies] = {}
 
-    def choice(self, space: Workspace, key: Hashable, second: bool, law: Entries[Element]) -> Array:
+    def choice(self, space: Workspace, key: Hashable, second: bool, law: Entries[FloatElement]) -> Array:
         own, is_valid = _usable(stacked(space, law))
         if (key, second) not in self._choices:
             other = self._choices.get((key, not second))
@@ -111,7 +113,7 @@ class Laws:
         total = overlap.sum(axis=0)
         return np.where(total > 0, overlap / np.where(total > 0, total, 1), own)
 
-    def copies(self, space: Workspace, key: Hashable, size: int, law: Entries[Element]) -> "FloatCopies":
+    def copies(self, space: Workspace, key: Hashable, size: int, law: Entries[FloatElement]) -> "FloatCopies":
         if key not in self._copies:
             self._copies[key] = FloatCopies(key, size, stacked(space, law))
         return self._copies[key]

@@ -15,8 +15,8 @@ from boundcheck.kernel.chains import merged_runs
 from boundcheck.kernel.problem import Problem
 from boundcheck.solvers.arrays import PATH_AXIS, Array
 from boundcheck.solvers.floats.datasets import Population
-from boundcheck.solvers.floats.enumerated import Enumerated, Level
-from boundcheck.solvers.floats.values import Element
+from boundcheck.solvers.floats.enumerated import Enumerated, TreeLevel
+from boundcheck.solvers.floats.values import FloatElement
 
 # Sums of the same terms in another order differ by rounding.
 _SAME_STATE = 2e-14
@@ -24,7 +24,7 @@ _UPDATES_FOR_AN_OUTCOME = 4
 
 
 @lru_cache(maxsize=64)
-def mergeable_runs(problem: Problem) -> tuple[e.Run, ...]:
+def mergeable_runs(problem: Problem) -> tuple[e.Recurrence, ...]:
     """The runs of a claim that reads nothing random of them but their last states."""
     over_outcomes = (
         part for part in problem.parts if isinstance(part, e.Expectation | e.Worst | e.Law | e.Joint)
@@ -40,7 +40,7 @@ class Merged(Enumerated):
     def has_drawn(self) -> bool:
         return bool(self._levels)
 
-    def merge(self, histories: Sequence[list[Element]]) -> None:
+    def merge(self, histories: Sequence[list[FloatElement]]) -> None:
         """Makes one outcome of those on which the last entries agree. Earlier random entries are lost."""
         states = [history[-1] for history in histories]
         if not all(isinstance(state, np.ndarray | int) for state in states):
@@ -61,7 +61,7 @@ class Merged(Enumerated):
             history[-2:-1] = [np.full((1,) * value.ndim, math.nan)] * (len(history) > 1)
             history[-1] = value.take(kept, axis=PATH_AXIS)
         self._tallies = {pile: tallies.take(kept, axis=1) for pile, tallies in piles.items()}
-        merged = Level(np.zeros(len(kept), dtype=np.int64), lambda: chances, True, self._tallies, None)
+        merged = TreeLevel(np.zeros(len(kept), dtype=np.int64), lambda: chances, True, self._tallies, None)
         self._levels = [merged] * (len(kept) > 1)
         self._depths = {1: 0, len(kept): len(self._levels)}
         self._ancestors, self._weights = {}, {}

@@ -13,7 +13,7 @@ from boundcheck.kernel.maps import AffineMap
 from boundcheck.kernel.mixtures import CONSTANT, basis_terms
 from boundcheck.solvers.arrays import FLOATS, Array
 from boundcheck.solvers.floats.sequences import walked
-from boundcheck.solvers.floats.values import Element, Entries, FloatLoss, FloatMixture, Numeric
+from boundcheck.solvers.floats.values import Entries, FloatElement, FloatLoss, FloatMixture, Numeric
 from boundcheck.solvers.floats.workspace import Workspace, lift
 from boundcheck.solvers.maps import FloatTable, stacked_matrix
 from boundcheck.solvers.work import Price
@@ -48,7 +48,7 @@ def combined(space: Workspace, *weighted: tuple[FloatMixture, Numeric]) -> Float
     )
 
 
-def total(space: Workspace, functions: Entries[Element], dimension: int) -> FloatMixture:
+def total(space: Workspace, functions: Entries[FloatElement], dimension: int) -> FloatMixture:
     weighted = [
         (cast(FloatMixture, f), 1 if copies is None else copies) for f, copies in walked(space, functions)
     ]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from boundcheck.kernel import limits
-from boundcheck.kernel.expressions import Run
+from boundcheck.kernel.expressions import Recurrence
 from boundcheck.solvers.work import Price
 
 WORK_LIMIT = Price.OPERATION * limits.OPERATIONS
@@ -29,7 +29,7 @@ class FloatOptions:
     longest_range: int = limits.RANGE_LENGTH
     sampling: MonteCarlo | None = None
     """None enumerates."""
-    merged: tuple[Run, ...] = ()
+    merged: tuple[Recurrence, ...] = ()
     """Runs whose equal states are merged when they are enumerated: `mergeable_runs`, or none."""
     high_end: bool = False
     """Take the high end of each privacy estimate."""

@@ -10,7 +10,7 @@ from boundcheck.kernel import limits
 from boundcheck.kernel.expressions import ExprType
 from boundcheck.solvers import arrays as ops
 from boundcheck.solvers.arrays import Array
-from boundcheck.solvers.floats.values import Element, Entries, Lazy, Numeric
+from boundcheck.solvers.floats.values import Entries, FloatElement, Lazy, Numeric
 from boundcheck.solvers.floats.workspace import LARGEST_INT, Workspace, lift
 from boundcheck.solvers.work import Price
 
@@ -29,12 +29,12 @@ def _shared_int(value: Numeric) -> Numeric:
     )
 
 
-def rows(space: Workspace, table: Array, depth: int) -> Element:
+def rows(space: Workspace, table: Array, depth: int) -> FloatElement:
     """A sequence, of sequences to this depth, from an array with their entries in front."""
     if not depth:
         return table
 
-    def at(positions: Array) -> Element:
+    def at(positions: Array) -> FloatElement:
         aligned, positions = space.align(table, positions.astype(np.int64))
         positions = positions.reshape((1,) * (table.ndim - positions.ndim) + positions.shape)
         found = np.take_along_axis(aligned, positions, axis=0)[0]
@@ -42,10 +42,10 @@ def rows(space: Workspace, table: Array, depth: int) -> Element:
         return rows(space, found, depth - 1)
 
     entries = Lazy(len(table), lambda index: rows(space, table[index], depth - 1))
-    return Entries(cast("Sequence[Element]", table) if depth == 1 else entries, at=at, table=table)
+    return Entries(cast("Sequence[FloatElement]", table) if depth == 1 else entries, at=at, table=table)
 
 
-def walked(space: Workspace, entries: Entries[Element]) -> Entries[Element]:
+def walked(space: Workspace, entries: Entries[FloatElement]) -> Entries[FloatElement]:
     """Charges for going through them."""
     space.meter.spend(Price.ITEM * len(entries.values))
     return entries
@@ -73,7 +73,9 @@ def make_range(space: Workspace, start: Numeric, stop: Numeric, step: Numeric) -
     )
 
 
-def _stretches(space: Workspace, entries: Entries[Element]) -> Iterator[tuple[Element, Array, Array]]:
+def _stretches(
+    space: Workspace, entries: Entries[FloatElement]
+) -> Iterator[tuple[FloatElement, Array, Array]]:
     """Each value, with the positions before which it starts and ends."""
     before: Numeric = 0
     for value, copies in walked(space, entries):
@@ -82,12 +84,12 @@ def _stretches(space: Workspace, entries: Entries[Element]) -> Iterator[tuple[El
         before = after
 
 
-def one_by_one(space: Workspace, element: ExprType, entries: Entries[Element]) -> Entries[Element]:
+def one_by_one(space: Workspace, element: ExprType, entries: Entries[FloatElement]) -> Entries[FloatElement]:
     """The same sequence with entry i at position i, in every case and outcome."""
     if entries.copies is None:
         return entries
     positions = make_range(space, 0, length(space, entries), 1)
-    found: dict[int, Element] = {}
+    found: dict[int, FloatElement] = {}
     for value, before, after in _stretches(space, entries):
         stands = after > before
         first, last = np.where(stands, before, math.inf).min(), np.where(stands, after, 0).max()
@@ -99,7 +101,7 @@ def one_by_one(space: Workspace, element: ExprType, entries: Entries[Element]) -
     return Entries(values, positions.copies)
 
 
-def length(space: Workspace, entries: Entries[Element]) -> Numeric:
+def length(space: Workspace, entries: Entries[FloatElement]) -> Numeric:
     if entries.copies is None:
         return len(entries.values)
     total: Numeric = 0
@@ -108,7 +110,7 @@ def length(space: Workspace, entries: Entries[Element]) -> Numeric:
     return total
 
 
-def entry(space: Workspace, type_: ExprType, entries: Entries[Element], index: Numeric) -> Element:
+def entry(space: Workspace, type_: ExprType, entries: Entries[FloatElement], index: Numeric) -> FloatElement:
     index = _shared_int(index)
     if entries.copies is None and isinstance(index, int):
         return entries.values[index] if 0 <= index < len(entries.values) else space.undefined(type_)
@@ -138,14 +140,14 @@ def entry(space: Workspace, type_: ExprType, entries: Entries[Element], index: N
     return result
 
 
-def never_bare(space: Workspace, element: ExprType, entries: Entries[Element]) -> Entries[Element]:
+def never_bare(space: Workspace, element: ExprType, entries: Entries[FloatElement]) -> Entries[FloatElement]:
     """An empty sequence gets an entry with no copies, whose number of copies can then be undefined."""
     return entries if len(entries.values) else Entries([space.undefined(element)], [lift(0)])
 
 
 def section(
-    space: Workspace, element: ExprType, entries: Entries[Element], start: Numeric, stop: Numeric
-) -> Entries[Element]:
+    space: Workspace, element: ExprType, entries: Entries[FloatElement], start: Numeric, stop: Numeric
+) -> Entries[FloatElement]:
     start, stop = _shared_int(start), _shared_int(stop)
     if entries.copies is None and isinstance(start, int) and isinstance(stop, int) and min(start, stop) >= 0:
         indices = range(len(entries.values))[start:stop]

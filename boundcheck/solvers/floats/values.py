@@ -80,6 +80,6 @@ class Lazy(Sequence[_T]):
         return self._known[index]
 
 
-Element: TypeAlias = "Numeric | FloatMixture | Entries[Element]"
+FloatElement: TypeAlias = "Numeric | FloatMixture | Entries[FloatElement]"
 Lookup: TypeAlias = Callable[[Array], Array]
-FloatValue: TypeAlias = "Element | FloatDomain | str | FloatLaw | FloatJoint | Lookup"
+FloatValue: TypeAlias = "FloatElement | FloatDomain | str | FloatLaw | FloatJoint | Lookup"

@@ -20,7 +20,7 @@ from boundcheck.solvers.floats.enumerated import Enumerated
 from boundcheck.solvers.floats.merged import Merged
 from boundcheck.solvers.floats.options import FloatOptions
 from boundcheck.solvers.floats.sampled import Sampled
-from boundcheck.solvers.floats.values import Element, Entries, FloatLoss, FloatMixture, Numeric
+from boundcheck.solvers.floats.values import Entries, FloatElement, FloatLoss, FloatMixture, Numeric
 from boundcheck.solvers.work import Meter, Price
 
 # Floats this close count as equal, as they would exactly where a case sits on the edge of an assumption.
@@ -40,7 +40,7 @@ def at_most(left: Array, right: Array) -> Array:
     return np.where(is_tie, 1.0, ops.less_equal(left, right))
 
 
-def _copies(entry: tuple[Element, Array | None] | None) -> Numeric:
+def _copies(entry: tuple[FloatElement, Array | None] | None) -> Numeric:
     return 0 if entry is None else 1 if entry[1] is None else entry[1]
 
 
@@ -90,7 +90,7 @@ class Workspace:
     def where(self, truth: Numeric, if_true: Numeric, if_false: Numeric) -> Array:
         return ops.where(*self.align(truth, if_true, if_false))
 
-    def select(self, truth: Array, if_true: Element, if_false: Element) -> Element:
+    def select(self, truth: Array, if_true: FloatElement, if_false: FloatElement) -> FloatElement:
         if isinstance(if_true, FloatMixture):
             return self.mix([(if_true, truth), (cast(FloatMixture, if_false), 1 - truth)])
         if isinstance(first := cast(object, if_true), Polytope):
@@ -99,18 +99,20 @@ class Workspace:
                 (first.corners[0] if a is None else a, second.corners[0] if b is None else b)
                 for a, b in pairs
             )
-            return cast("Element", Polytope.of([self.where(truth, *pair) for pair in filled], ops.FLOATS))
+            return cast(
+                "FloatElement", Polytope.of([self.where(truth, *pair) for pair in filled], ops.FLOATS)
+            )
         if isinstance(if_true, Entries):
-            return self._select_entries(truth, if_true, cast("Entries[Element]", if_false))
+            return self._select_entries(truth, if_true, cast("Entries[FloatElement]", if_false))
         return self.where(truth, if_true, cast(Numeric, if_false))
 
     def _select_entries(
-        self, truth: Array, first: Entries[Element], second: Entries[Element]
-    ) -> Entries[Element]:
+        self, truth: Array, first: Entries[FloatElement], second: Entries[FloatElement]
+    ) -> Entries[FloatElement]:
         """An entry that only one of them has gets no copies where the other is chosen."""
         self.meter.spend(Price.OPERATION * max(len(first.values), len(second.values)))
         is_plain = first.copies is second.copies is None and not np.isnan(truth).any()
-        values: list[Element] = []
+        values: list[FloatElement] = []
         copies: list[Array] = []
         for pair in zip_longest(first, second):
             present = [each[0] for each in pair if each]
@@ -133,7 +135,7 @@ class Workspace:
         product: Array = weight * value
         return product if np.isfinite(product).all() else np.where(weight == 0, 0, product)
 
-    def undefined(self, type_: ExprType) -> Element:
+    def undefined(self, type_: ExprType) -> FloatElement:
         """A missing point has one coordinate, which broadcasts."""
         missing = ops.number(math.nan)
         if isinstance(type_, SequenceOf):
@@ -142,7 +144,9 @@ class Workspace:
             constant = build_loss(basis_terms(CONSTANT, self.batch.values["d"]), ops.FLOATS)
             return FloatMixture(((constant, missing),))
         if type_ is Basic.SET:
-            return cast("Element", Polytope.of([missing[None].repeat(self.batch.values["d"], 0)], ops.FLOATS))
+            return cast(
+                "FloatElement", Polytope.of([missing[None].repeat(self.batch.values["d"], 0)], ops.FLOATS)
+            )
         return missing[None] if type_ is Basic.POINT else missing
 
     def undefined_unless(self, condition: Array, value: Numeric) -> Array:

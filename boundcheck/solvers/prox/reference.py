@@ -9,7 +9,7 @@ import cvxpy
 import numpy as np
 
 from boundcheck.kernel.prox.enclosure import Sphere
-from boundcheck.kernel.prox.program import CurvedRow, Program, Row
+from boundcheck.kernel.prox.program import CurvedRow, PlaneRow, Program
 from boundcheck.kernel.reals import rational, to_float
 from boundcheck.solvers.arrays import Array
 
@@ -36,7 +36,7 @@ def solve(program: Program, sphere: Sphere | None) -> Array:
     return np.full(program.dimension, np.nan) if point.value is None else np.asarray(point.value)
 
 
-def _residuals(rows: Sequence[Row | CurvedRow], point: Any) -> Any:
+def _residuals(rows: Sequence[PlaneRow | CurvedRow], point: Any) -> Any:
     return np.array([_floats(row.a) for row in rows]) @ point - _floats(row.b for row in rows)
 
 

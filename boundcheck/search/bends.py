@@ -15,7 +15,7 @@ from boundcheck.kernel.classes import CONVEX_WORDS
 from boundcheck.kernel.expressions import Basic, Recurrence, SequenceOf, Trajectory
 from boundcheck.kernel.kinds import SPLINE
 from boundcheck.search.codecs.base import Draft
-from boundcheck.search.codecs.losses import blank_term
+from boundcheck.search.codecs.kinds import blank_term
 from boundcheck.search.constructions import is_paired, kinds_of, term, with_losses, words_of
 from boundcheck.search.forms import Candidate, CaseForm
 from boundcheck.search.landing import land_batch

@@ -14,7 +14,7 @@ from boundcheck.kernel.sorts import Function, Several
 from boundcheck.kernel.terms import Term
 from boundcheck.search.codecs.base import Draft, Picker
 from boundcheck.search.codecs.data import OutputsCodec
-from boundcheck.search.codecs.losses import blank_term
+from boundcheck.search.codecs.kinds import blank_term
 from boundcheck.search.codecs.numbers import PointCodec
 from boundcheck.search.codecs.sequences import SeveralCodec
 from boundcheck.search.formulas import operands

@@ -6,6 +6,7 @@ from typing import assert_never, cast
 from boundcheck.kernel import sorts
 from boundcheck.kernel.terms import Terms
 from boundcheck.search.codecs.base import Codec, Freedom
+from boundcheck.search.codecs.constants import ConstantCodec
 from boundcheck.search.codecs.data import (
     LawCodec,
     MultisetCodec,
@@ -15,9 +16,10 @@ from boundcheck.search.codecs.data import (
     TotalCodec,
 )
 from boundcheck.search.codecs.laws import LawsCodec
-from boundcheck.search.codecs.losses import ConstantCodec, LossesCodec, PinnedLossesCodec
+from boundcheck.search.codecs.losses import LossesCodec
 from boundcheck.search.codecs.numbers import BallCodec, ParameterCodec, PointCodec, ScalarCodec
 from boundcheck.search.codecs.operators import OperatorCodec
+from boundcheck.search.codecs.pinned import PinnedLossesCodec
 from boundcheck.search.codecs.sequences import (
     FixedTotalCodec,
     FormulaLengthCodec,

@@ -1,10 +1,8 @@
 """Losses that are in their class by construction, and their class constants."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache, cached_property
 from itertools import accumulate, pairwise, product
 from typing import Any, cast
 
@@ -12,13 +10,13 @@ import numpy as np
 
 from boundcheck.kernel.arithmetic import Arithmetic, N, P
 from boundcheck.kernel.bounds import TermwiseBounds
-from boundcheck.kernel.classes import CLASSES, CONVEX_WORDS, RISK_CLASSES, VARIANCE
+from boundcheck.kernel.classes import CONVEX_WORDS, RISK_CLASSES, VARIANCE
 from boundcheck.kernel.expressions import Apply, Argmin, Op, Prox
-from boundcheck.kernel.kinds import KINDS, MAX_AFFINE, POWER, SPLINE, Power
-from boundcheck.kernel.losses import Domain, Loss, LossTerm, ProfileTerm, ShapedTerm, build_loss, make_term
+from boundcheck.kernel.kinds import MAX_AFFINE, POWER, SPLINE, Power
+from boundcheck.kernel.losses import Loss, LossTerm, ProfileTerm, ShapedTerm, make_term
 from boundcheck.kernel.problem import Problem
 from boundcheck.kernel.regularity import gradient_spread
-from boundcheck.kernel.sorts import Case, Function, Risk, Root, Scalar, Value
+from boundcheck.kernel.sorts import Case, Function, Risk, Scalar, Value
 from boundcheck.kernel.terms import Term, Terms
 from boundcheck.search.codecs import planes, risks
 from boundcheck.search.codecs.base import (
@@ -36,23 +34,20 @@ from boundcheck.search.codecs.base import (
     with_number,
     without,
 )
-from boundcheck.search.codecs.data import choice_among
+from boundcheck.search.codecs.constants import loosened
+from boundcheck.search.codecs.kinds import PIECES, UNSET, blank_term, kinds_in_class
 from boundcheck.search.codecs.numbers import shortened
 from boundcheck.search.codecs.sizes import SizeCodec
 from boundcheck.search.genes import POSITION, Gene, Quantity, positive
 from boundcheck.search.solving import narrowed
-from boundcheck.solvers.arrays import FLOATS, PATH_AXIS, Array
-from boundcheck.solvers.floats import LossRows, gathered
 from boundcheck.solvers.losses import mean_loss, record_of, scaled
 
 MOST_TERMS = 3
-_PIECES = {SPLINE: (2, 3, 4, 6), MAX_AFFINE: (2, 3, 4)}
+
 _ROUNDED_KINDS = ("logistic", "sigmoid", "exp", POWER)
 _LIPSCHITZ_KINDS = ("linear", "absolute", "huber", "hinge", "cap", "mcp", "logistic", "sigmoid", SPLINE)
 _WITHOUT_KINKS = frozenset({"smooth", "differentiable", "pl", "holder_smooth", "l0_l1_smooth"})
-_WITHOUT_A_RIDGE = {"strongly_convex": "convex", "pl": "differentiable"}
-_UNSET: Any = math.nan
-_LEAST_CONSTANT = Fraction(1, 2**20)
+
 
 _DIRECTION = Gene(Quantity.DIRECTION, (1, -1, 1, -1, 1, -1, 2, -0.5, 0.5, -2, 4, 0.25))
 _OTHER_DIRECTION = Gene(Quantity.DIRECTION, (0, 1, -1, 0, 0.5, -0.5, 2, -2, 0, 0.25, -0.125, 4))
@@ -70,45 +65,11 @@ _AWAY = Gene(Quantity.POSITION, (4, -4, 2, -2, 3, -3, 4, -4, 8, -8, 1, 0))
 _OFFSET = Gene(Quantity.OFFSET, (0,) * 11 + (1,))
 _RIDGE = positive(Quantity.RIDGE, (1, 1, 0.5, 2, 0.125, 1 / 64))
 _SCALE = positive(Quantity.SCALE, (1, 1, 1, 1, 1, 1, 2, 0.5, 4, 0.25, 1, 1 / 16))
-_SLACK = positive(Quantity.SLACK, (1, 1, 1, 0.5, 1, 0.25, 1, 1 / 16, 1, 2, 1 / 64, 1 / 1024), plain=1)
-
-
-def blank_term(kind: str, pieces: int = 0, like: Term | None = None) -> Term:
-    """Still to be given its genes, but for those that it takes from another term."""
-    pieces = pieces or _PIECES.get(kind, (1,))[0]
-    like = like or Term(kind, (), (), _UNSET, offset=_UNSET)
-    like = like if kind == MAX_AFFINE else planes.unshaped(like)
-    count, knots = pieces if kind == MAX_AFFINE else 1, pieces if kind == SPLINE else 0
-    a, kept = (*like.a, *((),) * count)[:count], (*like.knots, *(_UNSET,) * knots)[:knots]
-    return replace(like, kind=kind, a=a, knots=kept, slopes=like.slopes[:knots])
 
 
 def _middle(term: Term) -> Any:
     middle = (term.knots[0] + term.knots[-1]) / 2 if term.knots else 0
     return 0 if middle != middle else middle
-
-
-class ConstantCodec(Codec):
-    """Its gene is the factor by which it is looser than it need be. The losses' codec gives its value."""
-
-    def __init__(self, name: str, is_computed: bool) -> None:
-        super().__init__(name)
-        self._is_computed = is_computed
-
-    def walk(self, draft: Draft, take: Take) -> Sketch:
-        return None if self._is_computed else take([_SLACK], [draft[self.name] or math.nan])[0]
-
-    def decode(self, decoding: Decoding) -> None:
-        """Left to the losses."""
-
-    def sketch(self, case: Case) -> Sketch:
-        return None
-
-    def covered(self, values: Mapping[str, Any]) -> Mapping[str, Array | int]:
-        return {self.name: values[self.name]}
-
-    def numbers(self, case: Case) -> dict[Path, Fraction | Root]:
-        return {} if self._is_computed else super().numbers(case)
 
 
 class LossesCodec(Codec):
@@ -148,7 +109,7 @@ class LossesCodec(Codec):
         stays_convex = not self._allows_ridge and not CONVEX_WORDS.isdisjoint(self._risk.classes)
         self._words |= {"convex"} if stays_convex else set()
         self._may_sag = CONVEX_WORDS.isdisjoint(self._words)
-        self.kinds = _kinds(tuple(sorted(self._words)), bool(sort.domain))
+        self.kinds = kinds_in_class(tuple(sorted(self._words)), bool(sort.domain))
         if self._alpha and not (_is_minimised(freedom.problem) or {"smooth", "quadratic"} & self._words):
             self.kinds = (
                 (POWER, *self.kinds) if self._allows_ridge or "lipschitz" not in self._words else self.kinds
@@ -178,7 +139,7 @@ class LossesCodec(Codec):
                     else planes.concave_quadratic(blank_term("linear"))
                 )
             kind = pick(self.kinds)
-            return blank_term(kind, pick(_PIECES.get(kind, (1,))))
+            return blank_term(kind, pick(PIECES.get(kind, (1,))))
 
         common, losses = term(), []
         for _ in range(self._count(draft)):
@@ -186,7 +147,7 @@ class LossesCodec(Codec):
             more = pick((0, 0, 0, 0, 0, 1) if draft[self._sort.dimension] == 1 else (0, 1, 0, 1, 0, 2))
             more *= not (first.kind == SPLINE and "pl" in self._words)
             others = [first if pick((True, False)) else term() for _ in range(more)]
-            losses.append((replace(first, ridge=pick((Fraction(0),) * 5 + (_UNSET,))), *others))
+            losses.append((replace(first, ridge=pick((Fraction(0),) * 5 + (UNSET,))), *others))
         return self._value(losses)
 
     def legal(self, draft: Draft, is_known: bool) -> Sketch:
@@ -204,7 +165,7 @@ class LossesCodec(Codec):
                 others = [each if each.kind in _LIPSCHITZ_KINDS else blank_term("linear") for each in others]
                 others = others or [blank_term("linear")]
             if has_ridge != bool(first.ridge):
-                first = replace(first, ridge=_UNSET if has_ridge else Fraction(0))
+                first = replace(first, ridge=UNSET if has_ridge else Fraction(0))
             losses.append((first, *others))
         return self._value(losses)
 
@@ -275,7 +236,7 @@ class LossesCodec(Codec):
         for name, (word, _, _) in self.constants.items():
             best = tightest[name] if factor is None else tightest[name] * factor
             if name not in values:
-                values[name] = _loosened(
+                values[name] = loosened(
                     best, decoding.sketches[name], word.is_lower_bound, *limits[name], ops
                 )
             decoding.misses.append(
@@ -396,7 +357,7 @@ class LossesCodec(Codec):
     def with_terms(self, draft: Draft, most: int) -> Draft:
         return {**draft, self.name: self._value([loss[:most] for loss in self._losses(draft[self.name])])}
 
-    def with_new_term(self, draft: Draft, index: int, rng: np.random.Generator, scale: Any = _UNSET) -> Draft:
+    def with_new_term(self, draft: Draft, index: int, rng: np.random.Generator, scale: Any = UNSET) -> Draft:
         """If `index` is past the last loss, the term is a new loss."""
         losses = self._losses(draft[self.name])
         term = replace(self._random_term(rng), scale=scale)
@@ -406,7 +367,7 @@ class LossesCodec(Codec):
 
     def _random_term(self, rng: np.random.Generator) -> Term:
         kind = self.kinds[rng.integers(len(self.kinds))]
-        return blank_term(kind, int(rng.choice(_PIECES[kind])) if kind in _PIECES else 1)
+        return blank_term(kind, int(rng.choice(PIECES[kind])) if kind in PIECES else 1)
 
     def smaller(self, draft: Draft, reindex: Reindex) -> Iterator[Draft]:
         for index, loss in enumerate(self._losses(draft[self.name])):
@@ -418,8 +379,8 @@ class LossesCodec(Codec):
                 yield from (self._with(draft, (index, position), each) for each in self._plainer(term))
 
     def _plainer(self, term: Term) -> Iterator[Term]:
-        if term.kind in (*_PIECES, *_ROUNDED_KINDS):
-            for kind in [kind for kind in self.kinds if kind not in (*_PIECES, *_ROUNDED_KINDS)][:3]:
+        if term.kind in (*PIECES, *_ROUNDED_KINDS):
+            for kind in [kind for kind in self.kinds if kind not in (*PIECES, *_ROUNDED_KINDS)][:3]:
                 yield replace(
                     planes.unshaped(term),
                     kind=kind,
@@ -458,7 +419,7 @@ class LossesCodec(Codec):
                 draft, (index, position), planes.in_class(loss[position], self._words, rng)
             )
         if self._allows_ridge and not self._needs_ridge:
-            ridge = Fraction(0) if loss[0].ridge else _UNSET
+            ridge = Fraction(0) if loss[0].ridge else UNSET
             options["ridge"] = self._with(draft, (index, 0), replace(loss[0], ridge=ridge))
         size = self._size if self._size and self._size.of == "losses" else None
         if size and len(losses) < size.high:
@@ -472,17 +433,6 @@ class LossesCodec(Codec):
         return (
             options if self.name in ("f", "Z") else {f"{key} of {self.name}": options[key] for key in options}
         )
-
-
-def _loosened(
-    best: N, slack: N, is_lower_bound: bool, low: N | None, high: N | None, ops: Arithmetic[N, P]
-) -> N:
-    if is_lower_bound:
-        value = ops.divide(ops.down(best), ops.maximum(slack, 1))
-    else:
-        value = ops.where(ops.equal(best, 0), slack, ops.up(best) * ops.maximum(slack, 1))
-    value = value if low is None else ops.maximum(value, low)
-    return value if high is None else ops.minimum(value, high)
 
 
 def _is_minimised(problem: Problem) -> bool:
@@ -500,72 +450,3 @@ def _gathering(terms: Terms, source: Terms) -> Terms:
         sum((term.offset for term in source), Fraction(0)),
     )
     return replace(first, ridge=ridge, offset=offset), *others
-
-
-@cache
-def _kinds(words: tuple[str, ...], has_domain: bool) -> tuple[str, ...]:
-    """The kinds that can be in the class, found by asking each for its bounds. A spline is no quadratic."""
-    domain = Domain(FLOATS.point([0]), FLOATS.number(1), FLOATS) if has_domain else None
-    hinge = Term(MAX_AFFINE, ((Fraction(0),), (Fraction(1),)), (Fraction(0), Fraction(0)))
-
-    def is_member(term: Term) -> bool:
-        # The search adds the ridge that strong convexity needs, and lifts a finite minimum to 0.
-        shown = TermwiseBounds(build_loss((replace(term, offset=Fraction(2)),), FLOATS), domain)
-        classes = (CLASSES[_WITHOUT_A_RIDGE.get(word, word)] for word in words)
-        parameters = {"alpha": FLOATS.number(Fraction(1, 2))}
-        return all(
-            each.admits(shown, FLOATS, parameters.get(each.parameter or "")).item() == 1 for each in classes
-        )
-
-    with np.errstate(all="ignore"):
-        terms = (*(Term(kind) for kind in KINDS if kind not in _PIECES), hinge)
-        return (*(term.kind for term in terms if is_member(term)), *[SPLINE] * ("quadratic" not in words))
-
-
-class PinnedLossesCodec(Codec):
-    """Given losses of one kind, with the tightest constants: all of them, or the one a gene picks."""
-
-    is_late = True
-
-    def __init__(self, name: str, sort: Function, losses: Sequence[Terms], picks_one: bool) -> None:
-        super().__init__(name)
-        self._sort, self._terms, self._picks_one = sort, tuple(losses), picks_one
-        lengths = [sum(float(entry) ** 2 for entry in loss[0].a[0]) for loss in losses]
-        self.favourites = sorted(range(len(losses)), key=lengths.__getitem__, reverse=True)
-        """The longest first, since they move the iterates most."""
-
-    @cached_property
-    def _rows(self) -> LossRows:
-        return LossRows([build_loss(terms, FLOATS) for terms in self._terms])
-
-    def walk(self, draft: Draft, take: Take) -> Sketch:
-        return take([choice_among(self.favourites)], draft[self.name] or ()) if self._picks_one else None
-
-    def decode(self, decoding: Decoding) -> None:
-        ops, chosen, values = decoding.ops, decoding.sketches[self.name], decoding.values
-        if ops is FLOATS:
-            stack = self._rows.stack
-            assert stack is not None
-            stack = gathered(stack, chosen[0].astype(np.int64)) if self._picks_one else stack
-            values[self.name], losses = stack if self._picks_one else self._rows, [stack]
-        else:
-            values[self.name] = self._terms[int(chosen[0])] if self._picks_one else self._terms
-            losses = [
-                build_loss(each, ops) for each in ([values[self.name]] if self._picks_one else self._terms)
-            ]
-        shown = [TermwiseBounds(loss, values.get(self._sort.domain or "")) for loss in losses]
-        for word, name in self._sort.classes.items():
-            if name:
-                parameter = values.get(self._sort.parameters.get(word, ""))
-                best = ops.up(ops.largest(CLASSES[word].best(each.loss, each, parameter) for each in shown))
-                best = best.max(axis=PATH_AXIS, keepdims=True) if ops is FLOATS else best
-                values[name] = ops.where(ops.equal(best, 0), ops.number(_LEAST_CONSTANT), best)
-
-    def record(self, decoding: Decoding) -> Value:
-        return cast(Value, decoding.values[self.name])
-
-    def sketch(self, case: Case) -> Sketch:
-        return [self._terms.index(cast(Terms, case[self.name]))] if self._picks_one else None
-
-    def numbers(self, case: Case) -> dict[Path, Fraction | Root]:
-        return {}

@@ -1,6 +1,6 @@
 """Calibrate the probe's alarm for a wrong rate, on claims whose true growth is known.
 
-    python -m benchmarks.rates [--seed 0] [--effort quick] [NAME ...]
+    python -m benchmarks.rates [--seed 0] [--effort quick] [--held-out] [NAME ...]
 
 The claims and their labels are model-made; `why` gives the worst ratio that each label rests on.
 """
@@ -15,7 +15,11 @@ import boundcheck
 from boundcheck.checks.check import effort_of
 from boundcheck.checks.growth import growth_of
 
-ENTRIES = tomllib.loads(Path(__file__).with_name("rates.toml").read_text(encoding="utf-8"))
+TUNED, HELD_OUT = (
+    tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))
+    for name in ("rates.toml", "rates_held_out.toml")
+)
+ENTRIES = TUNED | HELD_OUT
 
 
 def alarms(name: str, seed: int, effort: str) -> set[str]:
@@ -34,17 +38,18 @@ def outcome(name: str, raised: set[str]) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("names", nargs="*", default=list(ENTRIES))
+    parser.add_argument("names", nargs="*")
+    parser.add_argument("--held-out", action="store_true")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--effort", default="quick")
     options = parser.parse_args()
-    outcomes = []
-    for name in options.names:
+    names, outcomes = options.names or list(HELD_OUT if options.held_out else TUNED), []
+    for name in names:
         began, raised = time.process_time(), alarms(name, options.seed, options.effort)
         outcomes.append(outcome(name, raised))
         seconds = time.process_time() - began
         print(f"{outcomes[-1]:12}{name:32}{seconds:5.1f} s  {', '.join(sorted(raised))}", flush=True)
-    wrong = sum(bool(ENTRIES[name]["unbounded"]) for name in options.names)
+    wrong = sum(bool(ENTRIES[name]["unbounded"]) for name in names)
     print(
         f"{len(outcomes) - wrong} right rates and {wrong} wrong: "
         f"{outcomes.count('false alarm')} false alarms, {outcomes.count('miss')} misses"

@@ -4,14 +4,10 @@ import gc
 import os
 import sys
 
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
-
 
 def main() -> None:
     # The arrays are small and the claims run side by side, so BLAS threads would only get in the way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Importing makes many objects and no garbage, and so collecting often only slows the start.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     from boundcheck.cli.app import BAD_INPUT, run
     from boundcheck.cli.terminal import forgive_failures
 

@@ -28,6 +28,14 @@ class UnprintableError(Exception):
     pass
 
 
+def _is_a_guard(factor: e.Expr) -> bool:
+    """The factor of 1 by which the loader tests convexity. It adds that again when the text is read."""
+    match factor:
+        case e.Apply(op=Op.ADD, operands=(_, e.Apply(op=Op.VALUE, operands=(e.Apply(op=Op.POSED), _)))):
+            return True
+    return False
+
+
 class Printer:
     def __init__(self, names: Mapping[Expr, str]) -> None:
         """A part that has a name is printed as that text, which must need no brackets."""
@@ -45,6 +53,8 @@ class Printer:
                 return f"norm({self(left)})^2", 4
             case e.Constant():
                 return str(expr.value), _ATOM if expr.value.denominator == 1 and expr.value >= 0 else 2
+            case e.Apply(op=Op.MIXTURE_SCALE, operands=(mixture, factor)) if _is_a_guard(factor):
+                return self(mixture, _ATOM), _ATOM
             case e.Apply(op=op, operands=(left, right)) if op in _INFIX:
                 symbol, binding = _INFIX[op]
                 left, right = (right, left) if op in (Op.SCALE, Op.MIXTURE_SCALE) else (left, right)

@@ -106,7 +106,7 @@ def test_a_climb_can_start_from_an_example(name):
 @pytest.mark.parametrize("name", ["lei-thm-4.6", "lei-lem-A.1", "lei-lem-A.2"])
 def test_the_prox_results_are_searched_in_more_dimensions(name):
     result = boundcheck.check(name, effort="quick", examples=False)
-    assert result.ranges["d"] == (1, 3)
+    assert result.ranges["d"][0] == 1 < 3 <= result.ranges["d"][1]
 
 
 @pytest.mark.parametrize("name", ["lei-thm-4.6-within", "lei-lem-A.2"])

@@ -1,7 +1,8 @@
 """False claims that fail only at large sizes: python -m benchmarks.hard [--seeds 3] [--only PATTERN] [FOLDER]
 
 Each is checked with no example. The time includes simplifying the counterexample. The search was tuned on
-tests/data/hard and tests/data/hard/more. The claims in tests/data/held-out were written afterwards.
+tests/data/hard and tests/data/hard/more. The claims in tests/data/held-out were written afterwards,
+and docs/performance.md counts them at their first try.
 """
 
 import argparse

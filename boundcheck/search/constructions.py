@@ -82,6 +82,10 @@ def _has_a_tail(space: Space) -> bool:
     return is_tail and Independent in space.problem.forms
 
 
+def _minimises_a_sample(space: Space) -> bool:
+    return {Independent, Argmin} <= space.problem.forms and "steps" not in space.sizes
+
+
 def _is_long_and_cyclic(space: Space) -> bool:
     """Such a run has one outcome, so a swarm is cheap for what it tries."""
     is_cyclic = any(isinstance(part, Drawn) and not part.random for part in space.problem.parts)
@@ -149,7 +153,7 @@ def _opposed(space: Space, recipe: Recipe, steps: int) -> Draft:
 
 def _pairs_of_losses(space: Space) -> list[Recipe]:
     """Two that differ as much as they can at the origin: in value if the class bounds that, or in slope."""
-    kinds = _simple_kinds(space)
+    kinds = sorted(_simple_kinds(space), key=lambda kind: kind != "linear" and _minimises_a_sample(space))
     apart = [("cap", (1, 0.0), (1, 16.0))] * ("cap" in kinds and "bounded" in words_of(space))
     shapes = (((1, 0.0), (-1, 0.0)), ((1, -16.0), (1, 16.0)), ((1, 0.0), (1, -1.0)))
     return apart or [(kind, *shape) for kind in kinds[:3] for shape in shapes]
@@ -234,10 +238,10 @@ CONSTRUCTIONS = (
     ),
     Construction(
         "two points",
-        "A wrong exponent in a tail bound shows only once n has outgrown the factor in front.",
+        "A wrong exponent of a tail, or a wrong rate, shows only once n has outgrown the factor in front.",
         "examples",
         range(64, 10**4),
-        lambda space: _has_a_tail(space) and bool(_simple_kinds(space)),
+        lambda space: (_has_a_tail(space) or _minimises_a_sample(space)) and bool(_simple_kinds(space)),
         lambda pick, space: pick(_pairs_of_losses(space)),
         _two_points,
         lambda space: 0.5,
@@ -255,7 +259,7 @@ CONSTRUCTIONS = (
         _exchangeable,
         lambda space: 0.6 * bool(_has_a_table(space) or _lists_of_points(space)),
         is_stretched=False,
-        variants=lambda space, recipe: [recipe, *[(recipe[0], 8)] * _has_a_table(space)],
+        variants=lambda space, recipe: [recipe, (recipe[0], 8 if _has_a_table(space) else 1)],
     ),
     Construction(
         "nearly parallel losses",

@@ -8,7 +8,7 @@ from boundcheck.search import bends
 from boundcheck.search.climb import Climb
 from boundcheck.search.constructions import CONSTRUCTIONS
 from boundcheck.search.formulas import operands
-from boundcheck.search.lines import Bending, Constructing, Counting, Line, Spreading, Stretching
+from boundcheck.search.lines import Bending, Constructing, Counting, Line, Onward, Spreading, Stretching
 from boundcheck.search.progress import Progress
 from boundcheck.search.rungs import is_rising
 from boundcheck.search.space import Space
@@ -27,6 +27,13 @@ def every_ladder(progress: Progress) -> Iterator[Climb]:
         lines += [Counting(progress, space, name) for name in _lengths_of_sums(space)]
         lines += [Spreading(progress, space, law) for law in space.laws if law.can_spread]
     yield from _followed(progress, lines)
+
+
+def onward(progress: Progress) -> Iterator[Climb]:
+    ladders = map(progress.ladder, progress.free_sizes)
+    yield from _followed(
+        progress, [Onward(progress, each.rungs, each.of) for each in ladders if is_rising(each.rungs)]
+    )
 
 
 def down_again(progress: Progress) -> Iterator[Climb]:

@@ -18,14 +18,14 @@ from boundcheck.search.constructions import Construction, Recipe
 from boundcheck.search.forms import Candidate
 from boundcheck.search.genes import Quantity
 from boundcheck.search.progress import Progress
-from boundcheck.search.rungs import may_reach_the_bound, sizes_of, sizes_past
+from boundcheck.search.rungs import Rung, may_reach_the_bound, sizes_of, sizes_past
 from boundcheck.search.score import NO_RATIO, NO_VALUE
 from boundcheck.search.space import Space
 from boundcheck.search.swarm import scanned, swarm
 from boundcheck.solvers.arrays import Array
 from boundcheck.solvers.work import Price
 
-_SHARE, _SHARE_OF_A_LONG_RANGE = 0.08, 1.0
+_SHARE, _SHARE_OF_A_LONG_RANGE, _CLEAR_LEAD = 0.08, 1.0, 0.02
 _FAR_BEHIND, _FEW_OUTCOMES, _ROUNDS_OF_A_DEAR_SWARM = 1.0, 512, 3
 _ROUNDS, _RECIPES, _FIRST_RECIPES, _SOME_DRAWS = 10, 12, 3, 4
 
@@ -42,6 +42,7 @@ class Line(ABC):
         self.best: Candidate | None = None
         """At the last rung that had a score."""
         self.work = self.last_work = 0.0
+        self._score_before = progress.best_score
         self._may_merge, self._holds_losses = True, False
 
     @abstractmethod
@@ -64,7 +65,9 @@ class Line(ABC):
     @property
     def may_reach_the_bound(self) -> bool:
         is_exact = self.best is not None and not self.best.form.sampled
-        return is_exact and may_reach_the_bound(self.scores, self.sizes[-1])
+        # One rung shows no slope, so a line that takes the lead with its first gets a second.
+        leads = len(self.scores) == 1 and _CLEAR_LEAD < max(self.scores.values()) - self._score_before
+        return is_exact and (leads or may_reach_the_bound(self.scores, self.sizes[-1]))
 
     def _starts(self, draft: Draft) -> Iterator[Candidate]:
         """Cases like the draft that keep its size, those that change it least first."""
@@ -185,6 +188,22 @@ class Stretching(Line):
         peaks = (peak.candidate for peak in self.progress.peaks if peak.candidate.form.space is self.space)
         if parent := (top.candidate if top else self.best or next(peaks, None)):
             yield from self.climbs_from(self.stretched(parent, size), size)
+
+
+class Onward(Stretching):
+    """From the top of a rising ladder, which another move reached or a line had no share left to pass."""
+
+    def __init__(self, progress: Progress, rungs: Sequence[Rung], of: str) -> None:
+        top = rungs[-1]
+        super().__init__(progress, top.candidate.form.space, of)
+        self.sizes = [
+            size for size in self.sizes if size > 1.25 * top.size and size not in progress.climbed[of]
+        ]
+        self.scores, self.best, self.due = (
+            {rung.size: math.log(rung.ratio) for rung in rungs},
+            top.candidate,
+            0,
+        )
 
 
 class Constructing(Line):

@@ -65,6 +65,7 @@ MOVES = (
         Stage.SIZES,
         ladders.every_ladder,
     ),
+    Move("onward", "A ratio that is left rising may be about to pass 1.", Stage.REVIEW, ladders.onward),
     Move(
         "down again",
         "A ratio may seem to rise only because the last rung has had more of the effort.",

@@ -66,7 +66,7 @@ class Line(ABC):
     def may_reach_the_bound(self) -> bool:
         is_exact = self.best is not None and not self.best.form.sampled
         # One rung shows no slope, so a line that takes the lead with its first gets a second.
-        leads = len(self.scores) == 1 and _CLEAR_LEAD < max(self.scores.values()) - self._score_before
+        leads = len(self.scores) == 1 and max(self.scores.values()) - self._score_before > _CLEAR_LEAD
         return is_exact and (leads or may_reach_the_bound(self.scores, self.sizes[-1]))
 
     def _starts(self, draft: Draft) -> Iterator[Candidate]:

@@ -109,14 +109,15 @@ class WorstCaseSearch:
         self._try(plainest, is_asked_for=True)
         if self._too_large:
             self._progress.found.unread = "runs of this length"
-        for outline in outlines.uneven(plainest.resized(plainest.steps + 1, plainest.examples)):
-            if not self._is_over:
-                self._try(outline)
         for outline in self._starts(plainest):
             self._try(outline, keeps_ties=True)
             if self._is_over or self._meter.spent > self._limit - self._work / 2:
                 break
         self._climb(plainest)
+        if self.best and self.best.merit >= _NEAR_A_TIE:
+            self._limit = self._meter.spent + self._work / 4
+            for outline in outlines.uneven(plainest.resized(plainest.steps + 1, plainest.examples)):
+                self._try(outline)
         self._lengthen()
         if self._progress.is_refuted:
             return

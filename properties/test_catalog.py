@@ -1,6 +1,7 @@
 """Every claim of the catalogue and of examples/ gets its expected verdict."""
 
 import re
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -43,5 +44,5 @@ OUT_OF_REACH = {"lei-prop-5.7-no-stability"}
 
 @by_chapter([claim for claim in CLAIMS if claim.expect == "refuted" and claim.id not in OUT_OF_REACH])
 def test_the_search_refutes_a_false_claim_without_its_examples(claim):
-    # A search stops at its first refutation, so the large allowance is spent only on the hardest claims.
-    assert any(is_refuted_from_nothing(claim, seed, "deep") for seed in range(3))
+    runs = product(("normal", "deep"), range(3))
+    assert any(is_refuted_from_nothing(claim, seed, effort) for effort, seed in runs)

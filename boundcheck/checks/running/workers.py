@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import suppress
@@ -19,6 +19,8 @@ Returned = TypeVar("Returned")
 STOP_SIGNALS = tuple(each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP"))
 _CONNECT_SECONDS = 10
 _IDLE_SECONDS = 0.2
+# A process grows by a few megabytes with each claim, which only its end gives back.
+_JOBS_OF_A_WORKER = 50
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,7 @@ def run_locally(
     pending = deque(enumerate(jobs))
     workers: dict[Any, multiprocessing.Process] = {}
     busy: dict[Any, int] = {}
+    done = Counter[Any]()
     try:
         while pending or busy:
             while pending and len(busy) < processes:
@@ -111,10 +114,17 @@ def run_locally(
                 while_idle()
             for connection in ready:
                 yield busy.pop(connection), _received(connection, workers)
+                done[connection] += 1
+                if done[connection] >= _JOBS_OF_A_WORKER and connection in workers:
+                    _stop(workers.pop(connection))
     finally:
         for worker in workers.values():
-            worker.kill()
-            worker.join()
+            _stop(worker)
+
+
+def _stop(worker: multiprocessing.Process) -> None:
+    worker.kill()
+    worker.join()
 
 
 def _start_worker() -> tuple[Any, multiprocessing.Process]:

@@ -11,6 +11,7 @@ from boundcheck.kernel.judge import PRECISIONS, Finding, estimate, judge
 from boundcheck.kernel.membership import with_constants
 from boundcheck.kernel.problem import Problem
 from boundcheck.kernel.sorts import Case, sort_fault
+from boundcheck.kernel.terms import Term
 from boundcheck.search.forms import Candidate
 from boundcheck.search.landing import landed
 from boundcheck.search.space import Space
@@ -116,9 +117,16 @@ class Examiner:
         form = candidate.form
         try:
             # A case of a sampled form may have few outcomes after all, and can then refute.
-            found = self.finding(
-                form.space.problem, self.case_of(candidate), may_sample=form.sampled, levels=levels
-            )
+            case = self.case_of(candidate)
+            levels = 1 if _is_iterated(tuple(case.values())) else levels
+            found = self.finding(form.space.problem, case, may_sample=form.sampled, levels=levels)
         except (TooLargeError, ArithmeticError):
             return None
         return Trial(form.space, found, candidate)
+
+
+def _is_iterated(value: object) -> bool:
+    """Whether it holds planes that the kernel smooths by iteration, where more bits only cost more."""
+    if isinstance(value, Term):
+        return bool(value.smoothing and value.concavity) and (value.limit, value.floor) != (None, None)
+    return isinstance(value, tuple) and any(map(_is_iterated, value))

@@ -118,15 +118,20 @@ class Examiner:
         try:
             # A case of a sampled form may have few outcomes after all, and can then refute.
             case = self.case_of(candidate)
-            levels = 1 if _is_iterated(tuple(case.values())) else levels
-            found = self.finding(form.space.problem, case, may_sample=form.sampled, levels=levels)
+            found = self.finding(
+                form.space.problem, case, may_sample=form.sampled, levels=worthwhile_levels(case, levels)
+            )
         except (TooLargeError, ArithmeticError):
             return None
         return Trial(form.space, found, candidate)
 
 
+def worthwhile_levels(case: Case, levels: int = LEVELS) -> int:
+    """Where the kernel smooths planes by iteration, more bits only cost more."""
+    return 1 if _is_iterated(tuple(case.values())) else levels
+
+
 def _is_iterated(value: object) -> bool:
-    """Whether it holds planes that the kernel smooths by iteration, where more bits only cost more."""
     if isinstance(value, Term):
         return bool(value.smoothing and value.concavity) and (value.limit, value.floor) != (None, None)
     return isinstance(value, tuple) and any(map(_is_iterated, value))

@@ -10,7 +10,7 @@ from operator import attrgetter
 
 from boundcheck.errors import TooLargeError
 from boundcheck.kernel.sorts import Case
-from boundcheck.search.examiner import LEVELS, Trial
+from boundcheck.search.examiner import LEVELS, Trial, worthwhile_levels
 from boundcheck.search.forms import Candidate
 from boundcheck.search.rungs import LADDERED, Ladder, Rung, ladder_of, sizes_of
 from boundcheck.search.score import NO_RATIO
@@ -217,6 +217,7 @@ class Progress:
         if not problem.assumptions or trial.finding.sampled:
             return False
         try:
-            return self.tools.examiner.finding(replace(problem, assumptions=()), trial.case).status == "holds"
+            bare, levels = replace(problem, assumptions=()), worthwhile_levels(trial.case)
+            return self.tools.examiner.finding(bare, trial.case, levels=levels).status == "holds"
         except TooLargeError:
             return False

@@ -67,15 +67,15 @@ def tangent(
     return a - cut, b - added - (cut * touch).sum(axis, keepdims=True)
 
 
-def _best_mix(bends: _Array, gains: _Array) -> _Array:
+def _best_mix(bends: _Array, gains: _Array, start: _Array | None = None) -> _Array:
     """The probability vectors p that maximise p gains - p bends p / 2, by an active-set method."""
     count, pieces = gains.shape
     own = np.diagonal(bends, axis1=1, axis2=2)
-    used = np.arange(pieces) == (gains - own / 2).argmax(1)[:, None]
-    mix: _Array = used.astype(float)
+    used = np.arange(pieces) == (gains - own / 2).argmax(1)[:, None] if start is None else start > 0
+    mix: _Array = used.astype(float) if start is None else start.copy()
     problems = np.arange(count)
     noise = _ROUNDING * (own + np.abs(gains)).max(1, keepdims=True) + np.finfo(float).tiny
-    is_level = np.ones(count, dtype=bool)
+    is_level = used.sum(1) == 1
     for _ in range(20 + 4 * pieces):
         heights = gains[problems] - (bends[problems] @ mix[problems, :, None])[..., 0]
         lead = np.where(used[problems], 0, heights - (heights * mix[problems]).sum(1, keepdims=True))
@@ -113,37 +113,51 @@ def nearest_in_hull(corners: Sequence[_Array], point: _Array) -> _Array:
     return np.where(is_inside, x, others[0] + found.T.reshape(x.shape))
 
 
-def _of_tangents(batch: _Problems, touch: _Array | None) -> tuple[_Array, _Array]:
+def _of_tangents(
+    batch: _Problems, touch: _Array | None, start: _Array | None = None
+) -> tuple[_Array, _Array, _Array]:
+    """The value, the gradient, and the mix of pieces, from which the next round may `start`."""
     a, b, x = batch.a, batch.b, batch.x
     if touch is not None:
         a, b = tangent(a, b, batch.limit, batch.concavity, touch, axis=2)
     firmness = 1 - batch.smoothing * batch.concavity
     gains, softness = (a * x).sum(2, keepdims=True) / firmness - b, batch.smoothing / firmness
     if softness.any():
-        mix = _best_mix(softness * a @ a.swapaxes(1, 2), gains[..., 0])[:, None]
+        mix = _best_mix(softness * a @ a.swapaxes(1, 2), gains[..., 0], start)[:, None]
     else:
         mix = np.arange(a.shape[1]) == gains.argmax(1)[..., None]
     mixed = mix @ a
     sags = softness * np.square(mixed) + batch.concavity / firmness * np.square(x)
-    return mix @ gains - sags.sum(2, keepdims=True) / 2, (mixed - batch.concavity * x) / firmness
+    value = mix @ gains - sags.sum(2, keepdims=True) / 2
+    return value, (mixed - batch.concavity * x) / firmness, mix[:, 0]
 
 
 def _solve(batch: _Problems, is_curved: bool) -> tuple[_Array, _Array]:
-    value, gradient = _of_tangents(batch, batch.x if is_curved else None)
+    value, gradient, mix = _of_tangents(batch, batch.x if is_curved else None)
     if not (is_curved and batch.smoothing.any()):
         return value, gradient
     problems, touch, steps = np.arange(len(value)), batch.x, Steps(axis=2)
     miss = -batch.smoothing * gradient
     for _ in range(MOST_ROUNDS):
         touch = touch + steps.toward(miss, 1 - batch.smoothing * batch.concavity)
-        value[problems], gradient[problems] = _of_tangents(batch, touch)
+        value[problems], gradient[problems], mix = _of_tangents(batch, touch, mix)
         miss = batch.x - batch.smoothing * gradient[problems] - touch
         going = np.abs(miss).max((1, 2)) > SETTLED * (np.abs(batch.x) + np.abs(touch)).max((1, 2))
         if not going.any():
             break
-        problems, touch, miss, batch = problems[going], touch[going], miss[going], batch.take(going)
+        problems, touch, miss, mix = (each[going] for each in (problems, touch, miss, mix))
+        batch = batch.take(going)
         steps.keep(going)
     return value, gradient
+
+
+def _is_curved(planes: Planes[_Array, _Array]) -> bool:
+    return (planes.limit is not None or planes.floor is not None) and bool(planes.concavity.any())
+
+
+def is_iterated(planes: Planes[_Array, _Array]) -> bool:
+    """Whether `evaluate` needs rounds of tangents, which cost a thousand times a plain term."""
+    return _is_curved(planes) and bool(planes.smoothing.any())
 
 
 def evaluate(planes: Planes[_Array, _Array], point: _Array) -> tuple[_Array, _Array]:
@@ -167,7 +181,6 @@ def evaluate(planes: Planes[_Array, _Array], point: _Array) -> tuple[_Array, _Ar
     is_known = np.isfinite((slopes + offsets + smoothing + concavity + x).sum((1, 2)))
     is_known &= (smoothing * concavity < 1).ravel()
     value, gradient = np.full(smoothing.shape, np.nan), np.full(x.shape, np.nan)
-    is_curved = bool(concavity.any()) and (planes.limit is not None or planes.floor is not None)
     if is_known.any():
-        value[is_known], gradient[is_known] = _solve(batch.take(is_known), is_curved)
+        value[is_known], gradient[is_known] = _solve(batch.take(is_known), _is_curved(planes))
     return value.reshape(shape), gradient[:, 0].T.reshape(len(point), *shape)

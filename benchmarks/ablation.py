@@ -29,7 +29,7 @@ from boundcheck.search.progress import Effort
 from boundcheck.search.tools import tools_for
 
 DATA = Path(__file__).parents[1] / "tests" / "data"
-NAMES = (*(each.name for each in (*MOVES, *CONSTRUCTIONS)), ladders.BENDS)
+NAMES = (*(each.name for each in (*MOVES, *CONSTRUCTIONS)), ladders.BENDS, ladders.REPEATS)
 
 
 def false_claims():
@@ -78,6 +78,7 @@ def searched(claim, seed, work, without=()):
         patch.object(engine, "MOVES", [*map(noted_move, MOVES)]),
         patch.object(ladders, "CONSTRUCTIONS", constructions),
         patch.object(bends, "bent", noted(ladders.BENDS, bends.bent)),
+        patch.object(ladders, "Repeating", noted(ladders.REPEATS, ladders.Repeating)),
     ):
         found = engine.Search(spaces_of(claim), tools, Effort(work, without=frozenset(without))).run()
     return found.refutation, tools.meter.spent, played

@@ -4,16 +4,27 @@ from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 
 from boundcheck.kernel.expressions import Op
+from boundcheck.kernel.sorts import Scalar, Several
 from boundcheck.search import bends
 from boundcheck.search.climb import Climb
+from boundcheck.search.codecs.sequences import lengths_in
 from boundcheck.search.constructions import CONSTRUCTIONS
 from boundcheck.search.formulas import operands
-from boundcheck.search.lines import Bending, Constructing, Counting, Line, Onward, Spreading, Stretching
+from boundcheck.search.lines import (
+    Bending,
+    Constructing,
+    Counting,
+    Line,
+    Onward,
+    Repeating,
+    Spreading,
+    Stretching,
+)
 from boundcheck.search.progress import Progress
 from boundcheck.search.rungs import is_rising
 from boundcheck.search.space import Space
 
-BENDS = "bends"
+BENDS, REPEATS = "bends", "repeats"
 # In efforts: what the lines take from the other moves, and the most that they spend in all.
 _OUT_OF_THE_EFFORT, _WHILE_RISING = 0.25, 12.0
 _BOOST_OF_ONE_LADDER = 6
@@ -66,6 +77,18 @@ def _constructed(progress: Progress, space: Space, of: str) -> Iterator[Line]:
             yield Constructing(progress, space, construction)
     if of == "steps" and BENDS not in without and bends.can_be_bent(space):
         yield Bending(progress, space)
+    if REPEATS not in without and _counts_entries(space, of):
+        yield Repeating(progress, space, of)
+
+
+def _counts_entries(space: Space, of: str) -> bool:
+    """Whether it is the length of a declared sequence. Steps and losses have lines of their own."""
+    sequences = (sort for sort in space.problem.unknowns.values() if isinstance(sort, Several))
+    return of not in ("dimension", "losses") and any(
+        space.sizes[of].name in lengths_in(sort)
+        and not (isinstance(sort.entry, Scalar) and sort.entry.positive)
+        for sort in sequences
+    )
 
 
 def _lengths_of_sums(space: Space) -> Iterator[str]:

@@ -28,6 +28,7 @@ from boundcheck.solvers.work import Price
 _SHARE, _SHARE_OF_A_LONG_RANGE, _CLEAR_LEAD = 0.08, 1.0, 0.02
 _FAR_BEHIND, _FEW_OUTCOMES, _ROUNDS_OF_A_DEAR_SWARM = 1.0, 512, 3
 _ROUNDS, _RECIPES, _FIRST_RECIPES, _SOME_DRAWS = 10, 12, 3, 4
+_PERIODS = ((0, 2), (1, 3), (0, 3))
 
 
 class Line(ABC):
@@ -204,6 +205,23 @@ class Onward(Stretching):
             top.candidate,
             0,
         )
+
+
+class Repeating(Line):
+    """Sequences that repeat the first entries of a short run. An adversary of an online method often does."""
+
+    def __init__(self, progress: Progress, space: Space, of: str) -> None:
+        super().__init__(progress, space, of, *_ladder(space, of, range(8, 2**62)))
+
+    def _climbs(self, size: int) -> Iterator[Climb]:
+        space, name = self.space, self.space.sizes[self.of].name
+        rungs = (rung for rung in self.progress.best_at[self.of].values() if 1 < rung.size < size)
+        own = [rung for rung in rungs if rung.candidate.form.space is space]
+        if top := max(own, key=lambda rung: rung.ratio, default=None):
+            windows = (range(start, min(end, top.size)) for start, end in (*_PERIODS, (0, top.size)))
+            for window in dict.fromkeys(each for each in windows if len(each) > 1):
+                sources = [window[each % len(window)] for each in range(size)]
+                yield from self.climbs_from(space.reindexed(top.candidate.draft, name, sources), size)
 
 
 class Constructing(Line):

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from boundcheck.search import ladders, landmarks, starts
 from boundcheck.search.climb import Climb
 from boundcheck.search.progress import Progress
-from boundcheck.search.worst_case.move import worst_cases
+from boundcheck.search.worst_case.move import dear_programs, worst_cases
 
 
 class Stage(Enum):
@@ -66,6 +66,7 @@ MOVES = (
         ladders.every_ladder,
     ),
     Move("onward", "A ratio that is left rising may be about to pass 1.", Stage.REVIEW, ladders.onward),
+    Move("dear programs", "A worst case may pass 1 only on a long run.", Stage.REVIEW, dear_programs),
     Move(
         "down again",
         "A ratio may seem to rise only because the last rung has had more of the effort.",

@@ -102,6 +102,8 @@ class Progress:
     """The values that a ladder has stopped at."""
     solved_at: dict[int, float] = field(default_factory=dict)
     """For each number of steps, the best ratio that a worst-case program gave."""
+    put_off: list[Callable[[], None]] = field(default_factory=list)
+    """Worst-case programs that are worth their price only if no ladder refutes the claim."""
     fresh_climbs: int = 0
     is_blind: bool = False
     """Whether floats cannot tell on a whole stretch of a range."""

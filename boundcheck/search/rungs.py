@@ -79,6 +79,13 @@ def may_reach_the_bound(scores: Mapping[int, float], top: int) -> bool:
     return bool(rungs[-1][1] + gains[-1] * sum(slowing**each for each in range(1, doublings + 1)) > 0.01)
 
 
+def size_past_the_bound(scores: Mapping[int, float]) -> int:
+    """A tenth beyond where the power law through the last two rungs, which must rise, passes 1."""
+    below, last = sorted(scores)[-2:]
+    power = (scores[last] - scores[below]) / math.log(last / below)
+    return math.ceil(1.1 * last * math.exp(min(-scores[last] / power, _MOST_DOUBLINGS)))
+
+
 def ladder_of(
     codec: SizeCodec, best: Mapping[int, Rung], climbed: set[int], solved: Mapping[int, float]
 ) -> Ladder:

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boundcheck.kernel.planes import Planes
+from boundcheck.solvers.work import Price
 
 _Array: TypeAlias = NDArray[Any]
-_ROUNDING = 1e-13
+_ROUNDING, _USUAL_ROUNDS = 1e-13, 6
 MOST_ROUNDS, SETTLED = 80, 1e-12
 """Of drawing new tangents, each of which gains a constant factor."""
 
@@ -155,9 +156,11 @@ def _is_curved(planes: Planes[_Array, _Array]) -> bool:
     return (planes.limit is not None or planes.floor is not None) and bool(planes.concavity.any())
 
 
-def is_iterated(planes: Planes[_Array, _Array]) -> bool:
-    """Whether `evaluate` needs rounds of tangents, which cost a thousand times a plain term."""
-    return _is_curved(planes) and bool(planes.smoothing.any())
+def price_of_an_entry(planes: Planes[_Array, _Array]) -> float:
+    """Smoothing solves a program for each point, and curved pieces need several rounds of that."""
+    if not planes.smoothing.any():
+        return 0
+    return Price.SMOOTHED_PIECE * len(planes.a) * (_USUAL_ROUNDS if _is_curved(planes) else 1)
 
 
 def evaluate(planes: Planes[_Array, _Array], point: _Array) -> tuple[_Array, _Array]:

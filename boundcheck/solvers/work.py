@@ -13,7 +13,7 @@ from boundcheck.errors import TooMuchWorkError
 class Price:
     # Evaluating a batch on floats.
     OPERATION, ENTRY, ITEM = 5, 0.003, 1
-    LOSS_TERM, LOSS_ENTRY, ITERATED_ENTRY = 22, 0.012, 8
+    LOSS_TERM, LOSS_ENTRY, SMOOTHED_PIECE = 22, 0.012, 0.35
     DRAW, SAMPLE = 70, 0.03
     LOOKUP, MERGE = 6, 120
     USER_CALL = 2000

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 
 from boundcheck.errors import TooLargeError
 from boundcheck.kernel.expressions import Basic, Independent
@@ -15,7 +16,7 @@ from boundcheck.search.climb import Climb
 from boundcheck.search.examiner import Trial
 from boundcheck.search.landing import landed
 from boundcheck.search.progress import Progress
-from boundcheck.search.rungs import may_reach_the_bound
+from boundcheck.search.rungs import may_reach_the_bound, size_past_the_bound
 from boundcheck.search.space import Space
 from boundcheck.search.worst_case import outlines, witness
 from boundcheck.search.worst_case.optimum import Optimum, most_vectors, price_of, worst
@@ -26,7 +27,8 @@ from boundcheck.search.worst_case.reading import read
 from boundcheck.search.worst_case.symbols import KnobbedModel, KnobKind, OutsideError
 from boundcheck.solvers.work import Meter, Price
 
-MOST_VECTORS = 40
+MOST_VECTORS, _DEAR_VECTORS = 40, 28
+"""A solve takes about a second with the fewer, and ten or more with the most."""
 _WORK_OF_PLAIN_KINDS, _SHARE, _WORK_OF_A_SECOND = 60_000, 0.3, 10**6
 _MOST_WORK_OF_A_READING, _MOST_OUTCOMES = 1_000_000, 256
 _TIE, _NEAR_A_TIE, _FRESH = 1e-5, 0.99, 4
@@ -80,6 +82,13 @@ def worst_cases(progress: Progress) -> Iterator[Climb | None]:
                     yield Climb(progress.tools, progress.tools.forms.from_case(space, case), keep=1)
 
 
+def dear_programs(progress: Progress) -> Iterator[Climb]:
+    for lengthen in progress.put_off:
+        with suppress(NoReadingError):
+            lengthen()
+    yield from ()
+
+
 class WorstCaseSearch:
     def __init__(self, progress: Progress, space: Space, work: float) -> None:
         self._progress, self._space, self._meter = progress, space, progress.tools.meter
@@ -92,6 +101,7 @@ class WorstCaseSearch:
         self._too_large: list[Outline] = []
         self._noise = _TIE
         """An excess up to this is taken for the solver's error."""
+        self._is_firm = False
         self.best: Solved | None = None
 
     @property
@@ -160,17 +170,29 @@ class WorstCaseSearch:
                 if not any(self._try(option) for option in options if not self._is_over):
                     break
 
-    def _lengthen(self) -> None:
+    def _lengthen(self, may_be_dear: bool = False) -> None:
         """Doubles the run, past the share of work and an unlisted limit, while that may break the bound."""
         progress, codec = self._progress, self._space.sizes.get("steps")
         while codec and self.best and not (progress.effort.seconds and progress.spent >= 1):
             outline, top = self.best.outline, min(codec.limit, MOST_VECTORS)
             scores = {steps: math.log(ratio) for steps, ratio in progress.solved_at.items()}
-            longer = replace(outline, steps=min(2 * outline.steps, top))
-            # A program that was too dear for the share is worth its price now.
-            self._seen.discard(longer)
-            if not (may_reach_the_bound(scores, top) and self._try(longer, is_asked_for=True)):
+            if not may_reach_the_bound(scores, top):
                 return
+            steps = min(2 * outline.steps, top)
+            if self._vectors_at(steps) > _DEAR_VECTORS:
+                steps = min(steps, max(size_past_the_bound(scores), outline.steps + 1))
+                if not may_be_dear and self._vectors_at(steps) > _DEAR_VECTORS:
+                    progress.put_off.append(partial(self._lengthen, may_be_dear=True))
+                    return
+            # A program that was too dear for the share is worth its price now.
+            self._seen.discard(longer := replace(outline, steps=steps))
+            if not self._try(longer, is_asked_for=True):
+                return
+
+    def _vectors_at(self, steps: int) -> float:
+        """A few belong to no step."""
+        assert self.best is not None
+        return 3 + (self.best.optimum.program.order - 3) * steps / max(self.best.outline.steps, 1)
 
     def _try(self, outline: Outline, is_asked_for: bool = False, keeps_ties: bool = False) -> bool:
         """Whether it is the new best."""
@@ -194,7 +216,17 @@ class WorstCaseSearch:
         self.best = found
         if found.value > 1 + self._noise:
             self._refute(found)
+            if found.optimum.has_drifted and not (self._progress.is_refuted or self._is_firm):
+                self._start_afresh_if_misled(found)
         return True
+
+    def _start_afresh_if_misled(self, found: Solved) -> None:
+        """The climb over outlines finds the solver's errors too."""
+        firm = worst(found.optimum.program, self._meter, found.outline.branch, is_firm=True)
+        if firm and firm.value <= 1 + _TIE:
+            self.best, self._is_firm, self._noise = replace(found, optimum=firm), True, _TIE
+            self._seen.clear()
+            self._progress.solved_at.clear()
 
     def solved(self, outline: Outline, work: float, one_sequence: int | None = None) -> Solved | None:
         problem, spare = self._space.problem, outlines.spare_of(self._space)
@@ -219,7 +251,7 @@ class WorstCaseSearch:
             program = GramProgram(symbolic, is_reversed)
             self._meter.spend(Price.INEQUALITY * len(program.slacks))
             if program.order and price_of(program) <= work:
-                optima.append(worst(program, self._meter, outline.branch))
+                optima.append(worst(program, self._meter, outline.branch, self._is_firm))
         optimum = max(filter(None, optima), key=lambda each: each.value, default=None)
         return Solved(outline, numbers, optimum) if optimum else None
 
@@ -232,7 +264,7 @@ class WorstCaseSearch:
             trial = self._judged_case(solved, least)[1]
             if trial and trial.status == "refuted":
                 self._progress.found.solved_for.append(trial)
-            else:
+            if not (trial and trial.status == "refuted") or solved.optimum.program.order > _DEAR_VECTORS:
                 return
 
     def _judged_case(self, solved: Solved, least: float) -> tuple[Case | None, Trial | None]:

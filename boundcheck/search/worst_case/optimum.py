@@ -20,7 +20,8 @@ from boundcheck.solvers.work import Meter, Price
 LARGEST_RATIO = 16.0
 _MOST_ROUNDS, _RANK_ROUNDS, _USUAL_ITERATIONS = 6, 3, 16
 _DEAR_SOLVE = 400_000
-_REACH, _PULL, _WIDEST_MARGIN = 1e4, 1e-8, 1e-2
+_REACH, _PULL, _FIRM_PULL, _WIDEST_MARGIN = 1e4, 1e-8, 1e-4, 1e-2
+_CLEARLY_NEGATIVE = -1e-5
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,12 @@ class Optimum:
     """If so the value is 1 + lhs - rhs on a bounded part of the cases, and otherwise it is lhs / rhs."""
     branch: int
     has_branches: bool
+
+    @property
+    def has_drifted(self) -> bool:
+        """Far from the origin, the solver's relative tolerance admits a matrix that no points have."""
+        gram = conic.unpacked(self.point[: self.program.entries])
+        return bool(np.linalg.eigvalsh(gram)[0] < _CLEARLY_NEGATIVE)
 
     def value_at(self, point: Array) -> float:
         lhs, rhs = self.program.lhs.at(point), self.program.rhs.at(point)
@@ -134,15 +141,17 @@ class _Cones:
         return np.asarray(solution[: self._program.width] / (solution @ self.one))
 
 
-def worst(program: GramProgram, meter: Meter, branch: int = 0) -> Optimum | None:
-    """A value above 1 means that the claim fails. `branch` says which option of a maximum is tried first."""
-    by_ratio = (
-        _worst(program, meter, branch, False) if program.rhs.size or program.rhs.linear[-1] > 0 else None
-    )
+def worst(program: GramProgram, meter: Meter, branch: int = 0, is_firm: bool = False) -> Optimum | None:
+    """A value above 1 means that the claim fails. `branch` says which option of a maximum is tried first.
+
+    If `is_firm`, the points are held near the origin, which loses a worst case that lies far from it.
+    """
+    pull, has_ratio = _FIRM_PULL if is_firm else _PULL, program.rhs.size or program.rhs.linear[-1] > 0
+    by_ratio = _worst(program, meter, branch, False, pull) if has_ratio else None
     if by_ratio and (by_ratio.value > 1 + 1e-5 or _is_never_negative(program, program.rhs)):
         return by_ratio
     # Where both sides are negative, no ratio shows that the claim fails.
-    by_excess = _worst(program, meter, branch, True)
+    by_excess = _worst(program, meter, branch, True, pull)
     return by_excess if by_excess and (by_excess.value > 1 + 1e-5 or not by_ratio) else by_ratio
 
 
@@ -156,7 +165,7 @@ def _is_never_negative(program: GramProgram, quantity: ConicQuantity) -> bool:
     )
 
 
-def _worst(program: GramProgram, meter: Meter, branch: int, by_excess: bool) -> Optimum | None:
+def _worst(program: GramProgram, meter: Meter, branch: int, by_excess: bool, pull: float) -> Optimum | None:
     best: Optimum | None = None
     for _ in range(_MOST_ROUNDS):
         cones = _Cones(program, best.point if best else None, by_excess, branch)
@@ -166,7 +175,7 @@ def _worst(program: GramProgram, meter: Meter, branch: int, by_excess: bool) -> 
             Block("nonnegative", -goal[None], LARGEST_RATIO),
         ]
         # A slight pull keeps the point from drifting along directions that cost nothing.
-        found = cones.solve(goal - _PULL * (cones.trace + cones.one), blocks, meter, 1e-8)
+        found = cones.solve(goal - pull * (cones.trace + cones.one), blocks, meter, 1e-8)
         if found is None:
             break
         gain = (value := float(found @ goal)) - (best.value if best else -np.inf)

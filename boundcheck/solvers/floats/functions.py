@@ -13,7 +13,7 @@ from boundcheck.solvers import prox
 from boundcheck.solvers.arrays import Array
 from boundcheck.solvers.floats.values import Entries, FloatDomain, FloatLoss, FloatMixture, Numeric
 from boundcheck.solvers.floats.workspace import Workspace, at_most, lift
-from boundcheck.solvers.planes import is_iterated
+from boundcheck.solvers.planes import price_of_an_entry
 from boundcheck.solvers.work import Price
 
 LossReading = Callable[[FloatLoss, Array], Array]
@@ -23,9 +23,11 @@ def _charge(space: Workspace, terms: int, result: Array) -> None:
     space.meter.spend(terms * (Price.LOSS_TERM + Price.LOSS_ENTRY * space.options.entry_weight * result.size))
 
 
-def _charge_iteration(space: Workspace, loss: FloatLoss, value: Array) -> None:
-    if terms := sum(isinstance(term, ShapedTerm) and is_iterated(term.planes) for term in loss.terms):
-        space.meter.spend(terms * Price.ITERATED_ENTRY * value.size)
+def _charge_smoothing(space: Workspace, loss: FloatLoss, value: Array) -> None:
+    """Not for a lone case, whose work is held to the limit that saved cases have met."""
+    for term in loss.terms:
+        if isinstance(term, ShapedTerm) and space.batch.size > 1:
+            space.meter.spend(price_of_an_entry(term.planes) * value.size)
 
 
 def project(space: Workspace, point: Array, domain: FloatDomain) -> Array:
@@ -40,7 +42,7 @@ def weighted_sum(space: Workspace, function: FloatMixture, point: Array, of: Los
     result = None
     for loss, weight in function.parts:
         part = of(loss, point)
-        _charge_iteration(space, loss, part)
+        _charge_smoothing(space, loss, part)
         part = part if weight is None else space.masked_product(weight, part)
         result = part if result is None else cast(Array, space.add(result, part))
         _charge(space, len(loss.terms) or 1, result)
@@ -53,7 +55,7 @@ def _picked(
 ) -> Array:
     values = {loss: of(loss, point) for loss in dict.fromkeys(loss_of)}
     for loss, value in values.items():
-        _charge_iteration(space, loss, value)
+        _charge_smoothing(space, loss, value)
     table = np.stack(np.broadcast_arrays(*(values[loss] for loss in loss_of)), axis=ops.PATH_AXIS)
     *others, paths, width, cases = table.shape
     rows = np.add(*space.align(np.arange(0, paths * width, width).reshape(1, 1, -1, 1), branches))

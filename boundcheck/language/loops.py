@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import TypeAlias
 
 from boundcheck.kernel import reals
@@ -44,7 +45,39 @@ def check_generator(
     test = [checker.graph.node("and", Type.TRUTH, *filters)] if filters else []
     loop = _loop(checker, variable, [over, body, *test], checker.draw_sites > sites, bool(inner_clauses))
     _require_few_turns(checker, loop, clause.iter, scope)
-    return loop
+    return _over_entries(checker, loop, variable, scope) or loop
+
+
+def _over_entries(checker: Checker, loop: Node, position: Node, scope: Scope) -> Node | None:
+    """`g(X[i]) for i in range(n)` as `g(x) for x in X`, which counts can enumerate where X is n copies."""
+    (level, _, draws, flatten), (over, *parts) = loop.value, loop.args
+    readers = [part for part in dict.fromkeys(parts) if level in part.levels]
+    for reader in readers:
+        readers += [arg for arg in dict.fromkeys(reader.args) if level in arg.levels and arg not in readers]
+    direct = [part for part in readers if position in part.args]
+    if draws or position in parts or len(direct) != 1 or direct[0].op != "index":
+        return None
+    copies = direct[0].args[0]
+    # Inside an E or the like, X[i] is read on every outcome, and x would be that of one.
+    if (
+        copies.op != "copies"
+        or level in copies.levels
+        or any(not part.random for part in {*readers} - {position})
+    ):
+        return None
+    if over is not counting(checker, length(checker, copies)):
+        return None
+    variable = _variable(checker, copies, scope)[0]
+
+    @cache
+    def rewritten(node: Node) -> Node:
+        if level not in node.levels:
+            return node
+        return (
+            variable if node is direct[0] else checker.graph.with_arguments(node, *map(rewritten, node.args))
+        )
+
+    return _loop(checker, variable, [copies, *map(rewritten, parts)], draws, flatten)
 
 
 def mapped(checker: Checker, over: Node, scope: Scope, body: Callable[[Node, Scope], Node]) -> Node:

@@ -90,6 +90,12 @@ class Graph:
             return self.node(op, Type.SEQUENCE, *args, element=element.element, **fields)
         return self.node(op, element, *args, **fields)
 
+    def with_arguments(self, node: Node, *args: Node) -> Node:
+        """Of a node that is neither a variable nor a draw."""
+        binds = node.value[0] if node.op == "for" else None
+        fields = {"value": node.value, "element": node.element, "random": node.random, "reads": node.reads}
+        return self.node(node.op, node.type, *args, binds=binds, **fields)
+
     def node(
         self,
         op: str,

@@ -41,6 +41,28 @@ def test_ten_thousand_copies_are_enumerated_by_their_counts():
 
 
 @pytest.mark.parametrize(
+    ("formula", "n", "expected"),
+    [
+        ("Pr(sum(X[i] for i in range(n)) >= 120)", 300, stats.binom.sf(119, 300, 1 / 3)),
+        ("E(sum(1 for i in range(len(X)) if X[i] > 0)^2)", 300, 100**2 + 200 / 3),
+        ("E(sum(X[i] * X[j] for i in range(n) for j in range(n)))", 300, 100**2 + 200 / 3),
+        ("Pr(all(X[i] == 0 for i in range(n)))", 100, (2 / 3) ** 100),
+        ("E([X[i] + 1 for i in range(n)][7] * X[7])", 9, 2 / 3),
+        # In these the position itself matters.
+        ("E(sum(X[i] - E(X[i]) for i in range(n))^2)", 3, 2 / 3),
+        ("E(sum(E(X[i], knowing=X[0]) for i in range(n))^2)", 3, 2 / 9 + 1),
+        ("E(sum(E(X[0], knowing=X[i]) for i in range(n))^2)", 3, 2 / 9 + 1),
+        ("E(sum(X[i] * worst(X[i] - X[0]) for i in range(n)))", 3, 2 / 3),
+        ("E(sum(i * X[i] for i in range(n)))", 3, 1),
+        ("E(sum(X[i] for i in range(n - 1)))", 3, 2 / 3),
+        ("E(sum(X[i] for i in range(1, n)))", 3, 2 / 3),
+    ],
+)
+def test_a_loop_over_positions_is_enumerated_by_counts_where_it_reads_only_the_entry(formula, n, expected):
+    assert_value(expected, formula, {"n": n, "X": COIN}, random=HOEFFDING["random"])
+
+
+@pytest.mark.parametrize(
     ("formula", "law", "expected"),
     [
         ("Pr(X <= 7)", "binomial(30, 1 / 3)", stats.binom.cdf(7, 30, 1 / 3)),

@@ -68,6 +68,8 @@ LEAVES = {
         ("entry of a table of numbers", 0.4, "", "grid[<I> % 2][<I> % 3]", "sum(grid[<I> % 2])"),
         ("random binomial", 8, "named rv_k", "rv_k"),
         ("copies by counts", 8, "named rv_c", "sum(rv_c)", "max(rv_c)", "mean(each^2 for each in rv_c)"),
+        ("copies by position", 8, "named rv_c", "sum((rv_c[at] + <N>)^2 for at in range(len(rv_c)))",
+            "max(rv_c[at] * E(rv_c[at] + rv_c[0]) for at in range(len(rv_c)))"),
         ("copies in order", 8, "named rv_c", "rv_c[<I> % 3]", "rv_c[1]", "dot(rv_c, coef)", "sum(rv_c[1:])"),
         ("unknown law", 12, "named rv_x", "rv_x[<I> % 2]", "prod(rv_x)", "mean(rv_x)", "rv_x[0]"),
         ("laws that differ", 12, "named rv_y", "rv_y[<I> % 2]", "sum(rv_y)"),

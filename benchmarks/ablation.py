@@ -29,7 +29,7 @@ from boundcheck.search.progress import Effort
 from boundcheck.search.tools import tools_for
 
 DATA = Path(__file__).parents[1] / "tests" / "data"
-NAMES = (*(each.name for each in (*MOVES, *CONSTRUCTIONS)), ladders.BENDS, ladders.REPEATS)
+NAMES = (*(each.name for each in (*MOVES, *CONSTRUCTIONS)), ladders.BENDS, ladders.REPEATS, ladders.SPIKES)
 
 
 def false_claims():
@@ -79,6 +79,7 @@ def searched(claim, seed, work, without=()):
         patch.object(ladders, "CONSTRUCTIONS", constructions),
         patch.object(bends, "bent", noted(ladders.BENDS, bends.bent)),
         patch.object(ladders, "Repeating", noted(ladders.REPEATS, ladders.Repeating)),
+        patch.object(ladders, "Widening", noted(ladders.SPIKES, ladders.Widening)),
     ):
         found = engine.Search(spaces_of(claim), tools, Effort(work, without=frozenset(without))).run()
     return found.refutation, tools.meter.spent, played

@@ -41,6 +41,8 @@ def size_remarks(ladders: Sequence[Ladder], listed: set[str]) -> Iterator[str]:
             yield f"the worst case is still rising at {name} = {solved[-1].size:,}, the last size solved"
         elif keeps_rising(ladder.rungs):
             yield f"the ratio is still rising at {name} = {last.size:,}, the last size tried"
+        elif cut := ladder.cut_short_at:
+            yield f"the ratio rises up to {name} = {cut:,}, past which its best case has too many outcomes"
         elif name in listed and last.ratio < _LOOSE * max(rung.ratio for rung in (*ladder.rungs, *solved)):
             yield f"{name} = {last.size:,} is loosely tested: its best ratio is {last.ratio:.2g}"
 

@@ -76,7 +76,7 @@ class Search:
             self._judge_closest()
         if not progress.is_refuted and is_thorough:
             self._close()
-        self._found.ladders = [progress.ladder(of) for of in progress.free_sizes]
+        self._found.ladders = [ladders.finished(progress, of) for of in progress.free_sizes]
         return self._found
 
     @np.errstate(all="ignore")

@@ -59,6 +59,10 @@ def operands(expr: Expr, *ops: Op) -> tuple[Expr, ...]:
     return expr.operands if isinstance(expr, Apply) and expr.op in ops else ()
 
 
+def reads_coordinates(part: Expr) -> bool:
+    return isinstance(part, Coordinatewise) or bool(operands(part, Op.FILL, Op.COORDINATES, Op.POINT))
+
+
 def reads_the_order(problem: Problem) -> bool:
     """Whether listing a given dataset's losses in another order could change the value of a formula."""
     listings = {part.losses for part in problem.parts if isinstance(part, Given)}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 
 from boundcheck.kernel.expressions import Op
 from boundcheck.kernel.sorts import Scalar, Several
@@ -9,22 +10,14 @@ from boundcheck.search import bends
 from boundcheck.search.climb import Climb
 from boundcheck.search.codecs.sequences import lengths_in
 from boundcheck.search.constructions import CONSTRUCTIONS
-from boundcheck.search.formulas import operands
-from boundcheck.search.lines import (
-    Bending,
-    Constructing,
-    Counting,
-    Line,
-    Onward,
-    Repeating,
-    Spreading,
-    Stretching,
-)
+from boundcheck.search.formulas import operands, reads_coordinates
+from boundcheck.search.hard_lines import Bending, Constructing, Counting, Repeating, Spreading, Widening
+from boundcheck.search.lines import Line, Onward, Stretching
 from boundcheck.search.progress import Progress
-from boundcheck.search.rungs import is_rising
+from boundcheck.search.rungs import Ladder, is_rising
 from boundcheck.search.space import Space
 
-BENDS, REPEATS = "bends", "repeats"
+BENDS, REPEATS, SPIKES = "bends", "repeats", "spikes"
 # In efforts: what the lines take from the other moves, and the most that they spend in all.
 _OUT_OF_THE_EFFORT, _WHILE_RISING = 0.25, 12.0
 _BOOST_OF_ONE_LADDER = 6
@@ -66,6 +59,18 @@ def one_ladder(progress: Progress, of: str) -> Iterator[Climb]:
     yield from _down_again(progress, of)
 
 
+def finished(progress: Progress, of: str) -> Ladder:
+    """The ladder, with the size at which it rose to its best if that case could grow no further."""
+    ladder = progress.ladder(of)
+    top = max(range(len(ladder.rungs)), key=lambda index: ladder.rungs[index].ratio, default=0)
+    if not (is_rising(ladder.rungs[: top + 1]) and ladder.rungs[top + 1 :]):
+        return ladder
+    peak, space = ladder.rungs[top], ladder.rungs[top].candidate.form.space
+    grown = Stretching(progress, space, of).stretched(peak.candidate, ladder.rungs[top + 1].size)
+    can_grow = progress.tools.forms.fitter(space).is_enumerable(space.legal(grown, is_known=True))
+    return ladder if can_grow else replace(ladder, cut_short_at=peak.size)
+
+
 def _stretching(progress: Progress, of: str) -> list[Line]:
     return [Stretching(progress, progress.peaks[0].candidate.form.space, of)]
 
@@ -79,6 +84,8 @@ def _constructed(progress: Progress, space: Space, of: str) -> Iterator[Line]:
         yield Bending(progress, space)
     if REPEATS not in without and _counts_entries(space, of):
         yield Repeating(progress, space, of)
+    if of == "dimension" and SPIKES not in without and any(map(reads_coordinates, space.problem.parts)):
+        yield Widening(progress, space)
 
 
 def _counts_entries(space: Space, of: str) -> bool:

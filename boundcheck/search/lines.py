@@ -6,29 +6,21 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
-from hypothesis import strategies as st
 
-from boundcheck.kernel import limits
-from boundcheck.search import bends, fresh
 from boundcheck.search.climb import Climb
-from boundcheck.search.codecs.base import Draft, Picker
-from boundcheck.search.codecs.laws import LawsCodec
+from boundcheck.search.codecs.base import Draft
 from boundcheck.search.codecs.sizes import HABITS
-from boundcheck.search.constructions import Construction, Recipe
 from boundcheck.search.forms import Candidate
 from boundcheck.search.genes import Quantity
 from boundcheck.search.progress import Progress
 from boundcheck.search.rungs import Rung, may_reach_the_bound, sizes_of, sizes_past
-from boundcheck.search.score import NO_RATIO, NO_VALUE
+from boundcheck.search.score import NO_RATIO
 from boundcheck.search.space import Space
 from boundcheck.search.swarm import scanned, swarm
 from boundcheck.solvers.arrays import Array
-from boundcheck.solvers.work import Price
 
-_SHARE, _SHARE_OF_A_LONG_RANGE, _CLEAR_LEAD = 0.08, 1.0, 0.02
-_FAR_BEHIND, _FEW_OUTCOMES, _ROUNDS_OF_A_DEAR_SWARM = 1.0, 512, 3
-_ROUNDS, _RECIPES, _FIRST_RECIPES, _SOME_DRAWS = 10, 12, 3, 4
-_PERIODS = ((0, 2), (1, 3), (0, 3))
+USUAL_SHARE, SHARE_OF_A_LONG_RANGE, ROUNDS = 0.08, 1.0, 10
+_CLEAR_LEAD, _FEW_OUTCOMES, _ROUNDS_OF_A_DEAR_SWARM = 0.02, 512, 3
 
 
 class Line(ABC):
@@ -36,7 +28,7 @@ class Line(ABC):
         """The first `due` sizes are climbed whatever the ratio does, within a `share` of the effort."""
         codec = space.sizes.get(of)
         self._is_long = codec is not None and of != "examples" and codec.high > 2 * HABITS[of].usual
-        self.share = _SHARE_OF_A_LONG_RANGE if self._is_long else _SHARE
+        self.share = SHARE_OF_A_LONG_RANGE if self._is_long else USUAL_SHARE
         self.progress, self.space, self.of = progress, space, of
         self.sizes, self.due = list(sizes), due
         self.scores: dict[int, float] = {}
@@ -96,13 +88,13 @@ class Line(ABC):
                 start = Candidate(start.form, snap(start.genes[:, None])[:, 0])
             if self._holds_losses and self.space.losses:
                 rows = start.form.layout.rows[self.space.losses.name]
-                snap = partial(_with_rows, rows, start.genes[rows, None])
+                snap = partial(with_rows, rows, start.genes[rows, None])
             if is_fresh and self.of == "examples":
                 peak, score = scanned(tools, start)
                 if score > self.scores.get(size, NO_RATIO / 2):
-                    yield Climb(tools, peak, 1, snap=snap, rounds=_ROUNDS)
+                    yield Climb(tools, peak, 1, snap=snap, rounds=ROUNDS)
             swarmed = self._swarmed(start) if is_fresh and not self._holds_losses else None
-            yield (climb := Climb(tools, swarmed or start, 1 if swarmed else 0.7, snap=snap, rounds=_ROUNDS))
+            yield (climb := Climb(tools, swarmed or start, 1 if swarmed else 0.7, snap=snap, rounds=ROUNDS))
             if climb.has_stepped or not start.form.is_merged:
                 return
 
@@ -144,7 +136,7 @@ class Line(ABC):
         return low
 
 
-def _with_rows(rows: slice, values: Array | int, genes: Array) -> Array:
+def with_rows(rows: slice, values: Array | int, genes: Array) -> Array:
     genes = genes.copy()
     genes[rows] = values
     return genes
@@ -160,7 +152,7 @@ def _with_total(rows: slice, total: int, genes: Array) -> Array:
     return genes
 
 
-def _ladder(space: Space, of: str, within: range = range(2**62)) -> tuple[list[int], int]:
+def sizes_to_climb(space: Space, of: str, within: range = range(2**62)) -> tuple[list[int], int]:
     """The sizes, and how many are due: those in the range, and the first past an unlisted limit."""
     codec = space.sizes[of]
     inside, past = ([size for size in sizes(codec) if size in within] for sizes in (sizes_of, sizes_past))
@@ -173,7 +165,7 @@ class Stretching(Line):
     """The best case that any move has found at a rung, stretched to the next."""
 
     def __init__(self, progress: Progress, space: Space, of: str) -> None:
-        super().__init__(progress, space, of, *_ladder(space, of))
+        super().__init__(progress, space, of, *sizes_to_climb(space, of))
 
     def _next_size(self) -> int:
         return self._within_reach(self.sizes.pop(0))
@@ -205,117 +197,3 @@ class Onward(Stretching):
             top.candidate,
             0,
         )
-
-
-class Repeating(Line):
-    """Sequences that repeat the first entries of a short run. An adversary of an online method often does."""
-
-    def __init__(self, progress: Progress, space: Space, of: str) -> None:
-        super().__init__(progress, space, of, *_ladder(space, of, range(8, 2**62)))
-
-    def _climbs(self, size: int) -> Iterator[Climb]:
-        space, name = self.space, self.space.sizes[self.of].name
-        rungs = (rung for rung in self.progress.best_at[self.of].values() if 1 < rung.size < size)
-        own = [rung for rung in rungs if rung.candidate.form.space is space]
-        if top := max(own, key=lambda rung: rung.ratio, default=None):
-            windows = (range(start, min(end, top.size)) for start, end in (*_PERIODS, (0, top.size)))
-            for window in dict.fromkeys(each for each in windows if len(each) > 1):
-                sources = [window[each % len(window)] for each in range(size)]
-                yield from self.climbs_from(space.reindexed(top.candidate.draft, name, sources), size)
-
-
-class Constructing(Line):
-    """At each rung, the best case of the rung below, and one that is freshly drawn."""
-
-    def __init__(self, progress: Progress, space: Space, construction: Construction) -> None:
-        of = construction.of
-        sizes, due = _ladder(space, of, construction.sizes)
-        super().__init__(progress, space, of, sizes, due if construction.is_stretched else 2)
-        self._construction, self._recipes = construction, list[Recipe]()
-        self._best_recipe: Recipe = ()
-        self._holds_losses = construction.holds_losses
-        self.share = max(self.share, construction.share(space))
-
-    def _next_size(self) -> int:
-        return self._within_reach(self.sizes.pop(0))
-
-    def _drawn(self) -> Recipe:
-        tools = self.progress.tools
-        if not self._recipes:
-            strategy = st.composite(lambda draw: self._construction.drawn(Picker(draw), self.space))()
-            self._recipes = [
-                *dict.fromkeys(fresh.generate(strategy, _RECIPES, int(tools.rng.integers(2**32))))
-            ]
-            tools.meter.spend(Price.FRESH_CASE * 6)
-        return self._recipes.pop(0)
-
-    def _climbs(self, size: int) -> Iterator[Climb]:
-        construction, space = self._construction, self.space
-        if construction.is_stretched:
-            if self.best:
-                yield from self.climbs_from(self.stretched(self.best, size), size)
-            yield from self.climbs_from(construction.built(space, self._drawn(), size), size, is_fresh=True)
-            return
-        tries, below = _FIRST_RECIPES if self.share > _SHARE else 1, self.best
-        recipes = (
-            construction.variants(space, self._best_recipe)
-            if below
-            else (self._drawn() for _ in range(tries))
-        )
-        for recipe in dict.fromkeys(recipes):
-            before = self.scores.get(size, NO_VALUE)
-            yield from self.climbs_from(construction.built(space, recipe, size), size, like=below)
-            if self.scores.get(size, NO_VALUE) > before:
-                self._best_recipe = recipe
-        # The next rung costs many times as much.
-        if self.scores.get(size, NO_VALUE) < self.progress.best_score - _FAR_BEHIND:
-            self.due = 0
-
-
-class Bending(Line):
-    def __init__(self, progress: Progress, space: Space) -> None:
-        super().__init__(progress, space, "steps", _ladder(space, "steps", range(32, 1025))[0], 3)
-        self.share = _SHARE_OF_A_LONG_RANGE
-
-    def _climbs(self, size: int) -> Iterator[Climb]:
-        tools = self.progress.tools
-        if start := bends.bent(tools, self.space, size, self.progress.peaks[0].candidate.draft):
-            yield Climb(tools, start, keep=1, rounds=1)
-        else:
-            self.sizes.clear()
-
-
-class Counting(Line):
-    """A whole variable that says how long a sum is. Other climbs leave the long ones out, as too dear."""
-
-    def __init__(self, progress: Progress, space: Space, name: str) -> None:
-        bounds = space.codecs[name].bounds
-        assert bounds is not None
-        top = min(int(bounds.high), limits.RANGE_LENGTH)
-        sizes = [size for size in (2**power for power in range(6, 17)) if bounds.low <= size < top]
-        super().__init__(progress, space, name, [*sizes, top] if top >= bounds.low else [], 3)
-
-    def _climbs(self, size: int) -> Iterator[Climb]:
-        start = self.best or self.progress.peaks[0].candidate
-        held = partial(_with_rows, start.form.layout.rows[self.of], size)
-        start = Candidate(start.form, held(start.genes))
-        rounds = _ROUNDS if len(start.genes) > 1 else 1
-        yield Climb(
-            self.progress.tools, start, 0.7, snap=held, rounds=rounds, longest_range=limits.RANGE_LENGTH
-        )
-
-
-class Spreading(Line):
-    """An unknown law with ever more values. Ranks, maxima and entropies are worst where no two draws tie."""
-
-    def __init__(self, progress: Progress, space: Space, law: LawsCodec) -> None:
-        super().__init__(progress, space, law.name, (8, 16, 32, 64), 2)
-        self._law = law
-
-    def _climbs(self, size: int) -> Iterator[Climb]:
-        tools, space = self.progress.tools, self.space
-        best = self._law.spread((self.best or self.progress.peaks[0].candidate).draft, size)
-        # With few values the best case is often one draw, to which more values add nothing.
-        longer = space.resized(best, **{of: _SOME_DRAWS for of in space.sizes if of != "dimension"})
-        for draft in filter(None, map(tools.forms.fitter(space).enumerable, (best, longer))):
-            yield Climb(tools, tools.forms.tied(space, draft, False), 0.7, rounds=_ROUNDS)

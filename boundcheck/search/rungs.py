@@ -35,6 +35,8 @@ class Ladder:
     """The smallest first. A size at which no case had a positive ratio is left out."""
     solved: tuple[RatioAt, ...] = ()
     """The optima of the worst-case programs, the smallest size first."""
+    cut_short_at: int | None = None
+    """Above this size, cases like the best have too many outcomes, so only plainer ones were tried."""
 
 
 def sizes_of(codec: SizeCodec) -> list[int]:

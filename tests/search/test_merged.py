@@ -40,6 +40,8 @@ def left_side(claim, merges):
         ("neighbors", "max(E(abs(f(w) - f(w2))) for f in Z) + Pr(norm(w - w2) > 0.41)", {}),
         ("population", "E((F(w) - F_S(w))^2)", {}),
         ("population", "worst_pair(E(norm(w - w2)))", {}),
+        ("population", "E(F(w) - F_S(w)) + 3 * mean_pair(E(norm(w - w2)))", {}),
+        ("population", "worst_pair(E(norm(w - w2))) + 3 * E(norm(w))", {}),
     ],
 )
 def test_merging_agrees_with_the_whole_tree(setting, formula, extra, sampling, losses):

@@ -192,7 +192,7 @@ class WorstCaseSearch:
     def _vectors_at(self, steps: int) -> float:
         """A few belong to no step."""
         assert self.best is not None
-        return 3 + (self.best.optimum.program.order - 3) * steps / max(self.best.outline.steps, 1)
+        return 3 + (int(self.best.optimum.program.order) - 3) * steps / max(self.best.outline.steps, 1)
 
     def _try(self, outline: Outline, is_asked_for: bool = False, keeps_ties: bool = False) -> bool:
         """Whether it is the new best."""

@@ -5,6 +5,7 @@ from boundcheck.kernel import sorts
 from boundcheck.kernel.classes import CLASSES
 from boundcheck.kernel.expressions import Basic, Op
 from boundcheck.kernel.problem import Problem
+from boundcheck.search.formulas import reads_coordinates
 
 _AS_THE_KERNEL_READS = (
     *(e.Constant, e.Word, e.Unknown, e.Variable, e.Turn, e.If, e.Logic, e.Listed, e.Loop, e.Trajectory),
@@ -32,9 +33,7 @@ def unreadable_part(problem: Problem) -> str | None:
         if not name.isidentifier() and isinstance(sort, sorts.Size) and sort.of == "entries":
             return f"the length {name}"
     for part in problem.parts:
-        if isinstance(part, e.Coordinatewise) or (
-            isinstance(part, e.Apply) and part.op in (Op.FILL, Op.COORDINATES, Op.POINT)
-        ):
+        if reads_coordinates(part):
             return "an operation on the coordinates of a point"
         if isinstance(part, e.Apply) and part.op in (Op.DISTRIBUTION, Op.BINOMIAL):
             return "a distribution"

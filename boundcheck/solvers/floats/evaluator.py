@@ -179,7 +179,7 @@ class FloatEvaluator(Workspace):
             draws, steps = self.draws, self._size(expr.run.steps)
             draws.planned = max(draws.planned, steps)
             merges = isinstance(draws, Merged) and expr.run in self.options.merged and not draws.has_drawn
-            runs = self.options.merged if merges else (expr.run,)
+            runs = [*filter(self._can_run, self.options.merged)] if merges else [expr.run]
             histories: dict[e.Recurrence, History] = {run: {name: [] for name, _ in run.init} for run in runs}
             for t in range(-1, steps):
                 for run, history in histories.items():
@@ -192,6 +192,11 @@ class FloatEvaluator(Workspace):
                     cast(Merged, draws).merge(states)
             self._histories |= histories
         return Entries(self._histories[expr.run][expr.name])
+
+    def _can_run(self, run: e.Recurrence) -> bool:
+        """A claim may have one run on a random sample, and others inside a pair form."""
+        foreign = e.ThePair if self.pairs is None else e.Independent
+        return not any(foreign in line.forms for _, line in (*run.init, *run.step))
 
     def _update(self, run: e.Recurrence, history: History, t: int) -> None:
         """Update number `t`, or for -1 the start."""

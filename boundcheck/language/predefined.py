@@ -159,6 +159,8 @@ class ClaimChecker(Grammar):
         if name.startswith(("w", "path")):
             return run.state["w"].random, run.reads
         if name == "hit" and PICKS in run.reads | (run.output.reads if run.output else frozenset()):
+            # Either run's draw(S) may hit.
+            runs.in_view(scope, second=True)
             return True, frozenset({RUN, name})
         if run.draws_examples:
             return runs.draws_are_random(scope.paired), frozenset({RUN, "drawn"})

@@ -25,6 +25,7 @@ from boundcheck.kernel.expressions import (
     Op,
     OverPairs,
     Reduce,
+    ThePair,
     Worst,
 )
 from boundcheck.kernel.problem import Problem
@@ -181,5 +182,7 @@ class Formulas:
             for part in parts
             if operands(part, Op.FLOOR, Op.SIGN, *COMPARISONS)
             and part.reads
-            and not (part.levels or part.random or part.forms & {Measure, External, Expectation, Worst})
+            and not (
+                part.levels or part.random or part.forms & {Measure, External, Expectation, Worst, ThePair}
+            )
         ][:_MOST_JUMPS]

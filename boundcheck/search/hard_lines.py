@@ -64,21 +64,20 @@ class Widening(Line):
         if self.best:
             yield from self.climbs_from(space.reindexed(self.best.draft, name, sources), size)
             return
-        began = tools.meter.spent
+        limit = tools.meter.spent + self.share * self.progress.effort.work
         tools.meter.spend(Price.FRESH_CASE * _FLAT_CASES)
-        drawn = fresh.generate(
-            fresh.candidates([space], tools.forms), _FLAT_CASES, int(tools.rng.integers(2**32))
-        )
-        for each in drawn:
-            draft = tools.forms.fitter(space).quick_to_judge(space.resized(each.draft, dimension=2))
+        seed = int(tools.rng.integers(2**32))
+        for drawn in fresh.generate(fresh.candidates([space], tools.forms), _FLAT_CASES, seed):
+            draft = tools.forms.fitter(space).quick_to_judge(space.resized(drawn.draft, dimension=2))
             flat = tools.forms.candidate(space, draft)
+            if flat.form.size(self.of) < 2 or tools.meter.spent > limit:
+                continue
             # Genes that are equal by chance would be tied to each other.
             apart = flat.genes + 0.1 * tools.rng.random(len(flat.genes)) * ~flat.form.layout.whole
             draft = Candidate(flat.form, flat.form.layout.tidy(apart[:, None])[:, 0]).draft
             for start in islice(self._starts(space.reindexed(draft, name, sources)), 1):
-                yield Climb(tools, swarm(tools, start, 0.2), 1, rounds=ROUNDS)
-            if tools.meter.spent - began > self.share * self.progress.effort.work:
-                return
+                swarmed = swarm(tools, start, 0.2, limit=limit)
+                yield Climb(tools, swarmed, 1, rounds=ROUNDS if tools.meter.spent < limit else 1)
 
 
 class Constructing(Line):

@@ -50,6 +50,8 @@ class Line(ABC):
         for climb in self._climbs(size):
             yield climb
             self._reach(size, climb.best, climb.score)
+        if self.due < 0 and size not in self.scores:
+            self.sizes.clear()
 
     def _reach(self, size: int, candidate: Candidate, score: float) -> None:
         if score > self.scores.get(size, NO_RATIO / 2):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from boundcheck.kernel import expressions as e
+from boundcheck.kernel.problem import Problem
 from boundcheck.search.codecs.base import Decoding, Draft
 from boundcheck.search.codecs.sequences import MOST_ENTRIES, LengthCodec, lengths_in
 from boundcheck.search.codecs.sizes import SizeCodec
@@ -22,7 +23,18 @@ _MEASURED = {e.Choice, e.Copies, e.Picked, e.Joint}
 
 def fitter_for(space: Space) -> Fitter:
     has_lengths = any(isinstance(codec, LengthCodec) for codec in space.codecs.values())
-    return MeasuringFitter(space) if has_lengths or space.problem.forms & _MEASURED else Fitter(space)
+    return MeasuringFitter(space) if has_lengths or _must_be_measured(space.problem) else Fitter(space)
+
+
+def _must_be_measured(problem: Problem) -> bool:
+    """`Fitter` foresees one point of coins for each update, or for each example in it."""
+    sites = {part.site for part in problem.parts if isinstance(part, e.Bernoulli)}
+    loops = [part for part in problem.parts if isinstance(part, e.Loop) and part.one_by_one]
+    tossing = [loop for loop in loops if e.Bernoulli in loop.forms and e.Trajectory not in loop.forms]
+    is_foreseen = len(sites) < 2 and all(
+        isinstance(loop.over, e.Examples) and not {*loop.body.parts()} & {*tossing} for loop in tossing
+    )
+    return bool(problem.forms & _MEASURED) or not is_foreseen
 
 
 def _plainest(genes: Sequence[Gene], _: Sequence[Any]) -> Array:
@@ -34,7 +46,7 @@ class MeasuringFitter(Fitter):
         super().__init__(space)
         self._laws = space.laws
         self._lengths = [codec for of, codec in space.sizes.items() if of not in ("losses", "coins")]
-        self._measures = bool(space.problem.forms & _MEASURED)
+        self._measures = _must_be_measured(space.problem)
         # A privacy value is dear, and adds no draw to those of its arguments.
         self._formulas = [
             part

@@ -20,7 +20,7 @@ from boundcheck.solvers.work import Meter, Price
 WIDEST_BATCH, NARROWEST_BATCH = 192, 8
 LONG_RANGE = 2**13
 _ENTRIES_OF_A_BATCH, _SAMPLES, _MANY_LOSSES = 2**14, 256, 50
-_MERGED_OUTCOMES = 2**13
+_MERGED_OUTCOMES, _MOST_UNFORESEEN_ENTRIES, _MISJUDGED_BY = 2**13, 2**20, 8
 
 
 @dataclass
@@ -68,6 +68,9 @@ class Scorer:
             return None
         options = replace(self._sampling if form.sampled else self._enumerating, longest_range=longest_range)
         space, meter = form.space, self._meter
+        # A batch is as wide as its foreseen outcomes allow, and a branch may hide many more draws.
+        room = max(_MOST_UNFORESEEN_ENTRIES // genes.shape[1], _MISJUDGED_BY * form.outcomes)
+        options = replace(options, outcomes=int(min(options.outcomes, room)))
         if form.is_merged:
             options = replace(options, merged=mergeable_runs(space.problem), outcomes=_MERGED_OUTCOMES)
         meter.spend(

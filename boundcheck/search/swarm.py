@@ -4,6 +4,8 @@ A single greedy climb jumps to the nearest case that meets the bound exactly, an
 of a swarm move in small steps, so each explores its own slope, and one that reaches a tie starts afresh.
 """
 
+import math
+
 import numpy as np
 
 from boundcheck.search import variations
@@ -21,11 +23,16 @@ _POINTS_OF_A_SCAN, _MOST_SCANNED = 24, 3
 
 
 def swarm(
-    tools: Tools, start: Candidate, keep: float, held: Array | None = None, rounds: int = _ROUNDS
+    tools: Tools,
+    start: Candidate,
+    keep: float,
+    held: Array | None = None,
+    rounds: int = _ROUNDS,
+    limit: float = math.inf,
 ) -> Candidate:
     """The best case that the swarm finds, or the first that looks like a counterexample.
 
-    The genes that are `held` stay as they are at the start.
+    The genes that are `held` stay as they are at the start. No round begins once the meter is past `limit`.
     """
     form, layout, rng = start.form, start.form.layout, tools.rng
     members = max(2, _WIDTH * batch_size(form) // _TRIES)
@@ -34,6 +41,8 @@ def swarm(
     scores = np.full(members, NO_VALUE)
     best, best_score = start, NO_VALUE
     for _ in range(rounds):
+        if tools.meter.spent > limit:
+            break
         lost = (scores <= NO_VALUE)[owners]
         batch = variations.nudged(layout, genes[:, owners], effective[:, owners], rng)
         if lost.any():

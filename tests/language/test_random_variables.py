@@ -91,6 +91,14 @@ def test_two_runs_invert_one_uniform_number():
     assert_value(0.5, "Pr(w == w2)", example, setting="neighbors", algorithm=table)
 
 
+def test_a_pair_form_may_read_hit_and_no_run():
+    example, table = (
+        {"Z": TWO_LINES, "probs": ["1/2"] * 2, "n": 2, "T": 2},
+        {"step": ["w -= grad(draw(S), w)"]},
+    )
+    assert_value(0.75, "worst_pair(Pr(hit))", example, setting="population", algorithm=table)
+
+
 def test_only_the_draws_from_s_that_are_made_count_for_hit():
     example = {"Z": TWO_LINES, "counts": [3, 1], "counts2": [2, 2], "T": 3}
     table = {"step": ["w += sum(draw(S)(1) for j in range(2)) if t > 0 else 0"]}

@@ -1,5 +1,6 @@
 """Lines that start from a pattern that is known to be hard, whatever the best small case looks like."""
 
+import math
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
@@ -36,13 +37,14 @@ class Repeating(Line):
     """Sequences that repeat the first entries of a short run. An adversary of an online method often does."""
 
     def __init__(self, progress: Progress, space: Space, of: str) -> None:
-        super().__init__(progress, space, of, *sizes_to_climb(space, of, range(8, 2**62)))
+        super().__init__(progress, space, of, *sizes_to_climb(space, of, range(16, 2**62)))
 
     def _climbs(self, size: int) -> Iterator[Climb]:
         space, name = self.space, self.space.sizes[self.of].name
         rungs = (rung for rung in self.progress.best_at[self.of].values() if 1 < rung.size < size)
         own = [rung for rung in rungs if rung.candidate.form.space is space]
         if top := max(own, key=lambda rung: rung.ratio, default=None):
+            self._reach(top.size, top.candidate, math.log(top.ratio))
             windows = (range(start, min(end, top.size)) for start, end in (*_PERIODS, (0, top.size)))
             for window in dict.fromkeys(each for each in windows if len(each) > 1):
                 sources = [window[each % len(window)] for each in range(size)]

@@ -1,6 +1,7 @@
 """The ladders report the best ratio at each size, go on while it rises, and say what they left out."""
 
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -9,7 +10,8 @@ import boundcheck
 from boundcheck.checks.check import run_check, spaces_of
 from boundcheck.search.constructions import CONSTRUCTIONS
 from boundcheck.search.engine import Search
-from boundcheck.search.progress import Effort
+from boundcheck.search.lines import Stretching
+from boundcheck.search.progress import Effort, Progress
 from boundcheck.search.rungs import is_rising
 from boundcheck.search.tools import tools_for
 
@@ -87,3 +89,61 @@ def test_a_case_that_overflows_floats_and_is_judged_exactly_is_counted_once():
     )
     result = boundcheck.check(claim, effort="quick")
     assert (result.verdict, result.cases, result.undecided) == ("holds", 12, 0)
+
+
+def test_a_sequence_that_alternates_is_carried_to_a_long_run():
+    """Each change of a bit counts 1, so only T = 27 or more can break it."""
+    claim = "sum(z[t] != z[t + 1] for t in range(T - 1)) <= 5 * sqrt(T)"
+    bits = {"z": {"min": 0, "max": 1, "integer": True, "length": "T"}}
+    assert searched(claim, vars=bits).refutation.case["T"] >= 27
+
+
+def test_one_large_coordinate_is_tried_beside_many_small_ones():
+    """The ratio is at most (1 + sqrt(d)) / 4, and is 1 / 2 where all coordinates are alike."""
+    found = searched("norm(u, 1) * norm(u, inf) <= 2 * norm(u)^2", vars={"u": "point"})
+    assert found.refutation.case["d"] >= 10
+
+
+def test_a_best_case_that_cannot_grow_is_remarked_on():
+    """More draws find more values. Read backwards, they are not enumerated by their counts."""
+    claim = boundcheck.Claim(
+        "E(sum(any(X[n - 1 - i] == j for i in range(n)) for j in range(k))) <= 8",
+        random={"X": {"law": "choice(p)", "length": "n"}},
+        vars={
+            "n": {"min": 1, "max": 64},
+            "k": {"min": 1, "max": 6, "integer": True},
+            "p": {"type": "distribution", "length": "k"},
+        },
+    )
+    assert "past which its best case has too many outcomes" in run_check(claim, 0, EFFORT).reason
+
+
+def test_a_size_that_gives_no_case_ends_its_line():
+    line = Stretching(
+        Progress(spaces := spaces_of(boundcheck.Claim("norm(w) <= G", **DESCENT)), tools_for(0), EFFORT),
+        spaces[0],
+        "steps",
+    )
+    due = line.due
+    while line.sizes:
+        assert not [*line.next_rung()]
+    assert len(line.progress.climbed["steps"]) == due + 1
+
+
+def test_a_comparison_inside_a_pair_form_is_searched():
+    fields = {"setting": "population", "vars": {"u": "point"}}
+    assert searched("mean_pair(floor(S2[0](u))) <= F(u) - 1 / 2", **fields).refutation
+
+
+def test_draws_that_a_branch_hides_do_not_fill_the_memory():
+    claim = boundcheck.Claim(
+        "(E(sum(v[T])) if x > 0.3 else 0) <= 10^6",
+        algorithm={"init": ["v = zero"], "step": ["v += bernoulli(x) * coin(x) / (t + 1)"]},
+        vars={"x": {"min": 0, "max": 1}},
+    )
+    tracemalloc.start()
+    try:
+        run_check(claim, 0, EFFORT)
+        assert tracemalloc.get_traced_memory()[1] < 300e6
+    finally:
+        tracemalloc.stop()

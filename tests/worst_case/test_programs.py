@@ -8,6 +8,7 @@ import pytest
 
 import boundcheck
 from boundcheck.checks.check import spaces_of
+from boundcheck.kernel.gram.model import NoReadingError
 from boundcheck.search.progress import Effort, Progress
 from boundcheck.search.tools import tools_for
 from boundcheck.search.worst_case.move import WorstCaseSearch
@@ -145,3 +146,28 @@ def test_the_conic_solver_finds_a_largest_eigenvalue():
 
 def test_the_conic_solver_gives_no_point_of_an_infeasible_program():
     assert conic.maximise(np.ones(1), [conic.Block("nonnegative", np.array([[1.0], [-1.0]]), -1)]).x is None
+
+
+@pytest.mark.parametrize("bound", ["diameter(C)", "max(diameter(C), 0)", "E(diameter(C))"])
+def test_a_diameter_as_a_bound_is_named_as_unread(bound):
+    points = {name: {"type": "point", "in": "C"} for name in "xy"}
+    claim = boundcheck.Claim(f"norm(x - y) <= {bound}", vars={"C": {"type": "set"}, **points})
+    with pytest.raises(NoReadingError, match="diameter"):
+        searched(claim)
+
+
+def test_a_solver_that_drifts_from_a_tiny_set_does_not_mislead_the_climb():
+    """Frank-Wolfe's gap is known to be at most this bound, wherever the set lies."""
+    claim = boundcheck.Claim(
+        "f(x[T]) - f(u) <= 2 * beta * D^2 / (T + 2)",
+        setting="function",
+        losses=["convex", "smooth"],
+        algorithm={"init": ["x = x0"], "step": ["x = x + 2 / (t + 2) * (lmo(C, grad(f, x)) - x)"]},
+        vars={
+            "C": {"type": "set", "is": ["diameter(D)"]},
+            "D": {"min": "1/32", "max": "1/32"},
+            **{name: {"type": "point", "in": "C"} for name in ("x0", "u")},
+        },
+    )
+    progress, best, _ = searched(claim)
+    assert max(best.value, *progress.solved_at.values()) < 0.76

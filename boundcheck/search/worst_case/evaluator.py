@@ -84,7 +84,7 @@ class SymbolicEvaluator(Evaluator):
         value: Any
         match expr:
             case e.Apply():
-                value = self._operation(expr, [self.value(operand, stack) for operand in expr.operands])
+                value = self._operation(expr, [self._operand(expr, each, stack) for each in expr.operands])
             case e.Reduce():
                 value = self._reduction(expr, stack)
             case e.Prox() | e.Argmin():
@@ -97,6 +97,13 @@ class SymbolicEvaluator(Evaluator):
             self._context.spend(len(value.terms))
         # A comparison that rounding leaves open is taken to be met.
         return ONE if expr.type is Basic.TRUTH and isinstance(value, Interval) else _lowered(value)
+
+    def _operand(self, parent: e.Apply, expr: Expr, stack: Stack) -> Any:
+        """A set's diameter has no value here, but a comparison may bound it."""
+        is_bounded = parent.op in _COMPARISONS and isinstance(expr, e.Apply) and expr.op is Op.DIAMETER
+        if is_bounded and isinstance(of := self.value(expr.args[0], stack), ConvexSet):
+            return _Diameter(of)
+        return self.value(expr, stack)
 
     def _operation(self, expr: e.Apply, operands: list[Any]) -> Any:
         op, model = expr.op, self._model
@@ -111,8 +118,6 @@ class SymbolicEvaluator(Evaluator):
             raise NoReadingError("an index or a weight that depends on a point")
         if op in _COMPARISONS:
             return self._branch(expr, *operands)
-        if any(isinstance(each, _Diameter) for each in operands):
-            raise NoReadingError("a `diameter` that is not just assumed to be at most a number")
         if op is Op.POWER:
             return self._power(*operands)
         if op is Op.MAX_NORM and isinstance(operands[0], ConvexSet):
@@ -155,8 +160,10 @@ class SymbolicEvaluator(Evaluator):
                 return first.value(point) if op is Op.INFIMUM else point
             case Op.LMO if isinstance(first, ConvexSet):
                 return first.lowest(operands[1])
+            case Op.DIAMETER if isinstance(first, SymbolicBall):
+                return first.radius * 2
             case Op.DIAMETER:
-                return first.radius * 2 if isinstance(first, SymbolicBall) else _Diameter(first)
+                raise NoReadingError("a `diameter` that is not just assumed to be at most a number")
         raise NoReadingError(f"`{op.name.lower()}` on a ball")
 
     def _limit_vectors(self) -> None:

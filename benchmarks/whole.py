@@ -1,10 +1,12 @@
-"""Whole checks of generated claims: python -m benchmarks.whole [--claims 500] [--seed 0] [--start 0]
+"""Whole checks of generated claims: python -m benchmarks.whole [--claims 500] [--seed 0] [--true]
 
 Each is searched at quick effort without its example, and every output is written. A crash is a fault. A claim
-that holds, though its example refutes it, is a miss.
+that holds, though its example refutes it, is a miss. Most are false, and soon refuted. With --true, the sides L
+and R make the claim L <= abs(L) + abs(R), which goes through the whole search and the prover.
 """
 
 import argparse
+import ast
 import resource
 import sys
 import time
@@ -13,13 +15,21 @@ from collections import Counter
 
 import boundcheck
 from boundcheck.checks.check import evaluate_examples
+from boundcheck.language.syntax import ParsedFormula
 from tests.meaning.grammar import generate
 
 SLOW_SECONDS, LARGE_MEGABYTES = 15, 600
 
 
-def outcome(fields):
+def made_true(fields):
+    tree = ParsedFormula(fields["claim"], "claim").tree
+    left, right = (ast.unparse(side) for side in (tree.left, *tree.comparators))
+    return {**fields, "claim": f"({left}) <= abs({left}) + abs({right})"}
+
+
+def outcome(fields, is_true):
     try:
+        fields = made_true(fields) if is_true else fields
         claim = boundcheck.Claim(**fields)
         is_false = evaluate_examples(claim).verdict == "refuted"
     except boundcheck.InputError:
@@ -30,7 +40,10 @@ def outcome(fields):
         replay = claim.changed(example=[result.counterexample.case])
         assert evaluate_examples(replay).verdict == result.verdict, "the counterexample does not replay"
     assert not (is_false and result.proved), "a false claim is proved"
-    return "missed" if is_false and result.verdict == "holds" else result.verdict
+    assert not (is_true and (is_false or result.verdict == "refuted")), "a true claim is refuted"
+    return (
+        "proved" if result.proved else "missed" if is_false and result.verdict == "holds" else result.verdict
+    )
 
 
 def megabytes():
@@ -42,11 +55,12 @@ def main():
     parser.add_argument("--claims", type=int, default=500)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--start", type=int, default=0, help="the number of the first claim")
+    parser.add_argument("--true", action="store_true")
     options, counts = parser.parse_args(), Counter()
     for index in range(options.start, options.start + options.claims):
         began, peak = time.process_time(), max(megabytes(), LARGE_MEGABYTES)
         try:
-            found = outcome(generate(options.seed, index).fields)
+            found = outcome(generate(options.seed, index).fields, options.true)
         except Exception:
             found = "crashed"
             traceback.print_exc(limit=-4, file=sys.stdout)

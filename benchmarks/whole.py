@@ -1,8 +1,8 @@
 """Whole checks of generated claims: python -m benchmarks.whole [--claims 500] [--seed 0] [--true]
 
-Each is searched at quick effort without its example, and every output is written. A crash is a fault. A claim
-that holds, though its example refutes it, is a miss. Most are false, and soon refuted. With --true, the sides L
-and R make the claim L <= abs(L) + abs(R), which goes through the whole search and the prover.
+Each is searched at quick effort without its example. A crash is a fault. A claim that holds, though its
+example refutes it, is a miss. Most are false, and soon refuted. With --true, the sides L and R make the
+claim L <= abs(L) + abs(R), which goes through the whole search and the prover.
 """
 
 import argparse

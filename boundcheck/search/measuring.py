@@ -1,7 +1,8 @@
 """Fitting drafts that have lengths, or draws whose number no formula gives."""
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+import operator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -61,21 +62,33 @@ class MeasuringFitter(Fitter):
                 for part in space.problem.parts
             )
         )
-        self._measured: dict[Hashable, float] = {}
+        self._measured: dict[tuple[int, ...], float] = {}
+        self._countless: list[tuple[int, ...]] = []
 
     def _paths(self, draft: Draft) -> float:
         if not self._measures:
             return super()._paths(draft)
-        space = self.space
-        sizes = tuple(draft.get(codec.name) for codec in space.sizes.values())
-        key = sizes, tuple(law.atoms(draft) for law in self._laws), len(self._shared(draft))
+        sizes = (draft.get(codec.name) or 0 for codec in self.space.sizes.values())
+        key = (*sizes, *(law.atoms(draft) for law in self._laws), len(self._shared(draft)))
         if key not in self._measured:
-            with np.errstate(all="ignore"):
-                decoding = Decoding(FLOATS, space.walk(space.legal(draft, is_known=True), _plainest))
-                for codec in sorted(space.codecs.values(), key=lambda codec: codec.is_late):
-                    codec.decode(decoding)
-            self._measured[key] = number_of_paths(Batch(1, decoding.values), self._formulas)
+            is_above = any(all(map(operator.ge, key, other)) for other in self._countless)
+            self._measured[key] = COUNTLESS if is_above else self._census(draft)
+            self._countless += [key] * (self._measured[key] >= COUNTLESS and not is_above)
         return self._measured[key]
+
+    def _census(self, draft: Draft) -> float:
+        """A census that gives up takes long, so a shorter draft is asked first."""
+        space = self.space
+        long = (each for each in self._lengths if (draft.get(each.name) or 0) >= 4 * max(each.low, 2))
+        if shorter := {each.name: draft[each.name] // 4 for each in long}:
+            less = space.legal({**draft, **shorter}, is_known=True)
+            if all(less[name] < draft[name] for name in shorter) and self._paths(less) >= COUNTLESS:
+                return COUNTLESS
+        with np.errstate(all="ignore"):
+            decoding = Decoding(FLOATS, space.walk(space.legal(draft, is_known=True), _plainest))
+            for codec in sorted(space.codecs.values(), key=lambda codec: codec.is_late):
+                codec.decode(decoding)
+        return number_of_paths(Batch(1, decoding.values), self._formulas)
 
     def outcomes(self, draft: Draft) -> float:
         """A sample that is read entry by entry has its counts settled by that."""

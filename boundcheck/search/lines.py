@@ -27,7 +27,8 @@ class Line(ABC):
     def __init__(self, progress: Progress, space: Space, of: str, sizes: Sequence[int], due: int) -> None:
         """The first `due` sizes are climbed whatever the ratio does, within a `share` of the effort."""
         codec = space.sizes.get(of)
-        self._is_long = codec is not None and of != "examples" and codec.high > 2 * HABITS[of].usual
+        usual = HABITS.get(of, HABITS["steps"]).usual
+        self._is_long = codec is not None and of != "examples" and codec.high > 2 * usual
         self.share = SHARE_OF_A_LONG_RANGE if self._is_long else USUAL_SHARE
         self.progress, self.space, self.of = progress, space, of
         self.sizes, self.due = list(sizes), due

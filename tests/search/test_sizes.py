@@ -91,11 +91,13 @@ def test_a_case_that_overflows_floats_and_is_judged_exactly_is_counted_once():
     assert (result.verdict, result.cases, result.undecided) == ("holds", 12, 0)
 
 
-def test_a_sequence_that_alternates_is_carried_to_a_long_run():
-    """Each change of a bit counts 1, so only T = 27 or more can break it."""
-    claim = "sum(z[t] != z[t + 1] for t in range(T - 1)) <= 5 * sqrt(T)"
-    bits = {"z": {"min": 0, "max": 1, "integer": True, "length": "T"}}
-    assert searched(claim, vars=bits).refutation.case["T"] >= 27
+@pytest.mark.parametrize("name", ["T", "k"])
+def test_a_sequence_that_alternates_is_carried_to_a_long_run(name):
+    """Each change of a bit counts 1, so only 27 entries or more can break it."""
+    claim = f"sum(z[t] != z[t + 1] for t in range({name} - 1)) <= 5 * sqrt({name})"
+    bits = {"min": 0, "max": 1, "integer": True, "length": name}
+    found = searched(claim, vars={"z": bits, name: {"min": 1, "max": 100, "integer": True}})
+    assert found.refutation.case[name] >= 27
 
 
 def test_one_large_coordinate_is_tried_beside_many_small_ones():

@@ -15,6 +15,8 @@ ONE_FOR_EACH_KIND_OF_LINE = [
     "more/two-sided-tail",
     "more/a-new-record",
     "more/stable-on-average-only",
+    "more/projection-in-the-one-norm",
+    "more/momentum-of-length-one",
 ]
 
 

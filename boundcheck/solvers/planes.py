@@ -72,8 +72,10 @@ def _best_mix(bends: _Array, gains: _Array, start: _Array | None = None) -> _Arr
     """The probability vectors p that maximise p gains - p bends p / 2, by an active-set method."""
     count, pieces = gains.shape
     own = np.diagonal(bends, axis1=1, axis2=2)
-    used = np.arange(pieces) == (gains - own / 2).argmax(1)[:, None] if start is None else start > 0
-    mix: _Array = used.astype(float) if start is None else start.copy()
+    mix: _Array = (np.arange(pieces) == (gains - own / 2).argmax(1)[:, None]).astype(float)
+    if start is not None:
+        mix = np.where(np.isnan(start).any(1, keepdims=True), mix, start)
+    used = mix > 0
     problems = np.arange(count)
     noise = _ROUNDING * (own + np.abs(gains)).max(1, keepdims=True) + np.finfo(float).tiny
     is_level = used.sum(1) == 1

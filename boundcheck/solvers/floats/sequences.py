@@ -14,6 +14,8 @@ from boundcheck.solvers.floats.values import Entries, FloatElement, Lazy, Numeri
 from boundcheck.solvers.floats.workspace import LARGEST_INT, Workspace, lift
 from boundcheck.solvers.work import Price
 
+_MOST_KEPT = 2**22
+
 
 def _is_whole(value: Array) -> Array:
     return ops.equal(np.floor(value), value)
@@ -59,6 +61,8 @@ def make_range(space: Workspace, start: Numeric, stop: Numeric, step: Numeric) -
         limits.require_short_range(len(shared), longest)
         space.longest_range = max(space.longest_range, len(shared))
         return Entries(shared)
+    # Each turn keeps an array as wide as the batch.
+    longest = min(longest, _MOST_KEPT // space.batch.size)
     first, last, stride = space.align(start, stop, step)
     whole = _is_whole(first) * _is_whole(last) * _is_whole(stride)
     size = space.undefined_unless(whole, -np.floor(ops.divide(first - last, stride)))

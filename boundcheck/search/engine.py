@@ -225,7 +225,7 @@ class Search:
             self._tally.undecided += 1
             # Where extreme numbers make a run chaotic, floats are noise and speak against nothing.
             is_noise = not is_steady and form.layout.wildness(climb.best.genes[:, None])[0] > _WILD
-            if violated and not is_noise and _leaves_room(found, climb.excess):
+            if violated and not is_noise and _leaves_room(found, climb):
                 self._progress.doubt(trial)
         return abs(climb.excess - reals.to_float(found.lhs - found.rhs))
 
@@ -290,10 +290,13 @@ def _as_promised(found: Finding, ratio: float) -> bool:
     return found.status in ("holds", "refuted") and not falls_short
 
 
-def _leaves_room(found: Finding, excess: float) -> bool:
+def _leaves_room(found: Finding, climb: Climb) -> bool:
     """Whether exact arithmetic has failed to show that the excess on floats is an artefact."""
     with ctx.workprec(PRECISIONS[0]):
-        is_smaller = reals.less(reals.absolute(found.lhs - found.rhs), reals.rational(min(excess / 2, 1e300)))
+        # With a ratio above 1, the floats put the left side alone above the excess.
+        is_left_enough = isinstance(found.rhs, reals.Missing) and climb.ratio > 1
+        gap = reals.absolute(found.lhs if is_left_enough else found.lhs - found.rhs)
+        is_smaller = reals.less(gap, reals.rational(min(climb.excess / 2, 1e300)))
     return not (found.sampled or reals.is_true(is_smaller))
 
 

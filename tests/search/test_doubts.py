@@ -28,10 +28,26 @@ CHAOTIC = {
     "T": 2,
     "c": 10,
 }
+# On floats its gradient is a rounding error. Exactly it is about 1e-1781, and the bound has no enclosure.
+FLAT = {
+    "Z": [
+        [
+            {"kind": "spline", "a": ["363193/1048576"], "b": "-16251/16384", "scale": "3159677/8388608"}
+            | {"knots": ["-7721279/8388608", "667329/8388608", "7721279/8388608"], "slopes": [0, -1, 0]},
+            {"kind": "sigmoid", "a": ["-363193/1048576"], "b": 4096, "scale": "1/16"},
+        ]
+    ],
+    "probs": [1],
+    "n": 10**6,
+    "T": 1,
+    "b0": 27,
+    "step": 2,
+}
 
 
-def test_a_violation_that_is_only_the_noise_of_extreme_numbers_is_undecided_and_no_doubt():
-    claim, tools = boundcheck.load("hrs-nonconvex").changed(example=[CHAOTIC]), tools_for(0)
+@pytest.mark.parametrize(("name", "example"), [("hrs-nonconvex", CHAOTIC), ("lei-prop-E.2", FLAT)])
+def test_a_violation_that_is_only_the_noise_of_extreme_numbers_is_undecided_and_no_doubt(name, example):
+    claim, tools = boundcheck.load(name).changed(example=[example]), tools_for(0)
     case = tools.examiner.finding(claim.problem_of(claim.examples[0]), claim.examples[0], levels=1).case
     found = Search(spaces_of(claim), tools, Effort(1, stop_at_refutation=False), [case]).run()
     assert tools.scorer.tally.undecided

@@ -125,7 +125,8 @@ class Fitter:
         return not self._has_noise and self.outcomes(draft) <= limit + 0.5
 
     def is_plain(self, draft: Draft) -> bool:
-        in_a_line = self._size(draft, "dimension") <= self._least("dimension") or not self._has_prox
+        is_dear = self._has_prox or any(codec.is_dear(draft) for codec in self.space.codecs.values())
+        in_a_line = self._size(draft, "dimension") <= self._least("dimension") or not is_dear
         if not in_a_line or self.outcomes(draft) <= _FEW_OUTCOMES:
             return in_a_line
         plain = self.plain(draft)
@@ -149,7 +150,7 @@ class Fitter:
         return draft
 
     def extremes(self) -> Iterator[Draft]:
-        """For each size, a draft at the far end of its range, the others being small."""
+        """For each size, a draft at the far end of its range, the others being small. Then each shape."""
         space = self.space
         if "dimension" not in space.sizes:
             return
@@ -166,6 +167,8 @@ class Fitter:
         for steps in space.sizes["steps"].written[:3] if most["steps"] else ():
             if steps > _USUAL_STEPS:
                 yield space.resized(base, steps=steps)
+        for name, codec in space.codecs.items():
+            yield from ({**base, name: shape} for shape in codec.shapes(base))
 
     def fit(self, draft: Draft, keep_sizes: bool, is_known: bool = False) -> tuple[Draft, bool]:
         """A draft like this one that can be evaluated, and whether only by sampling.

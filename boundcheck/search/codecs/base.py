@@ -84,6 +84,14 @@ class Codec:
         """Its structure. `draft` has the unknowns that stand before it."""
         return None
 
+    def shapes(self, draft: Draft) -> Iterator[Sketch]:
+        """One sketch of each structure, if they are so few that no search should leave one out."""
+        return iter(())
+
+    def is_dear(self, draft: Draft) -> bool:
+        """Whether its structure makes a batch cost many times the usual."""
+        return False
+
     def legal(self, draft: Draft, is_known: bool) -> Sketch:
         """Its structure, within the limits. A known case is bound only by the claim's own."""
         return draft.get(self.name)

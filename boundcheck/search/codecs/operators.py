@@ -42,6 +42,7 @@ _SHIFT = Gene(Quantity.POSITION, (-1, 1, 0, *POSITION.suggestions[4:]))
 _RISE = Gene(Quantity.SLOPE, (1, 0.5, 2, 1, 0.25, 0, 8), low=0)
 _BEND = Term("huber", ((),), (), _UNSET)
 _WIDEST_KNOWN = 40
+_SOLVED = (Op.RESOLVENT, Op.ROOT, Op.FIXED_POINT)
 
 
 class OperatorCodec(Codec):
@@ -59,12 +60,23 @@ class OperatorCodec(Codec):
         bounds = {OPERATOR_CLASSES[word].bound for word in sort.classes}
         self._kinds = ("huber", "absolute") if bounds <= {"monotonicity"} else ("huber",)
         self._has_bends = bounds <= {"monotonicity"} or not _may_negate_a_resolvent(problem)
+        self._is_solved = any(
+            isinstance(part, Apply) and part.op in _SOLVED and name in part.operands[0].reads
+            for part in problem.parts
+        )
 
     def drawn(self, pick: Picker, draft: Draft) -> Sketch:
-        shapes = [_bent_matrix(0), *map(_bent_line, self._kinds)]
+        shapes = list(self.shapes(draft))
         if draft[self._sort.dimension] > 1:
             shapes += [_bent_matrix(0), _bent_matrix(2), _bent_matrix(2)]
         return pick(shapes)
+
+    def shapes(self, draft: Draft) -> Iterator[Sketch]:
+        return iter([_bent_matrix(0), *map(_bent_line, self._kinds)])
+
+    def is_dear(self, draft: Draft) -> bool:
+        """Where a twist meets a bend, a resolvent or a root is found by iteration."""
+        return self._is_solved and len(draft[self.name].gradient) > 1 and draft[self._sort.dimension] > 1
 
     def legal(self, draft: Draft, is_known: bool) -> Sketch:
         given, dimension = draft.get(self.name) or _bent_matrix(0), draft[self._sort.dimension]

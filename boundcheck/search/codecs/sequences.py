@@ -204,6 +204,12 @@ class SeveralCodec(Codec):
         # A long sequence goes on as it began.
         return tuple(self.entry.drawn(pick, draft) for _ in range(min(self._count(draft), _USUAL_ENTRIES)))
 
+    def shapes(self, draft: Draft) -> Iterator[Sketch]:
+        return ((each,) for each in self.entry.shapes(draft))
+
+    def is_dear(self, draft: Draft) -> bool:
+        return any(map(self.entry.is_dear, self._each(draft)))
+
     def legal(self, draft: Draft, is_known: bool) -> Sketch:
         given, count = tuple(draft.get(self.name) or (None,)), self._count(draft)
         filled = {**draft, self.name: (*given, *given[-1:] * (count - len(given)))[:count]}

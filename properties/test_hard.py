@@ -25,3 +25,8 @@ def test_it_is_refuted_on_two_of_three_seeds(name):
     claim = boundcheck.load(FOLDER / f"{name}.claim.toml")
     first, second = (is_refuted_from_nothing(claim, seed) for seed in (0, 1))
     assert (first and second) or ((first or second) and is_refuted_from_nothing(claim, 2))
+
+
+def test_a_violation_that_is_too_large_to_judge_leads_to_a_smaller_one():
+    claim = FOLDER.with_name("moves") / "too-long-to-judge.claim.toml"
+    assert boundcheck.check(claim, effort="quick").counterexample.case["T"] == 11

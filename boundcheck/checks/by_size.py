@@ -39,7 +39,7 @@ def size_remarks(ladders: Sequence[Ladder], listed: set[str]) -> Iterator[str]:
             yield f"a worst-case program gave {ratio:.3g} at {name} = {size:,}, which no case confirmed"
         elif keeps_rising(solved):
             yield f"the worst case is still rising at {name} = {solved[-1].size:,}, the last size solved"
-        elif keeps_rising(ladder.rungs):
+        elif keeps_rising(ladder.rungs) and ladder.cut_short_at != last.size:
             yield f"the ratio is still rising at {name} = {last.size:,}, the last size tried"
         elif cut := ladder.cut_short_at:
             yield f"the ratio rises up to {name} = {cut:,}, past which its best case has too many outcomes"

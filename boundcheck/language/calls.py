@@ -22,6 +22,7 @@ from boundcheck.language.nodes import (
 )
 from boundcheck.language.random_variables import LAWS
 from boundcheck.language.scope import Scope
+from boundcheck.language.spelling import MEASURES_ON_PAPER
 from boundcheck.language.syntax import name_of
 
 _OVER_OUTCOMES = {
@@ -73,7 +74,7 @@ def check_call(checker: Checker, tree: ast.Call, scope: Scope) -> Node:
         remedy = suggestion(name, mechanisms.FORMS, slips_only=True)
     else:
         remedy = suggestion(name, known)
-    remedy = names.how_to_define(name, checker.spec) or remedy
+    remedy = names.how_to_define(name, checker.spec) or _as_on_paper(name) or remedy
     raise scope.error(tree, f"`{name}` is not defined", remedy)
 
 
@@ -193,14 +194,17 @@ def _range(checker: Checker, tree: ast.Call, scope: Scope) -> Node:
     return node
 
 
+def _as_on_paper(name: str) -> str | None:
+    return f"Write {MEASURES_ON_PAPER[name]}." if name in MEASURES_ON_PAPER else None
+
+
 def _chance(checker: Checker, name: str, tree: ast.Call, scope: Scope) -> Node:
     if name == "Pr" and len(tree.args) > 1:
         joint = ast.copy_location(ast.BoolOp(ast.And(), tree.args), tree.args[0])
         tree = ast.copy_location(ast.Call(tree.func, [joint], tree.keywords), tree)
     if len(tree.args) > 2 - (name == "entropy"):
-        raise scope.error(
-            tree.args[-1], f"`{name}` has too many arguments", "Name it: given=... or knowing=..."
-        )
+        remedy = _as_on_paper(name) or "Name it: given=... or knowing=..."
+        raise scope.error(tree.args[-1], f"`{name}` has too many arguments", remedy)
     written = arguments_of(name, tree, scope, _OVER_OUTCOMES[name], ["given", "knowing"])
     loose = len(checker.loose_chance)
     types = {"E": NUMBERS_AND_POINTS, "Var": NUMBERS_AND_POINTS, "Pr": (Type.TRUTH,), "worst": NUMBERS}.get(

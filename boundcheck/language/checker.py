@@ -20,13 +20,21 @@ _FOLDS: dict[str, Callable[[reals.Real, reals.Real], reals.Real]] = {
 }
 _REMEDIES = {
     Type.POINT: "Take its norm(...), a dot(...) or a coordinate x[0].",
-    Type.SEQUENCE: "Take an entry x[t], or reduce it, as in max(eta) or sum(e^2 for e in eta).",
+    Type.SEQUENCE: "Take an entry x[t], or reduce it, as in max(eta) or sum(e^2 for e in eta). "
+    "To go entry by entry, write [a + b for a, b in zip(p, q)].",
     Type.LOSS: "Apply it to a point, as in f(w).",
     Type.MECHANISM: "Measure it, as in dp_epsilon(m, delta).",
     Type.SET: "Use diameter(W), radius(W) or max_norm(W).",
     Type.OPERATOR: "Apply it to a point, as in A(w).",
 }
 RANDOM_SET = "Choose among the results, as in [project(w, onto=C) for C in Cs][i]."
+
+
+def _is_made_of_coins(point: Node) -> bool:
+    """Coins under [random] are a random list, turned into a point."""
+    first = next((each for each in point.args if each.type is Type.POINT), None)
+    is_tossed = point.op == "bernoulli" or (point.op == "point" and point.random)
+    return is_tossed or (first is not None and _is_made_of_coins(first))
 
 
 class Checker(ABC):
@@ -60,6 +68,8 @@ class Checker(ABC):
             remedy = _REMEDIES.get(
                 node.type, "Use a comparison such as x > 0." if types == (Type.TRUTH,) else ""
             )
+            if node.type is Type.POINT and _is_made_of_coins(node):
+                remedy += " bernoulli(q) is a point of coins: for a single one, write coin(q)."
             if types in ((Type.POINT,), (Type.POINT, Type.SEQUENCE)) and node.type in NUMBERS:
                 remedy = (
                     'For the size of a number write abs(x). A point is zero, w, or a "point" under [vars].'

@@ -32,6 +32,12 @@ _LATEX = {
     "|": "norm(x)", "lVert": "norm(x)", "langle": "dot(x, y)", "left": "(", "right": ")",
 }  # fmt: skip
 
+MEASURES_ON_PAPER = {
+    **dict.fromkeys(("H", "entropy"), "entropy(X), entropy([X, Y]) or entropy(X, knowing=Y)"),
+    **dict.fromkeys(("I", "MI", "info", "mutual_information"), "info(X, Y) or info(X, Y, knowing=Z)"),
+    **dict.fromkeys(("KL", "D_KL", "kl"), "kl(p, q)"),
+}
+
 
 class SpellingError(Exception):
     def __init__(self, column: int, problem: str, remedy: str) -> None:
@@ -125,6 +131,12 @@ def _rewrite(token: re.Match[str], text: str) -> str:
     )
 
 
+def _enclosing_measure(before: str) -> str | None:
+    """Inside H(X | Y), I(X; Y) or KL(p || q), after the first argument."""
+    opened = re.search(r"(\w+)\((?:[^()|]|\([^()]*\))*[\w)\]]\s*$", before)
+    return MEASURES_ON_PAPER.get(opened[1]) if opened else None
+
+
 def _foreign_symbol(symbol: str, before: str, rest: str) -> tuple[str, str]:
     if symbol in "\\${}":
         command = re.search(r"\\([A-Za-z]+|\|)", rest)
@@ -133,6 +145,8 @@ def _foreign_symbol(symbol: str, before: str, rest: str) -> tuple[str, str]:
             f"Write the formula in plain text, as in sqrt(T) * G^(2 / 3) / n <= eta[t].{plain} "
             "LaTeX belongs in the field `stated`."
         )
+    if symbol in "|‖∥;" and (form := _enclosing_measure(before)):
+        return f"`{symbol}` is not part of the language", f"Write {form}."
     if bars := re.match(r"(?:\|\||‖|∥)(.*?)(?:\|\||‖|∥)", rest):
         return "bars do not make a norm", f"Write norm({bars[1].strip()})."
     if symbol in "|‖∥":

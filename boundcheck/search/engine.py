@@ -77,6 +77,7 @@ class Search:
         if not progress.is_refuted and is_thorough:
             self._close()
         self._found.ladders = [ladders.finished(progress, of) for of in progress.free_sizes]
+        self._found.ladders += progress.ladders_of_laws()
         return self._found
 
     @np.errstate(all="ignore")
@@ -230,6 +231,7 @@ class Search:
         return abs(climb.excess - reals.to_float(found.lhs - found.rhs))
 
     def _note_too_large(self, candidate: Candidate) -> None:
+        self._progress.too_large.append(candidate)
         with suppress(TooLargeError, ArithmeticError):
             case = self._tools.examiner.case_of(candidate)
             unjudged = Judgement(case, "undecided", "it is too large for exact arithmetic")

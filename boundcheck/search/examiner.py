@@ -1,5 +1,6 @@
 """Handing a case to the kernel: with its oracles and any samples, and only if it is affordable."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from boundcheck.errors import OverBudgetError, TooLargeError, TooMuchWorkError
 from boundcheck.kernel.expressions import Normal
 from boundcheck.kernel.judge import PRECISIONS, Finding, estimate, judge
 from boundcheck.kernel.membership import with_constants
-from boundcheck.kernel.problem import Problem
+from boundcheck.kernel.problem import Comparison, Problem
 from boundcheck.kernel.sorts import Case, sort_fault
 from boundcheck.kernel.terms import Term
 from boundcheck.search.forms import Candidate
@@ -24,7 +25,7 @@ from boundcheck.solvers.work import Meter, Price
 LEVELS = len(PRECISIONS)
 # With this the limit on work also bounds the time of exact arithmetic.
 _WEIGHT_OF_AN_EXACT_ENTRY = 20
-_FEW_OUTCOMES, _MANY_OPERATIONS = 2**12, 100_000
+_FEW_OUTCOMES, _MANY_OPERATIONS, _NEARLY = 2**12, 100_000, 0.95
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class Trial:
 class Examiner:
     def __init__(self, seed: int = 0, meter: Meter | None = None) -> None:
         self.oracles, self._seed, self._looks, self._meter = oracles(), seed, Looks(), meter or Meter()
+        self._refused: dict[Comparison, float] = {}
+        """The work on floats of a case that the judge gave up on. It would take as long over any dearer."""
 
     @np.errstate(all="ignore")
     def finding(
@@ -68,14 +71,14 @@ class Examiner:
 
         `reference` has cvxpy solve each prox first.
         """
-        returns, sampled = self.oracles.returns, Normal in problem.forms
+        returns, sampled, rehearsed = self.oracles.returns, Normal in problem.forms, 0.0
         guessers = oracles(True, returns) if reference else self.oracles
         if not sort_fault(problem.unknowns, case):
             with ctx.workprec(PRECISIONS[0]):
                 case = with_constants(problem.unknowns, case)
             try:
                 if not sampled and case.keys() >= problem.unknowns.keys():
-                    self._rehearse(problem, case, may_sample, is_optional)
+                    rehearsed = self._rehearse(problem, case, may_sample, is_optional)
             except TooLargeError:
                 if not (sampled := may_sample):
                     raise
@@ -83,11 +86,16 @@ class Examiner:
             self._meter.spend(Price.ESTIMATE)
             sampler = sampler_for(problem, case, self._seed, self._looks, returns)
             return estimate(problem, case, guessers, sampler, levels)
-        found = judge(problem, case, guessers, levels)
+        try:
+            found = judge(problem, case, guessers, levels)
+        except TooMuchWorkError:
+            if rehearsed > Price.DEAR_BATCH:
+                self._refused[problem.claim] = _NEARLY * rehearsed
+            raise
         self._meter.spend(Price.JUDGEMENT + Price.EXACT_OPERATION * found.operations)
         return found
 
-    def _rehearse(self, problem: Problem, case: Case, few_outcomes: bool, is_optional: bool) -> None:
+    def _rehearse(self, problem: Problem, case: Case, few_outcomes: bool, is_optional: bool) -> float:
         """Floats reach a limit in a moment, where exact arithmetic would take minutes."""
         options = FloatOptions(
             entry_weight=_WEIGHT_OF_AN_EXACT_ENTRY, merged=mergeable_runs(problem), memo=self.oracles.returns
@@ -105,6 +113,9 @@ class Examiner:
             self._meter.spend(work)
             raise OverBudgetError from None
         self._meter.spend(Price.REHEARSED * evaluator.meter.spent)
+        if evaluator.meter.spent > self._refused.get(problem.claim, math.inf):
+            raise TooMuchWorkError
+        return evaluator.meter.spent
 
     def case_of(self, candidate: Candidate) -> Case:
         """Raises ArithmeticError if the genes give no finite case."""

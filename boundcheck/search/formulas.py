@@ -26,9 +26,11 @@ from boundcheck.kernel.expressions import (
     OverPairs,
     Reduce,
     ThePair,
+    Unknown,
     Worst,
 )
 from boundcheck.kernel.problem import Problem
+from boundcheck.kernel.sorts import Scalar
 
 COMPARISONS = (Op.LESS, Op.AT_MOST, Op.EQUAL)
 _ARITHMETIC: dict[Op, Callable[[Fraction, Fraction], Fraction]] = {
@@ -58,6 +60,30 @@ def apply(op: Op, *operands: Expr) -> Expr:
 def operands(expr: Expr, *ops: Op) -> tuple[Expr, ...]:
     """Empty unless it is one of these operations."""
     return expr.operands if isinstance(expr, Apply) and expr.op in ops else ()
+
+
+def fractional_counts(problem: Problem) -> list[str]:
+    """The variables that stand where only a whole number can, and are not declared to be one."""
+    places = (
+        place
+        for part in problem.parts
+        for place in (
+            *operands(part, Op.RANGE, Op.COMB, Op.FACTORIAL),
+            *operands(part, Op.BINOMIAL)[:1],
+            *operands(part, Op.INDEX, Op.SLICE)[1:],
+        )
+    )
+
+    def summands(expr: Expr) -> Iterator[str]:
+        yield from [expr.name] if isinstance(expr, Unknown) else []
+        yield from (name for each in operands(expr, Op.ADD, Op.SUBTRACT) for name in summands(each))
+
+    sorts = {name: problem.unknowns[name] for place in places for name in summands(place)}
+    return [
+        name
+        for name, sort in sorts.items()
+        if isinstance(sort, Scalar) and sort.range and not sort.range.integer
+    ]
 
 
 def reads_coordinates(part: Expr) -> bool:

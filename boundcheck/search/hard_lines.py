@@ -167,7 +167,7 @@ class Spreading(Line):
     """An unknown law with ever more values. Ranks, maxima and entropies are worst where no two draws tie."""
 
     def __init__(self, progress: Progress, space: Space, law: LawsCodec) -> None:
-        super().__init__(progress, space, law.name, (8, 16, 32, 64), 2)
+        super().__init__(progress, space, law.of, (8, 16, 32, 64, 128), 2)
         self._law = law
 
     def _climbs(self, size: int) -> Iterator[Climb]:

@@ -20,7 +20,7 @@ from boundcheck.search.space import Space
 BENDS, REPEATS, SPIKES = "bends", "repeats", "spikes"
 # In efforts: what the lines take from the other moves, and the most that they spend in all.
 _OUT_OF_THE_EFFORT, _WHILE_RISING = 0.25, 12.0
-_BOOST_OF_ONE_LADDER = 6
+_BOOST_OF_ONE_LADDER, _SIZES_BETWEEN = 6, 8
 _WORK_OF_A_SECOND, _LONG_SUM = 10**6, 256
 
 
@@ -38,6 +38,18 @@ def onward(progress: Progress) -> Iterator[Climb]:
     yield from _followed(
         progress, [Onward(progress, each.rungs, each.of) for each in ladders if is_rising(each.rungs)]
     )
+
+
+def within_the_limits(progress: Progress) -> Iterator[Climb]:
+    """Upwards from the last rung that holds, since the least size that fails is the cheapest to judge."""
+    for candidate in sorted(progress.too_large, key=lambda each: each.form.outcomes)[:1]:
+        space = candidate.form.space
+        for of, codec in space.sizes.items():
+            line, top = Stretching(progress, space, of), candidate.form.size(of)
+            holding = (size for size, rung in progress.best_at[of].items() if size < top and rung.ratio < 1)
+            low = max((size for size in holding if size in progress.climbed[of]), default=codec.low)
+            for size in range(low + 1, top, max(1, (top - low) // _SIZES_BETWEEN)):
+                yield from line.climbs_from(line.stretched(candidate, size), size)
 
 
 def down_again(progress: Progress) -> Iterator[Climb]:
@@ -63,10 +75,13 @@ def finished(progress: Progress, of: str) -> Ladder:
     """The ladder, with the size at which it rose to its best if that case could grow no further."""
     ladder = progress.ladder(of)
     top = max(range(len(ladder.rungs)), key=lambda index: ladder.rungs[index].ratio, default=0)
-    if not (is_rising(ladder.rungs[: top + 1]) and ladder.rungs[top + 1 :]):
+    if not is_rising(ladder.rungs[: top + 1]):
         return ladder
     peak, space = ladder.rungs[top], ladder.rungs[top].candidate.form.space
-    grown = Stretching(progress, space, of).stretched(peak.candidate, ladder.rungs[top + 1].size)
+    tried = {*(rung.size for rung in ladder.rungs), *progress.climbed[of]}
+    if not (larger := [size for size in tried if size > peak.size]):
+        return ladder
+    grown = Stretching(progress, space, of).stretched(peak.candidate, min(larger))
     can_grow = progress.tools.forms.fitter(space).is_enumerable(space.legal(grown, is_known=True))
     return ladder if can_grow else replace(ladder, cut_short_at=peak.size)
 

@@ -65,6 +65,12 @@ MOVES = (
         Stage.SIZES,
         ladders.every_ladder,
     ),
+    Move(
+        "within the limits",
+        "A case that is too large to judge often fails at a size that is not.",
+        Stage.REVIEW,
+        ladders.within_the_limits,
+    ),
     Move("onward", "A ratio that is left rising may be about to pass 1.", Stage.REVIEW, ladders.onward),
     Move("dear programs", "A worst case may pass 1 only on a long run.", Stage.REVIEW, dear_programs),
     Move(

@@ -19,7 +19,7 @@ from boundcheck.search.tally import is_telling
 from boundcheck.search.tools import Tools
 from boundcheck.threads import stop_if_abandoned
 
-_ELITES = 8
+_ELITES, _FEWEST_VALUES = 8, 2
 _SHARE_OF_THE_MAIN_SEARCH = 0.8
 
 
@@ -104,6 +104,8 @@ class Progress:
     """For each number of steps, the best ratio that a worst-case program gave."""
     put_off: list[Callable[[], None]] = field(default_factory=list)
     """Worst-case programs that are worth their price only if no ladder refutes the claim."""
+    too_large: list[Candidate] = field(default_factory=list)
+    """Cases that break the claim on floats, and are past a limit of exact arithmetic."""
     fresh_climbs: int = 0
     is_blind: bool = False
     """Whether floats cannot tell on a whole stretch of a range."""
@@ -167,7 +169,11 @@ class Progress:
 
     def ladder(self, of: str) -> Ladder:
         codec, solved = self.spaces[0].sizes[of], self.solved_at if of == "steps" else {}
-        return ladder_of(codec, self.best_at[of], self.climbed[of] | {*sizes_of(codec)}, solved)
+        return ladder_of(codec.name, of, self.best_at[of], self.climbed[of] | {*sizes_of(codec)}, solved)
+
+    def ladders_of_laws(self) -> Iterator[Ladder]:
+        for of in (law.of for law in self.spaces[0].laws if self.climbed[law.of]):
+            yield ladder_of(f"len({of})", of, self.best_at[of], self.climbed[of] | {_FEWEST_VALUES}, {})
 
     def judge_genes(self, candidate: Candidate, levels: int = LEVELS) -> Trial | None:
         trial = self.tools.examiner.trial(candidate, levels)

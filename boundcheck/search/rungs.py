@@ -89,9 +89,9 @@ def size_past_the_bound(scores: Mapping[int, float]) -> int:
 
 
 def ladder_of(
-    codec: SizeCodec, best: Mapping[int, Rung], climbed: set[int], solved: Mapping[int, float]
+    name: str, of: str, best: Mapping[int, Rung], climbed: set[int], solved: Mapping[int, float]
 ) -> Ladder:
     """Of the sizes that were only met by chance, just the one with the best case of all is a rung."""
     top = max(best.values(), key=lambda rung: (round(rung.ratio, 3), rung.size in climbed), default=None)
     rungs = tuple(best[size] for size in sorted(best) if size in climbed or best[size] is top)
-    return Ladder(codec.name, codec.of, rungs, tuple(RatioAt(size, solved[size]) for size in sorted(solved)))
+    return Ladder(name, of, rungs, tuple(RatioAt(size, solved[size]) for size in sorted(solved)))

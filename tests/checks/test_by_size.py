@@ -48,6 +48,30 @@ def test_a_listed_size_that_only_small_cases_test_is_named():
     assert "T = 16 is loosely tested: its best ratio is 0.06" in drift("T^2 * G", 16).reason
 
 
+def test_the_values_of_an_unknown_law_are_a_size():
+    """Two draws from k even values are equal with chance 1 / k."""
+    claim = boundcheck.Claim("Pr(X[0] == X[1]) >= 1/1000", random={"X": {"min": 0, "max": 1, "length": 2}})
+    result = run_check(claim, 0, effort_of("quick", None))
+    values = result.explanation.plots[0].series[0]
+    assert values.y == pytest.approx([size / 1000 for size in values.x], rel=1e-2)
+    assert "still rising at len(values of X)" in result.reason
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"claim": "comb(k + 1, 2) <= k^2"},
+        {"claim": "sum(range(k)) <= k^2"},
+        {"claim": "E(X) <= k", "random": {"X": "binomial(k, 1/2)"}},
+    ],
+)
+def test_a_count_that_is_not_declared_whole_is_named(fields):
+    claim = boundcheck.Claim(**fields, vars={"k": {"min": 2, "max": 20}})
+    result = run_check(claim, 0, effort_of("quick", None))
+    assert result.verdict == "inconclusive"
+    assert result.reason.startswith("`k` is used as a count, so declare it with integer = true")
+
+
 def test_an_upturn_is_reported_behind_a_tight_first_step():
     assert "rising at T = 16" in next(size_remarks([ladder([1, 0.2, 0.1, 0.2, 0.5])], set()))
 

@@ -273,3 +273,8 @@ def test_a_new_form_is_typeset(formula, latex):
 def test_a_distribution_is_not_taken_for_a_random_value(formula):
     with pytest.raises(InputError, match="choice"):
         Claim(f"{formula} <= 0", vars={"p": {"type": "distribution", "length": 2}})
+
+
+def test_a_point_of_coins_taken_for_a_number_leads_to_coin():
+    with pytest.raises(InputError, match=r"coin\(q\)"):
+        Claim("E(X) <= 1", random={"X": "bernoulli(1/2)"})

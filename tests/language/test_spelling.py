@@ -73,6 +73,12 @@ def test_a_name_is_the_same_in_each_spelling(declared, used):
         ("sqr(G) <= 1", "Did you mean `sqrt`?"),
         ("E(G, givn=hit) <= 1", "Did you mean `given`?"),
         ("(G <= 1", "brackets"),
+        ("H(w | S) <= 1", "entropy(X, knowing=Y)"),
+        ("entropy(w, S) <= 1", "entropy([X, Y])"),
+        ("I(w; S) <= 1", "info(X, Y)"),
+        ("KL(counts || counts2) <= 1", "kl(p, q)"),
+        ("kl(2 * |G|, 1) <= 1", "abs(G)"),
+        ("norm(eta + eta) <= 1", "zip(p, q)"),
     ],
 )
 def test_the_error_shows_the_right_spelling(pasted, advice):

@@ -25,3 +25,13 @@ def test_a_pl_loss_need_not_be_star_convex(seed):
         vars={"x": "point"},
     )
     assert run_check(claim, seed, effort_of("normal", None)).verdict == "refuted"
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_a_resolvent_may_land_on_a_jump_of_its_operator(seed):
+    """There `A` may give another of its values than the one that the resolvent used."""
+    claim = Claim(
+        "norm(x - resolvent(A, x, 1) - A(resolvent(A, x, 1))) <= 0",
+        vars={"A": {"type": "operator", "is": ["monotone"]}, "x": "point"},
+    )
+    assert run_check(claim, seed, effort_of("quick", None)).verdict == "refuted"

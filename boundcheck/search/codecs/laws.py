@@ -33,7 +33,7 @@ from boundcheck.search.genes import POSITION, Gene, Quantity
 from boundcheck.solvers.arrays import Array
 
 _WEIGHT = Gene(Quantity.WEIGHT, (1, 1, 0, 2, 1, 3, 0.5, 0, 0.25, 16, 1 / 16, 1 / 256), low=0)
-_MOST_ATOMS, _MOST_KNOWN_ATOMS, _MOST_ROWS, _MOST_DROPPED = 5, 64, 130, 8
+_MOST_ATOMS, _MOST_KNOWN_ATOMS, _MOST_ROWS, _MOST_DROPPED = 5, 128, 130, 8
 
 
 @lru_cache(maxsize=64)
@@ -80,7 +80,7 @@ class LawsCodec(Codec):
 
     def __init__(self, name: str, sort: Laws, freedom: Freedom) -> None:
         super().__init__(name)
-        self._sort = sort
+        self._sort, self.of = sort, f"values of {name}"
         demands = (operands(each.condition, Op.ADMITS) for each in freedom.problem.assumptions)
         self._demands: Sequence[Expr] = next(each[1:] for each in demands if each and each[0].reads == {name})
         """The two ends, and any mean."""

@@ -150,7 +150,7 @@ class Fitter:
         return draft
 
     def extremes(self) -> Iterator[Draft]:
-        """For each size, a draft at the far end of its range, the others being small. Then each shape."""
+        """For each size, a draft at the far end of its range, the others being small."""
         space = self.space
         if "dimension" not in space.sizes:
             return
@@ -167,8 +167,12 @@ class Fitter:
         for steps in space.sizes["steps"].written[:3] if most["steps"] else ():
             if steps > _USUAL_STEPS:
                 yield space.resized(base, steps=steps)
-        for name, codec in space.codecs.items():
-            yield from ({**base, name: shape} for shape in codec.shapes(base))
+
+    def shapes(self) -> Iterator[Draft]:
+        """A small draft for each shape of each unknown."""
+        base = self.space.resized({}, steps=2, examples=2, losses=2)
+        for name, codec in self.space.codecs.items():
+            yield from ({**base, name: shape} for shape in codec.shapes())
 
     def fit(self, draft: Draft, keep_sizes: bool, is_known: bool = False) -> tuple[Draft, bool]:
         """A draft like this one that can be evaluated, and whether only by sampling.

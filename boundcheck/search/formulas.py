@@ -162,6 +162,10 @@ class Formulas:
                 Op.VECTOR_DIVIDE,
             ) or (expr.op is Op.POWER and constant(second) == 2):
                 new = replace(expr, operands=(self.magnitude(first, deep), apply(Op.ABS, second)))
+            case Apply(op=Op.INFIMUM, operands=(function, dimension, *_)):
+                # A solver stops when it is close in terms of the values that it started from.
+                start = Apply(Basic.NUMBER, Op.VALUE, (function, Apply(Basic.POINT, Op.ORIGIN, (dimension,))))
+                return apply(Op.ADD, apply(Op.ABS, expr), apply(Op.ABS, start))
             case Expectation() | Worst() | OverPairs() if expr.value.type is Basic.NUMBER:
                 new = replace(expr, value=self.magnitude(expr.value, deep))
             case Reduce(type=Basic.NUMBER, sequence=Loop() as loop) if deep and not loop.flatten:

@@ -50,6 +50,8 @@ class Gene:
     plain: int = 4
     """How many of the first suggestions are as plain as can be."""
     in_sequence: bool = False
+    may_be_tiny: bool = False
+    """Whether it keeps its digits near 0, where others are rounded to it."""
 
     @cached_property
     def cycled(self) -> Array:
@@ -91,7 +93,8 @@ class Layout:
         self.suggestions = np.array([gene.cycled for gene in genes]).reshape(-1, SUGGESTIONS)
         # A variable may have to come very near a point of its range.
         self._bits = np.where(self.ranged, _BITS_OF_A_VARIABLE, _SIGNIFICANT_BITS).astype(np.int32)[:, None]
-        self._grain = np.where(self.log, 0, np.minimum(self.unit, 1))[:, None] * np.exp2(-self._bits * 1.0)
+        is_fine = np.array([gene.log or gene.may_be_tiny for gene in genes], dtype=bool)
+        self._grain = np.where(is_fine, 0, np.minimum(self.unit, 1))[:, None] * np.exp2(-self._bits * 1.0)
 
     def __len__(self) -> int:
         return len(self.genes)

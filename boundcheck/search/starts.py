@@ -36,6 +36,8 @@ def survey(progress: Progress) -> Turns:
     starts = (forms.candidate(space, draft) for draft in forms.fitter(space).extremes())
     for start in {start.form: start for start in starts}.values():
         yield Climb(progress.tools, start, is_glance=True)
+    for draft in forms.fitter(space).shapes():
+        yield Climb(progress.tools, forms.candidate(space, draft))
 
 
 def _needs_plain(progress: Progress) -> bool:

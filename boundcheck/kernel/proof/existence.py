@@ -77,7 +77,7 @@ def require_a_solution(model: Model, function: Blend | None, within: ConvexSet |
         return
     low = function.least_curvature(model) if function else None
     if low is None or not model.shows(Fact(low, ">")):
-        raise NoReadingError("a minimiser or a root that the claim may not read, and that need not exist")
+        raise NoReadingError("an `argmin`, `infimum`, `lmo` or `root` that need not exist in every case")
 
 
 def require_posed(model: Model, function: Blend, step: Form | None, stated: Form | None = None) -> None:

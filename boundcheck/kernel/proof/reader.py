@@ -272,6 +272,7 @@ _ON_COORDINATES = "an operation on coordinates"
 _NAMES: dict[object, str] = {
     Op.FILL: _ON_COORDINATES,
     Op.COORDINATES: _ON_COORDINATES,
+    Op.SAME_POINT: "`==` between points here",
     e.If: "a choice between points by a condition that stays open",
     e.Counts: "`counts`",
     e.Uniform: "`random_t` outside `E`",

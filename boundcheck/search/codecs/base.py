@@ -84,7 +84,7 @@ class Codec:
         """Its structure. `draft` has the unknowns that stand before it."""
         return None
 
-    def shapes(self, draft: Draft) -> Iterator[Sketch]:
+    def shapes(self) -> Iterator[Sketch]:
         """One sketch of each structure, if they are so few that no search should leave one out."""
         return iter(())
 

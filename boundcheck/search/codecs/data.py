@@ -44,6 +44,8 @@ from boundcheck.solvers.arrays import FLOATS, NUMBER_AXES, Array
 from boundcheck.solvers.floats import compositions, number_of_datasets
 
 _WEIGHT = Gene(Quantity.WEIGHT, (1, 1, 1, 1, 1, 2, 3, 0.25, 16, 1 / 64, 1, 0), low=0)
+_CHANCE = replace(_WEIGHT, suggestions=(*_WEIGHT.suggestions, 2.0**-40, 2.0**-500), may_be_tiny=True)
+"""A divergence grows only like the logarithm of a chance."""
 _PULL = replace(POSITION, quantity=Quantity.WIDTH)
 _MOST_TABLE_ROWS, _MOST_PLACES = 6, 4
 
@@ -59,10 +61,13 @@ class LawCodec(Codec):
     def __init__(self, name: str, sort: Probabilities | Distribution, pinned: Sequence[Value]) -> None:
         super().__init__(name)
         self._length, self._pinned = sort.length, cast(Sequence[tuple[Fraction, ...]], pinned)
+        self._gene = _CHANCE if isinstance(sort, Distribution) else _WEIGHT
 
     def walk(self, draft: Draft, take: Take) -> Sketch:
         length = draft[self._length] if isinstance(self._length, str) else self._length
-        return take([_WEIGHT] * length, draft[self.name] or ()) if length > 1 and not self._pinned else None
+        return (
+            take([self._gene] * length, draft[self.name] or ()) if length > 1 and not self._pinned else None
+        )
 
     def decode(self, decoding: Decoding) -> None:
         ops, weights = decoding.ops, decoding.sketches[self.name]

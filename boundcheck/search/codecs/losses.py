@@ -109,6 +109,7 @@ class LossesCodec(Codec):
         stays_convex = not self._allows_ridge and not CONVEX_WORDS.isdisjoint(self._risk.classes)
         self._words |= {"convex"} if stays_convex else set()
         self._may_sag = CONVEX_WORDS.isdisjoint(self._words)
+        self._can_cancel = risks.can_cancel(sort)
         self.kinds = kinds_in_class(tuple(sorted(self._words)), bool(sort.domain))
         if self._alpha and not (_is_minimised(freedom.problem) or {"smooth", "quadratic"} & self._words):
             self.kinds = (
@@ -148,7 +149,13 @@ class LossesCodec(Codec):
             more *= not (first.kind == SPLINE and "pl" in self._words)
             others = [first if pick((True, False)) else term() for _ in range(more)]
             losses.append((replace(first, ridge=pick((Fraction(0),) * 5 + (UNSET,))), *others))
+        if self._can_cancel and pick((False, True)):
+            losses[0] += (blank_term(risks.BUMP),)
         return self._value(losses)
+
+    def shapes(self) -> Iterator[Sketch]:
+        if self._can_cancel:
+            yield self._value([(blank_term(self.kinds[0]), blank_term(risks.BUMP))])
 
     def legal(self, draft: Draft, is_known: bool) -> Sketch:
         # A kind that is curved in places and straight in others can stand in for most.
@@ -157,8 +164,8 @@ class LossesCodec(Codec):
             # With the ridge that they need, the others are strongly convex.
             usual = (blank_term(SPLINE, 4),)
         count, given = self._count(draft), self._losses(draft[self.name]) if draft.get(self.name) else ()
-        losses = []
-        for first, *others in (*given, *(usual,) * count)[:count]:
+        losses, (plain, bumps) = [], zip(*map(risks.apart_from_bumps, (*given, usual)), strict=True)
+        for first, *others in (*(each or usual for each in plain), *(usual,) * count)[:count]:
             has_ridge = self._needs_ridge or (bool(first.ridge) and self._allows_ridge)
             has_ridge |= "pl" in self._words and (first.kind != "square" or bool(others))
             if self._shares_a_term:
@@ -167,6 +174,10 @@ class LossesCodec(Codec):
             if has_ridge != bool(first.ridge):
                 first = replace(first, ridge=UNSET if has_ridge else Fraction(0))
             losses.append((first, *others))
+        # The kernel sees terms cancel only on a line, among piecewise quadratics.
+        kinds = {term.kind for loss in losses for term in loss}
+        if count > 1 and draft[self._sort.dimension] == 1 and kinds.isdisjoint((*_ROUNDED_KINDS, MAX_AFFINE)):
+            losses[0] += tuple(bumps[0])
         return self._value(losses)
 
     def walk(self, draft: Draft, take: Take) -> Sketch:
@@ -205,6 +216,8 @@ class LossesCodec(Codec):
     def decode(self, decoding: Decoding) -> None:
         ops, values = decoding.ops, decoding.values
         domain, sketches = values.get(self._sort.domain or ""), self._losses(decoding.sketches[self.name])
+        plain, bumps = risks.apart_from_bumps(sketches[0])
+        sketches = (tuple(plain), *sketches[1:])
         if self._shares_a_term:
             sketches = tuple((sketches[0][0], *own[1:]) for own in sketches)
         limits = self._limits(decoding)
@@ -215,6 +228,9 @@ class LossesCodec(Codec):
         if shares:
             in_the_mean = risks.mended(in_the_mean, shares, self._risk.classes, domain, self._allows_ridge)
             losses = [replace(new, terms=old.terms) for old, new in zip(losses, in_the_mean, strict=True)]
+        for bump in bumps:
+            is_lifted = bool({"nonnegative", "bounded"} & self._sort.classes.keys())
+            losses = risks.with_bump(losses, bump, shares[0], is_lifted)
         shown = [TermwiseBounds(loss, domain) for loss in losses]
         means = [TermwiseBounds(mean_loss(in_the_mean, each), domain) for each in shares]
         bests: dict[str, list[Any]] = {name: [] for name in self.constants}
@@ -335,7 +351,8 @@ class LossesCodec(Codec):
         return self._value([_gathering(loss, loss) for loss in self._losses(case[self.name])])
 
     def kinds_in(self, draft: Draft) -> list[list[str]]:
-        return [[term.kind for term in loss] for loss in self._losses(draft[self.name])]
+        losses = self._losses(draft[self.name])
+        return [[SPLINE if term.kind == risks.BUMP else term.kind for term in loss] for loss in losses]
 
     def pieces_in(self, draft: Draft) -> int:
         terms = (term for loss in self._losses(draft[self.name]) for term in loss)

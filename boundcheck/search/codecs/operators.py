@@ -66,12 +66,12 @@ class OperatorCodec(Codec):
         )
 
     def drawn(self, pick: Picker, draft: Draft) -> Sketch:
-        shapes = list(self.shapes(draft))
+        shapes = list(self.shapes())
         if draft[self._sort.dimension] > 1:
             shapes += [_bent_matrix(0), _bent_matrix(2), _bent_matrix(2)]
         return pick(shapes)
 
-    def shapes(self, draft: Draft) -> Iterator[Sketch]:
+    def shapes(self) -> Iterator[Sketch]:
         return iter([_bent_matrix(0), *map(_bent_line, self._kinds)])
 
     def is_dear(self, draft: Draft) -> bool:

@@ -8,12 +8,18 @@ from typing import Any
 
 from boundcheck.kernel.arithmetic import Arithmetic, N, P
 from boundcheck.kernel.bounds import TermwiseBounds
-from boundcheck.kernel.classes import CONVEX_WORDS
-from boundcheck.kernel.losses import Domain, Loss, ProfileTerm
+from boundcheck.kernel.classes import CLASSES, CONVEX_WORDS, VARIANCE
+from boundcheck.kernel.kinds import SPLINE
+from boundcheck.kernel.losses import Domain, Loss, ProfileTerm, make_term
+from boundcheck.kernel.sorts import Function
+from boundcheck.kernel.terms import Term
 from boundcheck.solvers.arrays import FLOATS
 from boundcheck.solvers.losses import mean_loss
 
+BUMP = "bump"
+"""The kind of a term that only a sketch has, at the end of its first loss. The second loss cancels it."""
 _LEAST_STRENGTH = Fraction(1, 16)
+_KNOTS, _SLOPES = (-2, -1, 1, 2), (0, 1, -1, 0)
 
 
 def shares_of(weights: Any, ops: Arithmetic[Any, Any]) -> list[Any]:
@@ -73,3 +79,38 @@ def mended(
         offset = lack([each.infimum for each in means()])
         found = [replace(loss, offset=loss.offset + offset) for loss in found]
     return found
+
+
+def can_cancel(sort: Function) -> bool:
+    """Whether the losses may bend both ways, and the kernel can see that those bends leave the risk."""
+    if not sort.risk or len(sort.risk.weights) != 1:
+        return False
+    own, of_the_risk = sort.classes.keys(), sort.risk.classes.keys() - {VARIANCE, "differentiable"}
+    must_be_lifted = bool({"nonnegative", "bounded"} & own)
+    return not (
+        own & {*CONVEX_WORDS, "pl", "quadratic"}
+        or any(CLASSES[word].of_terms for word in of_the_risk)
+        or (must_be_lifted and "bounded" in of_the_risk)
+    )
+
+
+def with_bump(
+    losses: Sequence[Loss[N, P]], bump: Any, shares: Sequence[N], is_lifted: bool
+) -> list[Loss[N, P]]:
+    """The first loss gains a bump of height 1, and the second a dent that undoes it in the mean.
+
+    A spline's minimum is 0, so the dent adds a constant, which stays only if it `is_lifted`.
+    """
+    ops, (first, second, *others) = losses[0].ops, losses
+
+    def bent(loss: Loss[N, P], sign: int, scale: N, offset: N | int) -> Loss[N, P]:
+        knots, slopes = [*map(ops.number, _KNOTS)], [ops.number(sign * each) for each in _SLOPES]
+        term = make_term(SPLINE, bump.a, bump.b, scale, ops, knots, slopes)
+        return replace(loss, terms=(*loss.terms, term), offset=loss.offset + offset)
+
+    height, depth = bump.scale * shares[1], bump.scale * shares[0]
+    return [bent(first, 1, height, 0), bent(second, -1, depth, 0 if is_lifted else -depth), *others]
+
+
+def apart_from_bumps(loss: Sequence[Term]) -> tuple[list[Term], list[Term]]:
+    return [term for term in loss if term.kind != BUMP], [term for term in loss if term.kind == BUMP][:1]

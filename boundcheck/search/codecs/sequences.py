@@ -204,8 +204,8 @@ class SeveralCodec(Codec):
         # A long sequence goes on as it began.
         return tuple(self.entry.drawn(pick, draft) for _ in range(min(self._count(draft), _USUAL_ENTRIES)))
 
-    def shapes(self, draft: Draft) -> Iterator[Sketch]:
-        return ((each,) for each in self.entry.shapes(draft))
+    def shapes(self) -> Iterator[Sketch]:
+        return ((each,) for each in self.entry.shapes())
 
     def is_dear(self, draft: Draft) -> bool:
         return any(map(self.entry.is_dear, self._each(draft)))

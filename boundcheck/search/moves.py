@@ -35,7 +35,9 @@ class Move:
 
 
 MOVES = (
-    Move("survey", "No far end of a size, and no rare shape, is left to chance.", Stage.SURVEY, starts.survey),
+    Move(
+        "survey", "No far end of a size, and no rare shape, is left to chance.", Stage.SURVEY, starts.survey
+    ),
     Move(
         "known", "An example or a remembered case is often near the worst.", Stage.EXPLORE, starts.known_cases
     ),

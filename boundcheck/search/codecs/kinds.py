@@ -18,6 +18,7 @@ from boundcheck.solvers.arrays import FLOATS
 
 PIECES = {SPLINE: (2, 3, 4, 6), MAX_AFFINE: (2, 3, 4)}
 _WITHOUT_A_RIDGE = {"strongly_convex": "convex", "pl": "differentiable"}
+_SWINGS = 6
 UNSET: Any = math.nan
 
 
@@ -29,6 +30,21 @@ def blank_term(kind: str, pieces: int = 0, like: Term | None = None) -> Term:
     count, knots = pieces if kind == MAX_AFFINE else 1, pieces if kind == SPLINE else 0
     a, kept = (*like.a, *((),) * count)[:count], (*like.knots, *(UNSET,) * knots)[:knots]
     return replace(like, kind=kind, a=a, knots=kept, slopes=like.slopes[:knots])
+
+
+def wavy_term() -> Term:
+    """It swings up and down from each whole number to the next."""
+    knots: Any = tuple(each + 0.5 for each in range(-_SWINGS - 1, _SWINGS + 1))
+    slopes: Any = (0, *((-1) ** each for each in range(2 * _SWINGS)), 0)
+    return replace(blank_term(SPLINE), knots=knots, slopes=slopes)
+
+
+def stepped_term() -> Term:
+    """Convex, with an equal kink at every other whole number."""
+    places = range(-_SWINGS + 1, _SWINGS, 2)
+    knots: Any = tuple(each for each in places for _ in "lr")
+    slopes: Any = tuple(each + side for each in places for side in (-1, 1))
+    return replace(blank_term(SPLINE), knots=knots, slopes=slopes)
 
 
 @cache

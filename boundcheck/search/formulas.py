@@ -26,6 +26,7 @@ from boundcheck.kernel.expressions import (
     OverPairs,
     Reduce,
     ThePair,
+    Trajectory,
     Unknown,
     Worst,
 )
@@ -88,6 +89,13 @@ def fractional_counts(problem: Problem) -> list[str]:
 
 def reads_coordinates(part: Expr) -> bool:
     return isinstance(part, Coordinatewise) or bool(operands(part, Op.FILL, Op.COORDINATES, Op.POINT))
+
+
+def is_read_at_many_points(problem: Problem, name: str) -> bool:
+    """In a loop, and not along a run, which has hard instances of its own."""
+    loops = (part for part in problem.parts if isinstance(part, Loop))
+    is_looped = any(name in loop.body.reads and name not in loop.over.reads for loop in loops)
+    return is_looped and Trajectory not in problem.forms
 
 
 def reads_the_order(problem: Problem) -> bool:

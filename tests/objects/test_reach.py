@@ -57,6 +57,10 @@ NEEDING_A_RARE_SHAPE = {
         "claim": "sum(abs(g((k + 1) * x) - g(k * x)) for k in range(4)) <= 3.7 * M",
         "vars": {"g": {"type": "function", "is": ["bounded", "smooth"]}, "x": "point"},
     },
+    "an operator with stairs": {
+        "claim": "sum(norm(A(k * x + x) - 2 * A(k * x) + A(k * x - x)) for k in range(3)) <= 2.5 * norm(x)",
+        "vars": {"A": VARS["A"], "x": "point", "d": {"min": 1, "max": 1}},
+    },
     "a tiny chance": {
         "claim": "kl(p, q) <= 0.5",
         "assume": ["kl(q, p) <= 0.01", "min(q) > 0"],

@@ -11,7 +11,7 @@ import numpy as np
 from boundcheck.kernel.arithmetic import Arithmetic, N, P
 from boundcheck.kernel.bounds import TermwiseBounds
 from boundcheck.kernel.classes import CONVEX_WORDS, RISK_CLASSES, VARIANCE
-from boundcheck.kernel.expressions import Apply, Argmin, Loop, Op, Prox, Trajectory
+from boundcheck.kernel.expressions import Apply, Argmin, Op, Prox
 from boundcheck.kernel.kinds import MAX_AFFINE, POWER, SPLINE, Power
 from boundcheck.kernel.losses import Loss, LossTerm, ProfileTerm, ShapedTerm, make_term
 from boundcheck.kernel.problem import Problem
@@ -38,6 +38,7 @@ from boundcheck.search.codecs.constants import loosened
 from boundcheck.search.codecs.kinds import PIECES, UNSET, blank_term, kinds_in_class, stepped_term, wavy_term
 from boundcheck.search.codecs.numbers import shortened
 from boundcheck.search.codecs.sizes import SizeCodec
+from boundcheck.search.formulas import is_read_at_many_points
 from boundcheck.search.genes import POSITION, Gene, Quantity, positive
 from boundcheck.search.solving import narrowed
 from boundcheck.solvers.losses import mean_loss, record_of, scaled
@@ -109,11 +110,7 @@ class LossesCodec(Codec):
         stays_convex = not self._allows_ridge and not CONVEX_WORDS.isdisjoint(self._risk.classes)
         self._words |= {"convex"} if stays_convex else set()
         self._may_sag = CONVEX_WORDS.isdisjoint(self._words)
-        problem = freedom.problem
-        self._is_read_along_a_line = not (length or Trajectory in problem.forms) and any(
-            isinstance(part, Loop) and name in part.body.reads and name not in part.over.reads
-            for part in problem.parts
-        )
+        self._is_read_at_many_points = not length and is_read_at_many_points(freedom.problem, name)
         self._can_cancel = risks.can_cancel(sort)
         self.kinds = kinds_in_class(tuple(sorted(self._words)), bool(sort.domain))
         if self._alpha and not (_is_minimised(freedom.problem) or {"smooth", "quadratic"} & self._words):
@@ -161,7 +158,7 @@ class LossesCodec(Codec):
     def shapes(self) -> Iterator[Sketch]:
         if self._can_cancel:
             yield self._value([(blank_term(self.kinds[0]), blank_term(risks.BUMP))])
-        if self._is_read_along_a_line and SPLINE in self.kinds:
+        if self._is_read_at_many_points and SPLINE in self.kinds:
             yield self._value([(wavy_term() if self._may_sag else stepped_term(),)])
 
     def legal(self, draft: Draft, is_known: bool) -> Sketch:

@@ -9,6 +9,7 @@ from typing import Any, cast
 import numpy as np
 
 from boundcheck.kernel.expressions import Apply, Op
+from boundcheck.kernel.kinds import SPLINE
 from boundcheck.kernel.losses import Loss, make_term
 from boundcheck.kernel.maps import MOST_BENDS, OPERATOR_CLASSES, WIDEST_WITH_BENDS, AffineMap
 from boundcheck.kernel.problem import Problem
@@ -28,6 +29,7 @@ from boundcheck.search.codecs.base import (
     without,
 )
 from boundcheck.search.codecs.jacobians import Limits, exact_operator, slopes_of, with_bends
+from boundcheck.search.formulas import is_read_at_many_points
 from boundcheck.search.genes import POSITION, Gene, Quantity
 from boundcheck.solvers.arrays import FLOATS, number
 from boundcheck.solvers.losses import record_of
@@ -41,6 +43,8 @@ _DIRECTION = Gene(Quantity.DIRECTION, (1, -1, 2, 0.5, -0.5, 4, 0, 0.25))
 _SHIFT = Gene(Quantity.POSITION, (-1, 1, 0, *POSITION.suggestions[4:]))
 _RISE = Gene(Quantity.SLOPE, (1, 0.5, 2, 1, 0.25, 0, 8), low=0)
 _BEND = Term("huber", ((),), (), _UNSET)
+_STAIRS = range(-6, 8), [each // 2 for each in range(-5, 9)]
+"""The knots and slopes of a spline that is bent like a Huber term on every other unit of length."""
 _WIDEST_KNOWN = 40
 _SOLVED = (Op.RESOLVENT, Op.ROOT, Op.FIXED_POINT)
 
@@ -60,19 +64,21 @@ class OperatorCodec(Codec):
         bounds = {OPERATOR_CLASSES[word].bound for word in sort.classes}
         self._kinds = ("huber", "absolute") if bounds <= {"monotonicity"} else ("huber",)
         self._has_bends = bounds <= {"monotonicity"} or not _may_negate_a_resolvent(problem)
+        self._is_read_at_many_points = is_read_at_many_points(problem, name)
         self._is_solved = any(
             isinstance(part, Apply) and part.op in _SOLVED and name in part.operands[0].reads
             for part in problem.parts
         )
 
     def drawn(self, pick: Picker, draft: Draft) -> Sketch:
-        shapes = list(self.shapes())
+        shapes = [_bent_matrix(0), *map(_bent_line, self._kinds)]
         if draft[self._sort.dimension] > 1:
             shapes += [_bent_matrix(0), _bent_matrix(2), _bent_matrix(2)]
         return pick(shapes)
 
     def shapes(self) -> Iterator[Sketch]:
-        return iter([_bent_matrix(0), *map(_bent_line, self._kinds)])
+        yield _bent_matrix(0)
+        yield from map(_bent_line, (*self._kinds, *[SPLINE] * self._is_read_at_many_points))
 
     def is_dear(self, draft: Draft) -> bool:
         """Where a twist meets a bend, a resolvent or a root is found by iteration."""
@@ -146,6 +152,10 @@ class OperatorCodec(Codec):
             yield {**draft, self.name: MatrixOperator(given.matrix, given.offset)}
             for bend in range(len(given.gradient) * (len(given.gradient) > 1)):
                 yield {**draft, self.name: replace(given, gradient=without(given.gradient, bend))}
+            first, *others = given.gradient
+            for knot in range(len(first.knots) * (len(first.knots) > 2)):
+                fewer = replace(first, knots=without(first.knots, knot), slopes=without(first.slopes, knot))
+                yield {**draft, self.name: replace(given, gradient=(fewer, *others))}
 
     def roundings(self, case: Case, path: Path, number: Fraction) -> Iterator[Case]:
         """On the edge of its class, no entry of a matrix can move alone. So all of them take the new grid."""
@@ -245,7 +255,9 @@ def _bent(sketch: Any, low: Any, high: Any, ops: Any) -> Any:
     factor = ops.where(ops.equal(squared, 0), 0, ops.divide(at_the_bend - slope, squared))
     factor = ops.maximum(factor, 0) if term.kind == "absolute" else factor
     rows = tuple(ops.times(slope, ops.point(int(i == j) for j in axes)) for i in axes)
-    loss = Loss((make_term(term.kind, term.a, term.b, ops.number(1), ops),), ops.number(0), ops.number(0))
+    zero = ops.number(0)
+    stairs = ([*map(ops.number, each)] for each in _STAIRS if term.kind == SPLINE)
+    loss = Loss((make_term(term.kind, term.a, term.b, ops.number(1), ops, *stairs),), zero, zero)
     if ops is FLOATS:
         return (AffineMap.of(rows, sketch.offset, ops), number(1)), (loss, factor)
     *matrix, offset = (tuple(map(ops.fraction, row)) for row in (*rows, sketch.offset))

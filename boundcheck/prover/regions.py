@@ -38,7 +38,9 @@ class _Polynomials:
 
     def at(self, points: Array) -> Array:
         sizes = np.exp(np.log(np.maximum(abs(points), 1e-300)) @ self._powers)
-        return np.asarray((sizes * (1 - 2 * ((points < 0) @ self._powers % 2))) @ self._sizes)
+        if (is_negative := points < 0).any():
+            sizes *= 1 - 2 * ((is_negative @ self._powers).astype(int) & 1)
+        return np.asarray(sizes @ self._sizes)
 
 
 class FloatRegion:

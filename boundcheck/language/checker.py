@@ -8,6 +8,7 @@ from fractions import Fraction
 from boundcheck.kernel import reals
 from boundcheck.language.fields import Spec
 from boundcheck.language.nodes import NUMBERS, NUMBERS_AND_POINTS, Element, Graph, Node, Row, Type, as_element
+from boundcheck.language.random_variables import KnownLaw
 from boundcheck.language.scope import Scope
 from boundcheck.language.syntax import ParsedFormula
 
@@ -30,11 +31,9 @@ _REMEDIES = {
 RANDOM_SET = "Choose among the results, as in [project(w, onto=C) for C in Cs][i]."
 
 
-def _is_made_of_coins(point: Node) -> bool:
-    """Coins under [random] are a random list, turned into a point."""
-    first = next((each for each in point.args if each.type is Type.POINT), None)
-    is_tossed = point.op == "bernoulli" or (point.op == "point" and point.random)
-    return is_tossed or (first is not None and _is_made_of_coins(first))
+def _declares_a_point_of_coins(spec: Spec) -> bool:
+    laws = (each.law.tree for each in spec.random.values() if isinstance(each, KnownLaw))
+    return any(isinstance(law, ast.Call) and ast.unparse(law.func) == "bernoulli" for law in laws)
 
 
 class Checker(ABC):
@@ -68,7 +67,7 @@ class Checker(ABC):
             remedy = _REMEDIES.get(
                 node.type, "Use a comparison such as x > 0." if types == (Type.TRUTH,) else ""
             )
-            if node.type is Type.POINT and _is_made_of_coins(node):
+            if node.type is Type.POINT and _declares_a_point_of_coins(self.spec):
                 remedy += " bernoulli(q) is a point of coins: for a single one, write coin(q)."
             if types in ((Type.POINT,), (Type.POINT, Type.SEQUENCE)) and node.type in NUMBERS:
                 remedy = (

@@ -233,8 +233,7 @@ class LossesCodec(Codec):
             in_the_mean = risks.mended(in_the_mean, shares, self._risk.classes, domain, self._allows_ridge)
             losses = [replace(new, terms=old.terms) for old, new in zip(losses, in_the_mean, strict=True)]
         for bump in bumps:
-            is_lifted = bool({"nonnegative", "bounded"} & self._sort.classes.keys())
-            losses = risks.with_bump(losses, bump, shares[0], is_lifted)
+            losses = risks.with_bump(losses, bump, shares[0], self._sort)
         shown = [TermwiseBounds(loss, domain) for loss in losses]
         means = [TermwiseBounds(mean_loss(in_the_mean, each), domain) for each in shares]
         bests: dict[str, list[Any]] = {name: [] for name in self.constants}

@@ -81,25 +81,28 @@ def mended(
     return found
 
 
+def _is_lifted(sort: Function) -> bool:
+    return bool({"nonnegative", "bounded"} & sort.classes.keys())
+
+
 def can_cancel(sort: Function) -> bool:
     """Whether the losses may bend both ways, and the kernel can see that those bends leave the risk."""
     if not sort.risk or len(sort.risk.weights) != 1:
         return False
     own, of_the_risk = sort.classes.keys(), sort.risk.classes.keys() - {VARIANCE, "differentiable"}
-    must_be_lifted = bool({"nonnegative", "bounded"} & own)
     return not (
         own & {*CONVEX_WORDS, "pl", "quadratic"}
         or any(CLASSES[word].of_terms for word in of_the_risk)
-        or (must_be_lifted and "bounded" in of_the_risk)
+        or (_is_lifted(sort) and "bounded" in of_the_risk)
     )
 
 
 def with_bump(
-    losses: Sequence[Loss[N, P]], bump: Any, shares: Sequence[N], is_lifted: bool
+    losses: Sequence[Loss[N, P]], bump: Any, shares: Sequence[N], sort: Function
 ) -> list[Loss[N, P]]:
     """The first loss gains a bump of height 1, and the second a dent that undoes it in the mean.
 
-    A spline's minimum is 0, so the dent adds a constant, which stays only if it `is_lifted`.
+    A spline's minimum is 0, so the dent adds a constant, which stays only if no loss may be negative.
     """
     ops, (first, second, *others) = losses[0].ops, losses
 
@@ -109,7 +112,7 @@ def with_bump(
         return replace(loss, terms=(*loss.terms, term), offset=loss.offset + offset)
 
     height, depth = bump.scale * shares[1], bump.scale * shares[0]
-    return [bent(first, 1, height, 0), bent(second, -1, depth, 0 if is_lifted else -depth), *others]
+    return [bent(first, 1, height, 0), bent(second, -1, depth, 0 if _is_lifted(sort) else -depth), *others]
 
 
 def apart_from_bumps(loss: Sequence[Term]) -> tuple[list[Term], list[Term]]:

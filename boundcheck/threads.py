@@ -8,7 +8,7 @@ from contextvars import ContextVar
 _TURN = threading.RLock()
 
 IS_ABANDONED: ContextVar[Callable[[], bool]] = ContextVar("is_abandoned", default=lambda: False)
-"""Set by a caller that cannot interrupt the thread of its check."""
+"""Set by a caller that cannot rely on interrupting its check."""
 
 
 class Abandoned(BaseException):

@@ -4,12 +4,17 @@ import gc
 import os
 import sys
 
+_INTERRUPTED_AT_THE_START = 130
+
 
 def main() -> None:
     # The arrays are small and the claims run side by side, so BLAS threads would only get in the way.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from boundcheck.cli.app import BAD_INPUT, run
-    from boundcheck.cli.terminal import forgive_failures
+    try:
+        from boundcheck.cli.app import BAD_INPUT, run
+        from boundcheck.cli.terminal import forgive_failures
+    except KeyboardInterrupt:
+        sys.exit(_INTERRUPTED_AT_THE_START)
 
     failures = forgive_failures()
     try:

@@ -1,14 +1,11 @@
 """Running claims from a command: progress, printing, interruption, saving and the exit status."""
 
-import math
 import shlex
-import signal
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NoReturn, Self
+from typing import NoReturn
 
 import typer
 from rich.console import Console
@@ -17,14 +14,14 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn
 from boundcheck import catalog, report
 from boundcheck.checks.running import batch, workers
 from boundcheck.checks.running.saving import save_claim_file
+from boundcheck.cli.interruption import Interruption
 from boundcheck.cli.outputs import Destinations
 from boundcheck.errors import InputError
 from boundcheck.files import require_writable_folder
 from boundcheck.language.claim import Claim
 from boundcheck.report.merge import merge
 from boundcheck.results import Result, Run, exit_status
-
-_SECONDS_TO_STOP = 2
+from boundcheck.threads import Abandoned, stop_if_abandoned
 
 
 def load_all(targets: list[str] | None) -> list[Claim]:
@@ -59,11 +56,11 @@ class Runner:
         if self.save:
             require_writable_folder(self.save)
         console = Console()
-        with _Interruption() as interruption:
+        with Interruption() as interruption:
             try:
                 self._gather(task, console)
                 interruption.is_allowed = False
-            except KeyboardInterrupt:
+            except (KeyboardInterrupt, Abandoned):
                 interruption.is_allowed = False
                 self._was_interrupted = True
             self._finish(console)
@@ -86,6 +83,8 @@ class Runner:
         running = batch.run_all(task, self.claims, self.seeds, processes, self.scheduler, progress.refresh)
         with progress, closing(running):
             for finished in running:
+                # An interrupted import fails with an error of its own, which is no verdict on the claim.
+                stop_if_abandoned()
                 results = self._results.setdefault(finished.claim, [])
                 results.append(finished.result)
                 if finished.is_bad_input:
@@ -153,30 +152,3 @@ class Runner:
 def _merged(results: list[Result]) -> Result:
     """One claim's seeds, in an order that does not depend on which finished first."""
     return merge([Run(tuple(sorted(results, key=lambda result: result.seed or 0)))]).results[0]
-
-
-class _Interruption:
-    """A signal stops the search. A second one must not cost the outputs, and `timeout` sends two."""
-
-    def __init__(self) -> None:
-        self.is_allowed = True
-        self._last = -math.inf
-
-    def __enter__(self) -> Self:
-        self._previous = {
-            number: signal.signal(number, self._handle)
-            for number in workers.STOP_SIGNALS
-            # Under nohup, a run outlives its terminal.
-            if number.name != "SIGHUP" or signal.getsignal(number) != signal.SIG_IGN
-        }
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for number, handler in self._previous.items():
-            signal.signal(number, handler)
-
-    def _handle(self, *_: object) -> None:
-        # A later one still counts, since Python drops an exception that a finaliser receives.
-        if self.is_allowed and time.monotonic() > self._last + _SECONDS_TO_STOP:
-            self._last = time.monotonic()
-            raise KeyboardInterrupt

@@ -37,8 +37,8 @@ def has_ended(process):
 def long_run(start_command, write_claim):
     """One claim is finished, and two workers search on. Gives the command and its workers."""
     write_claim("a-quick", "false", 'expect = "refuted"', example=2)
-    write_claim("b-slow", "true")
-    write_claim("c-slow", "true")
+    write_claim("b-slow", "unproved")
+    write_claim("c-slow", "unproved")
     process = start_command("check", ".", "--jobs", "2", *ENDLESS)
     assert process.stdout.readline().startswith("a-quick")
     workers = process.children()
@@ -67,6 +67,33 @@ def test_an_interruption_keeps_the_finished_results(long_run, read_results, numb
     assert all(map(has_ended, workers))
 
 
+class InterruptedWhenFreed:
+    def __del__(self):
+        signal.raise_signal(signal.SIGINT)
+
+
+def interrupted_in_a_finaliser(claim, seed, **options):
+    InterruptedWhenFreed()
+    check_task(claim, seed, **options)
+    pytest.fail("the search ran to its end")
+
+
+def interrupted_in_an_import(*_, **__):
+    try:
+        signal.raise_signal(signal.SIGINT)
+    except KeyboardInterrupt as error:
+        raise ImportError("initialization failed") from error
+
+
+@pytest.mark.parametrize("task", [interrupted_in_a_finaliser, interrupted_in_an_import])
+def test_an_interruption_counts_wherever_it_lands(cli, write_claim, read_results, monkeypatch, task):
+    monkeypatch.setattr(batch, "check_task", task)
+    finished = cli("check", write_claim("slow", "unproved"), "--effort", "quick", "--json", "results.json")
+    saved, results = read_results()
+    assert (finished.status, finished.err, "Interrupted" in finished.out) == (3, "", True)
+    assert (saved["unfinished"], results) == (["slow"], {})
+
+
 def test_workers_do_not_outlive_a_killed_command(long_run):
     process, workers = long_run
     process.kill()
@@ -74,7 +101,7 @@ def test_workers_do_not_outlive_a_killed_command(long_run):
 
 
 def test_a_killed_worker_costs_its_claim_alone(start_command, write_claim, read_results):
-    write_claim("a-slow", "true")
+    write_claim("a-slow", "unproved")
     write_claim("b-quick", "false", 'expect = "refuted"')
     process = start_command("check", ".", "--jobs", "1", *ENDLESS)
     (worker,) = wait_until(process.children)
@@ -134,16 +161,16 @@ class Terminal:
 
 @pytest.mark.parametrize("count", [1, 2])
 def test_the_progress_bar_moves_while_no_claim_finishes(start_command, write_claim, read_results, count):
-    paths = [write_claim(f"slow-{index}", "true") for index in range(count)]
+    paths = [write_claim(f"slow-{index}", "unproved") for index in range(count)]
     terminal = Terminal()
     environment = {**os.environ, "TERM": "xterm", "COLUMNS": "100"}
-    options = ("--jobs", "1", "--budget", "20", "--json", "results.json")
+    options = ("--jobs", "1", "--budget", "600", "--json", "results.json")
     process = start_command("check", *paths, *options, stdout=terminal.device, env=environment)
     os.close(terminal.device)
     try:
-        assert terminal.read_until(rf"0/{count}\S* \S*0:00:01")
+        assert terminal.read_until(rf"0/{count}\S* \S*0:00:0[1-9]")
         process.send_signal(signal.SIGINT)
-        assert terminal.read_until("Interrupted")
+        assert terminal.read_until("Interrupted"), terminal.text
         assert process.wait(PATIENCE) == 3
     finally:
         os.close(terminal.screen)

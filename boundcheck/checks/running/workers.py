@@ -13,7 +13,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
 from boundcheck.errors import InputError
-from boundcheck.threads import IS_ABANDONED, Abandoned, one_at_a_time
+from boundcheck.threads import IS_ABANDONED, Abandoned, one_at_a_time, stop_if_abandoned
 
 Returned = TypeVar("Returned")
 STOP_SIGNALS = tuple(each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP"))
@@ -76,6 +76,7 @@ def _serve(connection: Connection) -> None:
     # The parent decides what Ctrl-C and a closed terminal mean.
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_DFL if number == signal.SIGTERM else signal.SIG_IGN)
+    IS_ABANDONED.set(lambda: False)
     _hold_signals(False)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     try:
@@ -111,6 +112,7 @@ def run_locally(
                 with suppress(OSError):
                     connection.send(job)
             while not (ready := wait(list(busy), _IDLE_SECONDS)):
+                stop_if_abandoned()
                 while_idle()
             for connection in ready:
                 yield busy.pop(connection), _received(connection, workers)

@@ -13,7 +13,7 @@ from boundcheck.kernel import reals
 from boundcheck.kernel.expressions import Independent
 from boundcheck.kernel.judge import Finding
 from boundcheck.results import Explanation, Histogram, Result, Verdict
-from boundcheck.search.formulas import constant, fractional_counts
+from boundcheck.search.formulas import constant
 from boundcheck.search.space import Space
 from boundcheck.search.tally import Tally
 
@@ -120,7 +120,6 @@ def with_coverage(result: Result, spaces: Sequence[Space], tally: Tally, evidenc
     ladders = [] if is_refuted else evidence.ladders
     return replace(
         result,
-        reason=_with_likely_cause(result, spaces[0]),
         explanation=Explanation(facts, size_tables(ladders, result.ratio) + tables, size_plots(ladders)),
         cases=max(tally.cases - unconfirmed + tally.violations * is_refuted + examples, result.cases),
         evidence="statistical" if result.verdict == "holds" and tally.sampled else result.evidence,
@@ -130,14 +129,6 @@ def with_coverage(result: Result, spaces: Sequence[Space], tally: Tally, evidenc
         ranges=tally.all_ranges(with_violations=is_refuted),
         kinds=tuple(sorted(tally.kinds)),
         histogram=histogram,
-    )
-
-
-def _with_likely_cause(result: Result, space: Space) -> str:
-    if result.verdict != "inconclusive" or not (names := fractional_counts(space.problem)):
-        return result.reason
-    return (
-        f"`{names[0]}` is used as a count, so declare it with integer = true. As it stands, {result.reason}"
     )
 
 

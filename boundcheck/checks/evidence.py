@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 
 from flint import ctx
 
@@ -20,6 +21,7 @@ from boundcheck.kernel.sorts import Case
 from boundcheck.language.claim import Claim
 from boundcheck.results import Result, Verdict, Witness
 from boundcheck.search.examiner import Examiner
+from boundcheck.search.formulas import fractional_counts
 from boundcheck.search.rungs import Ladder
 
 _ROUNDING = 2.0**-48
@@ -108,12 +110,7 @@ class CaseFile:
         if self.having("suspect"):
             return "suspect", "a Monte Carlo estimate puts lhs above rhs, and samples cannot certify that"
         if undefined := self.having("undefined"):
-            reason = undefined[0].reason
-            remedy = (
-                "Correct the function, or the formula's call of it"
-                if _FAULT_OF_CODE.search(reason)
-                else "Add an assumption that excludes it"
-            )
+            reason, remedy = undefined[0].reason, self._remedy(undefined[0])
             return (
                 "inconclusive",
                 f"the claim is undefined on a case that meets its assumptions: {reason}. {remedy}",
@@ -125,6 +122,14 @@ class CaseFile:
                 f"the case shown may break the claim, and {means} cannot settle it: {first.reason}",
             )
         return None
+
+    def _remedy(self, undefined: Finding) -> str:
+        if _FAULT_OF_CODE.search(undefined.reason):
+            return "Correct the function, or the formula's call of it"
+        for name in fractional_counts(self.claim.problem_of(undefined.case)):
+            if isinstance(value := undefined.case[name], Fraction) and value.denominator > 1:
+                return f"`{name}` is used as a count, so declare it with integer = true"
+        return "Add an assumption that excludes it"
 
     def shown(self) -> tuple[Finding | None, Finding | None, Finding | None]:
         """The case against the claim, the closest, and one on which it is undefined."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from boundcheck import catalog
+from boundcheck.checks.proving_names import cases_in_words
 from boundcheck.errors import InputError
 from boundcheck.language.claim import SUFFIX, Claim
 from boundcheck.language.proof_file import SAVE_AGAIN
@@ -84,7 +85,8 @@ def _judged(proof: WrittenProof, claim: Claim) -> JudgedProof:
 def _misfit(algorithm: str | None, judged: JudgedProof | None) -> str:
     if judged is None:
         return f"it has no part for {algorithm}" if algorithm else "it is for a claim with an algorithm"
-    return judged.judgement.failure or f"it covers only some values of {' and '.join(judged.judgement.only)}"
+    failure = cases_in_words(judged.judgement.failure)
+    return failure or f"it covers only some values of {' and '.join(judged.judgement.only)}"
 
 
 @dataclass(frozen=True)
@@ -145,7 +147,7 @@ def _found(claim: Claim, used: tuple[UsedClaim, ...], budget: "Budget", partial:
         if judged and not judgement.failure:
             accepted[name] = judged
         if name not in accepted or not judgement.proved:
-            failure = judgement.failure or found.lacks or "no proof was found"
+            failure = cases_in_words(judgement.failure) or found.lacks or "no proof was found"
             failures.append(f"for {name}, {failure}" if len(claim.problems) > 1 else failure)
     return ProofOutcome(claim, accepted, "; ".join(failures))
 

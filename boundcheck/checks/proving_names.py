@@ -7,9 +7,20 @@ from itertools import count
 
 _LONG_CALL = re.compile(r"\b(sum|prod|max|min|project|prox)\(")
 _CHECKSUM = re.compile(r"[A-Za-z][^\s(),|*^-]*_[0-9a-f]{4}\b")
+_DECISIONS = re.compile(r", case ([yn]+)\b")
 _POINTS = ("x_", "project", "prox", "grad", "subgrad", "normal", "directio")
 _CONDITIONS = ("at_hand_", "bound_", "option_", "condition_")
 _SHORTEST_CALL, _MOST_CALLS = 24, 8
+
+
+def cases_in_words(text: str) -> str:
+    """The kernel names a case by a letter for each comparison that it met."""
+
+    def in_words(found: re.Match[str]) -> str:
+        truths = ", ".join("true" if letter == "y" else "false" for letter in found[1])
+        return f" (where its {'comparisons are in turn' if len(found[1]) > 1 else 'comparison is'} {truths})"
+
+    return _DECISIONS.sub(in_words, text)
 
 
 def abbreviated(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from boundcheck.checks.proving import JudgedProof, ProofOutcome
-from boundcheck.checks.proving_names import abbreviated
+from boundcheck.checks.proving_names import abbreviated, cases_in_words
 from boundcheck.checks.proving_notation import spoken, typeset
 from boundcheck.kernel import sorts
 from boundcheck.kernel.expressions import Expectation
@@ -99,7 +99,8 @@ class _Teller:
         for section, title in titles.items():
             own = [(goal, argument) for goal, argument in argued if goal.title.startswith(section)]
             for goal, argument in own:
-                self._argument(prefix + goal.title.replace(section, title, 1), "", argument, 0, {})
+                name = cases_in_words(goal.title.replace(section, title, 1))
+                self._argument(prefix + name, "", argument, 0, {})
             if not own:
                 note = "Nothing needs an argument, once both sides are written out."
                 self.steps.append(ProofStep(prefix + title, note=note))

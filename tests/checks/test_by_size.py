@@ -69,7 +69,16 @@ def test_a_count_that_is_not_declared_whole_is_named(fields):
     claim = boundcheck.Claim(**fields, vars={"k": {"min": 2, "max": 20}})
     result = run_check(claim, 0, effort_of("quick", None))
     assert result.verdict == "inconclusive"
-    assert result.reason.startswith("`k` is used as a count, so declare it with integer = true")
+    assert result.reason.endswith("`k` is used as a count, so declare it with integer = true")
+
+
+def test_a_count_is_not_blamed_for_another_fault():
+    claim = boundcheck.Claim(
+        claim="sum(range(k)) / (k - 2) <= 9 * k^2", vars={"k": {"min": 2, "max": 20}}, example=[{"k": 2}]
+    )
+    assert boundcheck.check(claim, effort="quick").reason.endswith(
+        "division by zero. Add an assumption that excludes it"
+    )
 
 
 def test_an_upturn_is_reported_behind_a_tight_first_step():

@@ -385,3 +385,12 @@ def test_long_parts_get_names_that_the_claim_does_not_use():
     total = "sum(eta[i] for i in range(t))"
     lines, names = abbreviated([f"1 / {total}", "at x_12ab"], {"x_12ab": f"u / {total}"}, "s1 <= 1")
     assert (lines, names) == (["1 / s2", "at p1"], ["p1 = u / s2", f"s2 = {total}"])
+
+
+def test_the_cases_of_a_proof_are_named_in_words():
+    claim = Claim(
+        claim="(x^2 / (x - 1) if x > 1 else 4 / (2 - x) + x^2) >= 1.5 + x / 3",
+        vars={"x": {"min": 0, "max": 3}},
+    )
+    titles = [step.title for step in boundcheck.prove(claim).proof.steps]
+    assert "The claim (where its comparison is true)" in titles

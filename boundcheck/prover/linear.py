@@ -9,15 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from flint import fmpq
-from scipy import sparse
-from scipy.optimize import linprog
 
 from boundcheck.kernel.gram.algebra import Coefficient
 from boundcheck.prover.budget import Budget
 from boundcheck.prover.regions import FloatRegion
 from boundcheck.solvers.arrays import Array
+from boundcheck.solvers.simplex import minimise
 
-_TINY, _UNBOUNDED = 1e-9, 3
+_TINY = 1e-9
 Coefficients = Mapping[Hashable, Coefficient]
 
 
@@ -47,7 +46,7 @@ class LinearProgram:
         ]
         self._rows, self._places = np.array([cell[:2] for cell in cells], dtype=int).reshape(-1, 2).T
         self._values = np.array([region.values(cell[2]) if region else [float(cell[2])] for cell in cells])  # type: ignore[arg-type]
-        self._shape = (len(rows), len(columns))
+        self._height = len(rows)
         self._is_free = np.array([column.is_zero for column in columns])
         self._costs = np.array([column.cost for column in columns], dtype=float)
         self._is_slack = np.array([list(each.entries) == [()] and not each.is_positive for each in columns])
@@ -74,36 +73,35 @@ class LinearProgram:
             self._costs[list(support)] *= self._rng.uniform(1, 2, len(support))
             self._costs[wrong or []] *= 4
 
-    def _matrix(self, sample: int) -> sparse.csc_array:
-        return sparse.csc_array((self._values[:, sample], (self._rows, self._places)), shape=self._shape)
-
     def _support(self, sample: int, is_greedy: bool, shunned: list[int]) -> tuple[int, ...] | None:
         """The tightest proof is the likeliest to have one shape everywhere, and a greedy one seeks it."""
         self._budget.spend(30 + len(self._rows) // 12)
-        matrix, free = self._matrix(sample), np.flatnonzero(self._is_free)
-        if not np.isfinite(matrix.data).all():
+        entries, count, free = self._values[:, sample], len(self._columns), np.flatnonzero(self._is_free)
+        if not np.isfinite(entries).all():
             return None
-        sizes = np.maximum(abs(matrix).max(axis=0).toarray().ravel(), 1e-300)
-        matrix = matrix @ sparse.diags_array(1 / sizes)
-        costs = self._rng.uniform(1, 1.3, len(sizes)) * self._costs / self._costs.min()
+        sizes = np.full(count, 1e-300)
+        np.maximum.at(sizes, self._places, abs(entries))
+        entries = entries * (1 / sizes)[self._places]
+        costs = self._rng.uniform(1, 1.3, count) * self._costs / self._costs.min()
         if is_greedy:
             costs = np.where(self._is_slack, -1, costs / (100 * np.median(costs)))
-        tops = np.full(len(sizes), np.inf)
+        tops = np.full(count, np.inf)
         tops[[*self.banned, *shunned]] = 0
-        target = np.eye(1, self._shape[0])[0] * abs(matrix[[0]]).max()
-        result = linprog(
-            np.r_[costs, costs[free]],
-            A_eq=sparse.hstack([matrix, -matrix[:, free]]),
-            b_eq=target,
-            bounds=np.c_[np.zeros(len(sizes) + len(free)), np.r_[tops, tops[free]]],
-            method="highs-ds",
+        target = np.eye(1, self._height)[0] * abs(entries[self._rows == 0]).max(initial=0)
+        # A multiplier of either sign is the difference of two.
+        again = self._is_free[self._places]
+        cells = (
+            np.r_[self._rows, self._rows[again]],
+            np.r_[self._places, count + np.searchsorted(free, self._places[again])],
+            np.r_[entries, -entries[again]],
         )
-        if result.status == _UNBOUNDED and is_greedy:
+        vertex = minimise(np.r_[costs, costs[free]], np.r_[tops, tops[free]], cells, target)
+        if vertex.is_unbounded and is_greedy:
             return self._support(sample, False, shunned)
-        if result.status or not target.any() or not result.x.any():
+        if vertex.x is None or not target.any() or not vertex.x.any():
             return None
-        found = result.x[: len(sizes)]
-        found[free] -= result.x[len(sizes) :]
+        found = vertex.x[:count]
+        found[free] -= vertex.x[count:]
         return tuple(np.flatnonzero(abs(found) > _TINY * abs(found).max() / 100).tolist())
 
     def _fails_elsewhere(self, support: tuple[int, ...], sample: int) -> tuple[int, list[int] | None]:

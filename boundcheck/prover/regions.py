@@ -1,20 +1,24 @@
 """Sample values of the parameters, inside the region that the facts about them leave."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 import numpy as np
 from flint import fmpq, fmpq_mpoly
-from scipy.special import ndtr
 
 from boundcheck.kernel.gram.algebra import Coefficient, Ratio
 from boundcheck.kernel.gram.model import Fact, Model
 from boundcheck.kernel.proof.signs import sign_of
 from boundcheck.prover.writing import key_of
-from boundcheck.solvers.arrays import Array
+from boundcheck.solvers.arrays import Array, normal_cdf
 
 _OF_EACH_SPREAD, _TRIED, _ROUNDS, _SPREADS = 14, 96, 120, (0.7, 1.5, 3.5)
-_FUNCTIONS = {"exp": np.exp, "log": np.log, "Phi": ndtr, "pi": lambda zeros: zeros + np.pi}
+_FUNCTIONS: dict[str, Callable[[Array], Array]] = {
+    "exp": np.exp,
+    "log": np.log,
+    "Phi": normal_cdf,
+    "pi": lambda zeros: zeros + np.pi,
+}
 
 
 def about_parameters(model: Model) -> dict[str, tuple[Ratio, Fact]]:
@@ -27,16 +31,16 @@ class _Polynomials:
 
     def __init__(self, polynomials: Sequence[fmpq_mpoly], parameters: int) -> None:
         terms = [(place, *term) for place, each in enumerate(polynomials) for term in each.terms()]
-        self._powers = np.array(
-            [[int(k) for k in powers[:parameters]] for _, powers, _ in terms], dtype=float
-        )
-        self._powers = self._powers.reshape(len(terms), parameters).T
-        self.terms = len(terms)
-        self._sizes = np.zeros((len(terms), len(polynomials)))
-        for row, (place, _, size) in enumerate(terms):
-            self._sizes[row, place] = float(size)
+        self.terms, rows = len(terms), dict[tuple[int, ...], int]()
+        sizes = np.zeros((len(terms), len(polynomials)))
+        for place, powers, size in terms:
+            sizes[rows.setdefault(tuple(map(int, powers[:parameters])), len(rows)), place] = float(size)
+        exponents = np.array(list(rows), dtype=float).reshape(len(rows), parameters).T
+        self._read = np.flatnonzero(exponents.any(axis=1))
+        self._powers, self._sizes = exponents[self._read], sizes[: len(rows)]
 
     def at(self, points: Array) -> Array:
+        points = points[:, self._read]
         sizes = np.exp(np.log(np.maximum(abs(points), 1e-300)) @ self._powers)
         if (is_negative := points < 0).any():
             sizes *= 1 - 2 * ((is_negative @ self._powers).astype(int) & 1)

@@ -13,7 +13,6 @@ from typing import TypeAlias, cast
 
 import numpy as np
 from flint import fmpq, fmpq_mat
-from scipy.linalg import qr
 
 from boundcheck.kernel.gram.algebra import Form, Vec
 from boundcheck.prover.budget import Budget
@@ -202,7 +201,7 @@ class _Program:
         used = np.flatnonzero(~self._is_single | (abs(values) > min(margin / 100, 1e-7)))
         room = np.where(self._is_single, np.minimum(abs(values), 1e-2), 1e-1)[used]
         self._budget.spend(len(used) * len(self._matrix) // 60)
-        triangle, order = qr(self._matrix[:, used] * room, mode="r", pivoting=True)
+        triangle, order = _pivoted(self._matrix[:, used] * room)
         pivots = used[order[: (abs(np.diag(triangle)) > 1e-13).sum()]].tolist()
         others = sorted(set(used.tolist()) - set(pivots))
         entries = values / self._packing / self._matrix[0].max()
@@ -257,9 +256,17 @@ def _squares(cells: Mapping[tuple[int, int], fmpq], side: int) -> list[tuple[fmp
     return found
 
 
+def _pivoted(matrix: Array) -> tuple[Array, Array]:
+    """The triangle of its QR decomposition, and the order of its columns. Few proofs need this import."""
+    from scipy.linalg import qr
+
+    triangle, order = qr(matrix, mode="r", pivoting=True)
+    return triangle, order
+
+
 def _rational_span(rows: Array, error: float) -> list[list[fmpq]]:
     """In echelon form, where the entries of a rational subspace are rational."""
-    pivots = qr(rows, mode="r", pivoting=True)[1][: len(rows)]
+    pivots = _pivoted(rows)[1][: len(rows)]
     return [[simplest(each, error) for each in row] for row in np.linalg.solve(rows[:, pivots], rows)]
 
 

@@ -6,9 +6,9 @@ and a `Form` is a polynomial in scalar symbols and in dot products of atoms.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, reduce
 from typing import Generic, Self, TypeAlias, TypeVar
 
 from flint import fmpq, fmpq_mpoly
@@ -118,7 +118,7 @@ class Ratio:
     def factors(self) -> tuple[fmpq, list[tuple[Ratio, int]]]:
         """A constant, and polynomials with their exponents, which are negative below the line."""
         self.parameters.spend(2 * (len(self.top) + len(self.bottom) - 2))
-        (above, over), (below, under) = _factored(self.top), _factored(self.bottom)
+        (above, over), (below, under) = _factored(_ByValue(self.top)), _factored(_ByValue(self.bottom))
         powers = [*over, *((factor, -power) for factor, power in under)]
         return above / below, [(Ratio(p, p**0, self.parameters), int(power)) for p, power in powers]
 
@@ -128,8 +128,18 @@ class Ratio:
             yield coefficient, {p: int(k) for p, k in zip(self.parameters, powers, strict=False) if k}
 
 
-def _factored(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
+@dataclass(frozen=True)
+class _ByValue:
+    polynomial: fmpq_mpoly
+
+    def __hash__(self) -> int:
+        return hash(self.polynomial.str())
+
+
+@lru_cache(maxsize=4096)
+def _factored(key: _ByValue) -> tuple[fmpq, Sequence[tuple[fmpq_mpoly, int]]]:
     """Factoring a long polynomial can take minutes, so that only loses its monomial factors."""
+    polynomial = key.polynomial
     if len(polynomial) <= _MOST_TERMS_TO_FACTOR and polynomial.total_degree() <= _MOST_DEGREE_TO_FACTOR:
         return polynomial.factor()
     constant, factors = (monomial := polynomial.term_content()).factor()

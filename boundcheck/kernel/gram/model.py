@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal, TypeVar, cast
 
 from flint import fmpq, fmpq_mpoly_ctx
@@ -16,6 +17,11 @@ from boundcheck.kernel.gram.names import short, text, wrapped
 _MOST_PARAMETERS, _MOST_STEPS, _PRODUCTS_OF_A_STEP = 64, 400_000, 10
 _Made = TypeVar("_Made")
 Relation = Literal[">=", ">", "=="]
+
+
+@cache
+def _ring() -> fmpq_mpoly_ctx:
+    return fmpq_mpoly_ctx.get(("x", _MOST_PARAMETERS), "lex")
 
 
 class NoReadingError(Exception):
@@ -158,7 +164,7 @@ class Model:
         return Form.of(self.variable(self.symbols["parameter", key]))
 
     def variable(self, parameter: Symbol) -> Ratio:
-        variable = fmpq_mpoly_ctx.get(("x", _MOST_PARAMETERS), "lex").gen(self.parameters.index(parameter))
+        variable = _ring().gen(self.parameters.index(parameter))
         return Ratio(variable, variable**0, self.parameters)
 
     def number(self, key: tuple[Hashable, ...], name: str, *arguments: Form) -> Form:

@@ -57,6 +57,12 @@ class _Continuous(Evaluator):
             raise _MayJumpError
         return value
 
+    def combined(self, weighted: list[tuple[Exact, Real]], is_worst: bool) -> Exact:
+        # An outcome counts in full for `worst` as soon as its chance leaves 0.
+        if is_worst and any(isinstance(reals.equal(weight, 0), Interval) for _, weight in weighted):
+            raise _MayJumpError
+        return super().combined(weighted, is_worst)
+
 
 def conjuncts(
     evaluator: Evaluator, expr: Expr, stack: Stack, place: Place

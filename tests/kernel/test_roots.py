@@ -51,6 +51,16 @@ def test_without_a_solution_nothing_is_refuted(assume):
     assert certified("x <= 0", {"x": "~0.5"}, assume=assume, vars={"x": UNIT}).status != "refuted"
 
 
+@pytest.mark.parametrize(
+    ("equation", "status"), [("worst(k) == 1 / 2", "undecided"), ("worst(x + j) == 3 / 2", "refuted")]
+)
+def test_a_worst_case_jumps_only_where_a_chance_leaves_zero(equation, status):
+    laws = {"k": "coin(max(x - 1 / 2, 0))"} if "(k)" in equation else {"j": "coin(x)"}
+    assert (
+        certified("x <= 0", {"x": "~0.5"}, assume=[equation], vars={"x": UNIT}, random=laws).status == status
+    )
+
+
 def test_one_equation_defines_one_number():
     example, variables = {"x": "~0.6", "y": "~0.8"}, {"x": UNIT, "y": UNIT}
     assert certified("x <= y / 2", example, assume=["x^2 + y^2 == 1"], vars=variables).status == "undecided"

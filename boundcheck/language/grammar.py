@@ -164,7 +164,9 @@ class Grammar(Checker):
         reads_an_argument = formula.parameters or any(
             self.spec.lets[each].parameters for each in self._open_lets
         )
-        if is_outermost and not (node.levels or reads_an_argument):
+        # A draw in a loop of its own still depends on the turns around the let, which `levels` omits.
+        draws_at_each_turn = sites != self.draw_sites and scope.in_algorithm and scope.depth
+        if is_outermost and not (node.levels or reads_an_argument or draws_at_each_turn):
             if node.random:
                 self.random_lets.setdefault(name, node)
             elif node.type in NUMBERS_AND_POINTS:

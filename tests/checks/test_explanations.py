@@ -104,6 +104,13 @@ def test_a_random_let_is_listed_beside_the_draws_even_where_it_has_no_value():
     assert sorted(table.rows) == [("1/4", "1", "2"), ("3/4", "0", "undefined")]
 
 
+def test_a_let_that_draws_at_every_update_is_not_listed_as_one_value():
+    fields = {"setting": "function", "algorithm": {"step": ["w += kick"]}, "random": {"k": "coin(1 / 2)"}}
+    lets, example = {"kick": "sum(bernoulli(1 / 2) for i in range(2))"}, {"f": {"kind": "linear"}, "T": 1}
+    (table,) = explained("E(w[0] + k) <= 0", example, let=lets, **fields).tables
+    assert table.header == ("probability", "path", "k")
+
+
 def test_a_table_without_w_has_its_states_marked_beside_the_solution_and_each_point():
     declared = {"A": {"type": "operator", "is": "monotone"}, "u": {"type": "point", "length": 2}}
     table = {"init": ["x = u[0]"], "step": ["x -= A(x) / 2"]}

@@ -20,10 +20,14 @@ OFF_THE_TABLE, OTHER_POINT = "off an operator's table in both", "a tie that the 
 NOT_SHOWN_CONVEX = "convex by too little for bounds that add, so undefined in the package"
 UNCERTIFIED = "a point or an infimum that the package does not certify"
 LEFT_OUT = "agreed in exact arithmetic, but left out by floats"
+WIDE = "covered, by an interval too wide to tell much"
+NO_SOLUTION = "a `~` value near no solution, and undecided in the package"
+NO_MEMBER, NOT_SHOWN = "outside the class in both", "not shown to be in the class, nor ruled out by points"
 KINDS = (
-    AGREED, UNDEFINED, OUTSIDE, OFF_THE_TABLE, LEFT_OUT, OTHER_POINT, NOT_SHOWN_CONVEX, UNCERTIFIED,
+    AGREED, NO_SOLUTION, NO_MEMBER, NOT_SHOWN,
+    UNDEFINED, OUTSIDE, OFF_THE_TABLE, LEFT_OUT, OTHER_POINT, NOT_SHOWN_CONVEX, UNCERTIFIED,
     OPEN_TIE, UNREAD, REFUSED, TOO_LARGE, OVER_A_LIMIT, NOT_SAMPLED,
-    LOST_IN_NOISE, DISAGREED,
+    LOST_IN_NOISE, WIDE, DISAGREED,
 )  # fmt: skip
 
 _ABSENT = {"undefined": UNDEFINED, "outside": OUTSIDE, "undecided": OFF_THE_TABLE}
@@ -37,7 +41,8 @@ class Comparison:
     floats_skipped: bool = False
 
 
-def compare(fields):
+def compare(fields, meaning=meaning, float_sides=None):
+    float_sides = float_sides or product.float_sides
     try:
         claim = product.load(fields)
     except product.RefusedError as error:
@@ -50,7 +55,7 @@ def compare(fields):
         status, sides = product.exact_answer(claim)
         if status == "too large":
             return Comparison(OVER_A_LIMIT)
-        floats = [] if expected.near_jump else [product.float_sides(claim, each) for each in (False, True)]
+        floats = [] if expected.near_jump else [float_sides(claim, each) for each in (False, True)]
     except Exception as error:
         return Comparison(DISAGREED, f"the package raised {error!r}")
     kind = _exact_kind(expected, status, sides)
@@ -61,7 +66,7 @@ def compare(fields):
         return Comparison(LEFT_OUT)
     if wrong:
         kind = OTHER_POINT if "tie" in expected.leeway else DISAGREED
-        return Comparison(kind, f"the reference: {_shown(expected)}\n{wrong}")
+        return Comparison(kind, f"the reference: {shown(expected)}\n{wrong}")
     return Comparison(kind, floats_skipped=kind in (AGREED, UNDEFINED) and not floats)
 
 
@@ -81,8 +86,8 @@ def compare_sampled(fields, seed=0):
         return Comparison(DISAGREED, f"the package raised {error!r}")
     if status == "too large":
         return Comparison(OVER_A_LIMIT)
-    if status in ("undefined", "outside") or not all(map(_encloses, sides, expected.sides)):
-        return Comparison(DISAGREED, f"the reference: {_shown(expected)}\nsamples: {status}, {sides}")
+    if status in ("undefined", "outside") or not all(map(encloses, sides, expected.sides)):
+        return Comparison(DISAGREED, f"the reference: {shown(expected)}\nsamples: {status}, {sides}")
     return Comparison(LOST_IN_NOISE if status == "undecided" else AGREED)
 
 
@@ -105,34 +110,34 @@ def _exact_kind(expected, status, sides):
             return _ABSENT[status]
         return UNCERTIFIED if may_be_wide and status == "undecided" else DISAGREED
     pairs = list(zip(expected.sides, sides, strict=True))
-    if status == "undefined" or not all(_encloses(ends, value) for value, ends in pairs):
+    if status == "undefined" or not all(encloses(ends, value) for value, ends in pairs):
         return DISAGREED
     if not (expected.inexact and expected.near_jump) and not all(_is_narrow(ends) for ends in sides):
         return UNCERTIFIED if may_be_wide and status in ("undecided", expected.status) else DISAGREED
     if status == expected.status:
         return AGREED
     # Enclosures that overlap refute nothing, even where the sides are equal.
-    overlap = not all(low == high for low, high in sides) and _are_close(*expected.sides, 1e-8)
+    overlap = not all(low == high for low, high in sides) and are_close(*expected.sides, 1e-8)
     return OPEN_TIE if overlap and status != "refuted" else DISAGREED
 
 
-def _end(text):
+def end_of(text):
     return Irrational(text) if "inf" in text else to_precise(Fraction(text))
 
 
-def _encloses(ends, value):
+def encloses(ends, value):
     if ends[0] == ends[1] and type(value) is not Irrational:
         return Fraction(ends[0]) == value
     value = to_precise(value)
     slack = _REFERENCE_ERROR * (1 + abs(value))
-    return _end(ends[0]) - slack <= value <= _end(ends[1]) + slack
+    return end_of(ends[0]) - slack <= value <= end_of(ends[1]) + slack
 
 
 def _is_narrow(ends):
-    return not any("inf" in end for end in ends) and _are_close(*map(_end, ends), _WIDEST_ENCLOSURE)
+    return not any("inf" in end for end in ends) and are_close(*map(end_of, ends), _WIDEST_ENCLOSURE)
 
 
-def _are_close(first, second, tolerance):
+def are_close(first, second, tolerance):
     first, second = to_precise(first), to_precise(second)
     return abs(first - second) <= tolerance * (1 + abs(first))
 
@@ -148,10 +153,10 @@ def _floats_agree(expected, floats):
         return not all(map(math.isfinite, floats))
     may_be_missing = expected.absences or "undefined" in expected.leeway
     return all(
-        _are_close(value, Irrational(found), _FLOAT_ERROR) or (may_be_missing and math.isnan(found))
+        are_close(value, Irrational(found), _FLOAT_ERROR) or (may_be_missing and math.isnan(found))
         for value, found in zip(expected.sides, floats, strict=True)
     )
 
 
-def _shown(expected):
+def shown(expected):
     return ", ".join([expected.status, *(precise.nstr(to_precise(x), 17) for x in expected.sides or ())])

@@ -29,14 +29,22 @@ DECLARED = {
     "in_a": {"type": "point", "in": "set_a"},
 }
 _CONSTANTS = {"fn_s": "beta", "fn_w": "rho", "op_l": "L"}
-_SMOOTH = {"square": 3, "huber": 3, "linear": 1, "logistic": 0.3}
-_CONVEX = _SMOOTH | {"absolute": 2, "hinge": 1.5, "max_affine": 1.5, "exp": 0.1}
-_WEAKLY_CONVEX = {"cap": 1, "mcp": 1, "phase": 1, "spline": 1.5, "sigmoid": 0.3, "max_affine": 1}
-_KINDS = {"linear": 5, "square": 5, "huber": 2, "absolute": 1, "hinge": 1, "max_affine": 0.9, "spline": 0.5}
-_KINDS |= dict.fromkeys(("cap", "mcp", "phase", "logistic", "sigmoid"), 0.3) | {"exp": 0.15, "power": 0.15}
+SMOOTH_KINDS = {"square": 3, "huber": 3, "linear": 1, "logistic": 0.3}
+CONVEX_KINDS = SMOOTH_KINDS | {"absolute": 2, "hinge": 1.5, "max_affine": 1.5, "exp": 0.1}
+WEAKLY_CONVEX_KINDS = {"cap": 1, "mcp": 1, "phase": 1, "spline": 1.5, "sigmoid": 0.3, "max_affine": 1}
+ALL_KINDS = {
+    "linear": 5,
+    "square": 5,
+    "huber": 2,
+    "absolute": 1,
+    "hinge": 1,
+    "max_affine": 0.9,
+    "spline": 0.5,
+}
+ALL_KINDS |= dict.fromkeys(("cap", "mcp", "phase", "logistic", "sigmoid"), 0.3) | {"exp": 0.15, "power": 0.15}
 
 
-class _Values:
+class Values:
     def __init__(self, rng, dimension):
         self._rng, self._dimension = rng, dimension
 
@@ -84,7 +92,7 @@ class _Values:
     def operator(self, is_monotone):
         matrix = self._monotone_matrix() if is_monotone else [self.point() for _ in range(self._dimension)]
         factor = self.number(1) if is_monotone else self._rng.choice([-1, 1]) * self.number(1, 4)
-        bend = {"gradient": self.loss(_CONVEX if is_monotone else _SMOOTH), "factor": factor}
+        bend = {"gradient": self.loss(CONVEX_KINDS if is_monotone else SMOOTH_KINDS), "factor": factor}
         return {"matrix": matrix, "offset": self.point(), **(bend if self._rng.random() < 0.4 else {})}
 
     def table(self, u, has_a_fixed_point):
@@ -115,11 +123,11 @@ class _Values:
         }
 
 
-def _written(value):
+def as_written(value):
     if isinstance(value, dict):
-        return {key: _written(each) for key, each in value.items()}
+        return {key: as_written(each) for key, each in value.items()}
     return (
-        [*map(_written, value)]
+        [*map(as_written, value)]
         if isinstance(value, list)
         else str(value)
         if isinstance(value, Fraction)
@@ -142,11 +150,11 @@ def _constant(name, written):
 def an_example(rng, fields, sizes):
     """The example, and the names of the corners that it is in."""
     setting, algorithm, corners = fields["setting"], fields.get("algorithm"), set()
-    make = _Values(rng, sizes["d"])
+    make = Values(rng, sizes["d"])
     number, point = make.number, make.point
 
     def loss():
-        return make.loss(_CONVEX if "losses" in fields else _KINDS)
+        return make.loss(CONVEX_KINDS if "losses" in fields else ALL_KINDS)
 
     def shares(total):
         """Mostly with every loss present, since equal examples hide their order."""
@@ -165,11 +173,11 @@ def an_example(rng, fields, sizes):
         "timed": lambda: [number() for _ in range(sizes["T"] + 1)],
         "dist": lambda: rng.choice([["1/2", "1/3", "1/6"], [0, "1/4", "3/4"]]),
         "u": lambda: u,
-        "fn_any": lambda: make.loss(rng.choice([_KINDS, _WEAKLY_CONVEX])),
-        "fn_c": lambda: make.loss(_CONVEX),
-        "fns": lambda: [make.term(_CONVEX) for _ in range(2)],
-        "fn_s": lambda: make.loss(_SMOOTH),
-        "fn_w": lambda: make.loss(_WEAKLY_CONVEX),
+        "fn_any": lambda: make.loss(rng.choice([ALL_KINDS, WEAKLY_CONVEX_KINDS])),
+        "fn_c": lambda: make.loss(CONVEX_KINDS),
+        "fns": lambda: [make.term(CONVEX_KINDS) for _ in range(2)],
+        "fn_s": lambda: make.loss(SMOOTH_KINDS),
+        "fn_w": lambda: make.loss(WEAKLY_CONVEX_KINDS),
         "fn_pl": make.pl_loss,
         "op_m": lambda: make.operator(is_monotone=True),
         "ops": lambda: [make.operator(is_monotone=True) for _ in range(2)],
@@ -181,7 +189,7 @@ def an_example(rng, fields, sizes):
     }
     example = {name: makers[name]() for name in fields["vars"]}
     example |= {
-        constant: _constant(name, _written(example[name]))
+        constant: _constant(name, as_written(example[name]))
         for name, constant in _CONSTANTS.items()
         if name in example
     }
@@ -227,4 +235,4 @@ def an_example(rng, fields, sizes):
     if algorithm == "adagrad_norm":
         example["b0"] = number(1)
     corners.add("d = 2" if sizes["d"] == 2 and (setting != "numbers" or "d" in example) else "")
-    return _written(example), corners
+    return as_written(example), corners

@@ -56,7 +56,7 @@ def _listed(value):
     return value if isinstance(value, list) else [value]
 
 
-def _read_set(written):
+def read_set(written):
     return (
         Hull(exact(written["hull"]))
         if "hull" in written
@@ -64,12 +64,12 @@ def _read_set(written):
     )
 
 
-_READERS = {"function": read_loss, "operator": read_operator, "set": _read_set}
+_READERS = {"function": read_loss, "operator": read_operator, "set": read_set}
 _CURVATURE_WORDS = [("smooth", "beta", 0, 1), ("weakly_convex", "rho", -1, None), ("lipschitz", "L", -1, 1)]
 
 
 def _declared_objects(fields, example):
-    found = {"W": _read_set(example["W"])} if "W" in example else {}
+    found = {"W": read_set(example["W"])} if "W" in example else {}
     for name, declared in fields.get("vars", {}).items():
         if read := isinstance(declared, dict) and _READERS.get(declared.get("type")):
             found[name] = [*map(read, example[name])] if "length" in declared else read(example[name])
@@ -96,13 +96,15 @@ def _dimension(example):
 
 
 class Reference(Formulas):
+    arithmetic = Arithmetic
+
     def __init__(self, fields, example, fault=None, most_work=math.inf):
         assert fault in (None, *FAULTS)
         self._fields, self._example, self._fault = fields, example, fault
         self._losses = [
             read_loss(loss) for loss in example.get("Z", [example["f"]] if "f" in example else [])
         ]
-        numbers = Arithmetic(_dimension(example))
+        numbers = self.arithmetic(_dimension(example))
         super().__init__(numbers, fields.get("let", {}), _declared_objects(fields, example), most_work)
         promised = _promised_curvatures(fields, example, self.declared)
         self._solver, self._domain = Solver(numbers, self.spend, promised), self.declared.get("W")

@@ -179,5 +179,16 @@ def test_only_a_jump_that_floats_could_miss_is_noted():
 
 
 def test_the_reference_imports_nothing_from_the_package():
-    code = "import sys, tests.meaning.reference, tests.meaning.grammar; sys.exit('boundcheck' in sys.modules)"
+    modules = (
+        "reference",
+        "grammar",
+        "noise",
+        "noise_claims",
+        "roots",
+        "root_claims",
+        "risks",
+        "risk_claims",
+    )
+    imports = "".join(f"import tests.meaning.{name}; " for name in modules)
+    code = f"{imports}import sys; sys.exit('boundcheck' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parents[2])

@@ -1,6 +1,7 @@
 """Three constructs that the general claims lack, since each needs its own idea of agreement."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial, wraps
 from typing import NamedTuple
@@ -9,6 +10,7 @@ from tests.meaning import comparison, noise_claims, product, risk_claims, root_c
 from tests.meaning.arithmetic import TooLargeError, precise, to_precise
 from tests.meaning.comparison import AGREED, DISAGREED, Comparison, are_close, encloses, end_of, shown
 from tests.meaning.noise import noisy_meaning
+from tests.meaning.reference import meaning
 from tests.meaning.risks import ERROR, LOWER_BOUNDS, USUAL_NAMES, demands
 from tests.meaning.roots import meaning_at_roots
 from tests.meaning.sets import rational
@@ -95,8 +97,17 @@ def compare_classes(fields, claim):
         if (status := _ask(product.exact_answer, product.load(given))[0]) != "outside":
             return Comparison(DISAGREED, f"{status} with too good a constant: {given}")
     if constants:
-        return comparison.compare(fields)
+        return comparison.compare(fields, _meaning_of_a_member)
     return Comparison(comparison.NO_MEMBER if any(each.is_false for each in asked) else comparison.NOT_SHOWN)
+
+
+def _meaning_of_a_member(fields):
+    """The prox solver sees terms offset each other's bends only within one loss, as docs/prox.md says."""
+    expected = meaning(fields)
+    if "undefined" not in expected.leeway:
+        return expected
+    # The word makes the problem well posed, so the package may no longer call it undefined.
+    return replace(expected, leeway=expected.leeway - {"undefined"} | {"undecided"})
 
 
 def _is_too_good(constant, demand):

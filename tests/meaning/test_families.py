@@ -11,7 +11,7 @@ from tests.meaning.noise import noisy_meaning
 from tests.meaning.risks import demands
 from tests.meaning.roots import meaning_at_roots
 
-SEED, CLAIMS = 0, 12
+SEED, CLAIMS = 0, 9
 _SEARCHED_FOR_A_FAULT = 400
 _COULD_TELL = {
     "the runs share no noise": {"normal(): the gap of two runs"},

@@ -82,7 +82,8 @@ class Interval:
         if self.low >= 0 and low >= 0:
             return _outward(self.low * low, self.high * high, self, other)
         corners = (self.low * low, self.low * high, self.high * low, self.high * high)
-        if any(corner.is_nan() for corner in corners):
+        # Infinities of both signs mean that 0 * inf may lie between the corners.
+        if any(each.is_nan() for each in corners) or (INFINITY.high in corners and -INFINITY.high in corners):
             return _indeterminate(self, other)
         return between(min(map(_down, corners)), max(map(_up, corners)))
 

@@ -108,6 +108,11 @@ def test_rational_roots_stay_exact():
     assert reals.power(fmpq(8, 27), fmpq(-2, 3)) == fmpq(9, 4)
 
 
+def test_infinity_times_what_may_be_zero_has_no_certain_value():
+    near_zero = reals.hull(-1, 1)
+    assert near_zero * INFINITY == -INFINITY * near_zero == UNKNOWN
+
+
 def test_infinity_follows_the_extended_reals():
     assert reals.divide(1, INFINITY) == 0
     assert reals.exp(-INFINITY) == 0

@@ -42,6 +42,10 @@ def test_a_root_is_enclosed_far_more_closely_than_it_is_written(equation, soluti
         ["sign(x - 1 / 2) + 1 / 2 == 0"],
         ["x + sum(1 for i in range(1) if x > 1 / 2) == 1"],
         ["x % (1 / 2) == 1 / 4"],
+        ["Phi((x - 1 / 2) * inf) == 1 / 4"],
+        ["min(1, (x + 1 / 2)^inf) == 1 / 2"],
+        ["max(0, min(1, (x - 1 / 2) * kl(1, 0))) == 1 / 2"],
+        ["min(1, kl(max(x - 1 / 2, 0), 0)) == 1 / 2"],
         # The first equation has a solution, and the second has another.
         ["x^2 == 1 / 4 + 1e-30", "x^2 == 1 / 4 + 2e-30"],
         ["x == 1 / 2 + 1e-30", "x <= 1 / 2"],

@@ -12,12 +12,23 @@ import numpy as np
 
 from boundcheck.errors import TooLargeError
 from boundcheck.kernel.classes import CONVEX_WORDS
-from boundcheck.kernel.expressions import Basic, Recurrence, SequenceOf, Trajectory
+from boundcheck.kernel.expressions import (
+    Apply,
+    Assignment,
+    Basic,
+    Op,
+    Recurrence,
+    SequenceOf,
+    Trajectory,
+    Unknown,
+)
 from boundcheck.kernel.kinds import SPLINE
 from boundcheck.search.codecs.base import Draft
 from boundcheck.search.codecs.kinds import blank_term
+from boundcheck.search.codecs.numbers import PointCodec
 from boundcheck.search.constructions import is_paired, kinds_of, term, with_losses, words_of
 from boundcheck.search.forms import Candidate, CaseForm
+from boundcheck.search.formulas import operands
 from boundcheck.search.landing import land_batch
 from boundcheck.search.space import Space
 from boundcheck.search.tools import Tools
@@ -28,18 +39,41 @@ from boundcheck.solvers.work import Price
 
 Bend = tuple[float, float, float]
 """Where it begins and ends, and its curvature."""
-_BENDS, _TRIAL_BENDS, _LEAST_GAIN = 5, 2, 0.01
+_BENDS, _TRIAL_BENDS, _LEAST_GAIN, _GAP = 5, 2, 0.01, 2.0**-14
 # The step of the first bend as a share of the run, and each later one's as a multiple of the one before.
 _FIRST_SHARES, _SPACINGS = (0.05, 0.1, 0.2, 0.35, 0.55), (1.0, 1.25, 1.5, 2.0)
 
 
-def _paths(space: Space) -> dict[Recurrence, Trajectory]:
+def _paths(space: Space) -> list[Trajectory]:
     runs = (part.run for part in space.problem.parts if isinstance(part, Trajectory) and not part.varies)
-    return {run: Trajectory(SequenceOf(Basic.POINT), run, "w", False) for run in runs}
+    named = (
+        (run, ["w"]) if is_paired(space) else _noting_gradients(run, space) for run in dict.fromkeys(runs)
+    )
+    return [Trajectory(SequenceOf(Basic.POINT), run, name, False) for run, names in named for name in names]
+
+
+def _noting_gradients(run: Recurrence, space: Space) -> tuple[Recurrence, list[str]]:
+    """The run with more state: each point at which an update takes a gradient."""
+    step, names = list[Assignment](), list[str]()
+    for name, line in run.step:
+        for point in (each for part in line.parts() for each in operands(part, Op.GRADIENT)[1:]):
+            if point.levels == {1}:
+                names.append(f"(point {len(names)})")
+                step.append((names[-1], point))
+        step.append((name, line))
+    origin = Apply(Basic.POINT, Op.ORIGIN, (Unknown(Basic.NUMBER, space.sizes["dimension"].name),))
+    return Recurrence((*run.init, *((name, origin) for name in names)), tuple(step), run.steps), names
+
+
+def _points(space: Space) -> list[str]:
+    return [name for name, codec in space.codecs.items() if isinstance(codec, PointCodec)]
 
 
 def can_be_bent(space: Space) -> bool:
-    return is_paired(space) and "linear" in kinds_of(space) and len(_paths(space)) > 1
+    """The runs differ in one example, or they share a loss and start apart."""
+    if "linear" not in kinds_of(space):
+        return False
+    return (is_paired(space) or bool(_points(space))) and len(_paths(space)) > 1
 
 
 def bent(tools: Tools, space: Space, steps: int, like: Draft) -> Candidate | None:
@@ -92,6 +126,9 @@ def _draft(space: Space, base: Draft, bends: list[Bend]) -> Draft:
     knots, slopes = [*knots, 4 * abs(knots[-1]) + 4], [*slopes, max(slopes[-1], 0)]
     spline: Any = {"a": ((1.0,),), "b": (0.0,), "knots": tuple(knots), "slopes": tuple(slopes)}
     shared = (term("linear", [-1]), replace(blank_term(SPLINE, len(knots)), **spline))
+    if not is_paired(space):
+        starts = {name: (place * _GAP,) for place, name in enumerate(reversed(_points(space)), 1)}
+        return {**base, **with_losses(space, [shared], (1,)), **starts}
     losses = [(term("linear", [1]),), (term("linear", [-1]),), shared]
     return {**base, **with_losses(space, losses, (None, None, space.sizes["examples"].high - 1))}
 
@@ -102,7 +139,7 @@ def _iterates(tools: Tools, form: CaseForm, genes: Array) -> Array | None:
     evaluator = FloatEvaluator(batch, FloatOptions(memo=tools.examiner.oracles.returns))
     try:
         land_batch(form.space, batch, evaluator.options, tools.meter)
-        paths = [cast("Entries[Array]", evaluator.value(path)).values for path in _paths(form.space).values()]
+        paths = [cast("Entries[Array]", evaluator.value(path)).values for path in _paths(form.space)]
     except TooLargeError:
         return None
     tools.meter.spend(Price.ROUND + evaluator.meter.spent)

@@ -54,6 +54,12 @@ class Climb:
         return self.history[-1] - self.history[-1 - rounds] if len(self.history) > rounds else np.inf
 
     @property
+    def sure_ratio(self) -> float:
+        """Where both sides are as small as their rounding errors, the score has allowed for those."""
+        allowed = math.exp(min(self.score, 0))
+        return allowed if allowed < 0.95 * min(self.ratio, 1) or (allowed < 1 < self.ratio) else self.ratio
+
+    @property
     def sizes(self) -> dict[str, int]:
         form, space = self.best.form, self.best.form.space
         sizes = {of: form.size(of) for of in space.sizes}

@@ -177,7 +177,7 @@ class Search:
             climb.score = NO_VALUE
         if climb.score > NO_VALUE:
             progress.add_peak(Peak(climb.best, climb.score, climb.ratio))
-            progress.add_rungs(climb.best, climb.ratio, climb.sizes)
+            progress.add_rungs(climb.best, climb.sure_ratio, climb.sizes)
 
     def _is_worth_more(self, climb: Climb, share_taken: float) -> bool:
         """Whether, at its recent pace, the climb may soon matter."""

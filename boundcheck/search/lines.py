@@ -118,8 +118,9 @@ class Line(ABC):
             sources = [each * old // size if self.of == "steps" else each % old for each in range(size)]
             return space.reindexed(draft, space.sizes[self.of].name, sources)
         if space.counts and all(count is None for count in draft[space.counts.name]):
-            return {**draft, space.counts.name: (1.0, *draft[space.counts.name][1:])}
-        return draft if space.counts else space.resized(draft, examples=size)
+            draft = {**draft, space.counts.name: (1.0, *draft[space.counts.name][1:])}
+        # Unless n is a length, the counts give it.
+        return space.resized(draft, examples=size) if old else draft
 
     def _within_reach(self, size: int) -> int:
         """The size, or else the largest whose outcomes can be listed. Longer runs are sampled after it."""

@@ -15,7 +15,7 @@ class Price:
     OPERATION, ENTRY, ITEM = 5, 0.003, 1
     LOSS_TERM, LOSS_ENTRY, SMOOTHED_PIECE = 22, 0.012, 0.35
     DRAW, SAMPLE = 70, 0.03
-    LOOKUP, MERGE = 6, 120
+    LOOKUP, MERGE, STRETCH = 6, 120, 60
     USER_CALL = 2000
     """Nothing is known of a user's function, so each call is charged as a typical accountant's."""
 

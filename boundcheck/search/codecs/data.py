@@ -133,7 +133,11 @@ class MultisetCodec(Codec):
     def walk(self, draft: Draft, take: Take) -> Sketch:
         if self._pinned:
             return self._pinned[0]
-        return tuple(None if count is None else take([self._gene], [count])[0] for count in draft[self.name])
+        gene = self._gene_for(draft)
+        return tuple(None if count is None else take([gene], [count])[0] for count in draft[self.name])
+
+    def _gene_for(self, draft: Draft) -> Gene:
+        return self._gene
 
     def decode(self, decoding: Decoding) -> None:
         sketch = decoding.sketches[self.name]

@@ -32,6 +32,7 @@ from boundcheck.search.codecs.base import (
 from boundcheck.search.codecs.data import MultisetCodec
 from boundcheck.search.codecs.sizes import HABITS, SizeCodec
 from boundcheck.search.formulas import operands
+from boundcheck.search.genes import Gene
 from boundcheck.solvers.arrays import FLOATS, Array
 from boundcheck.solvers.oracles import oracles
 
@@ -68,6 +69,13 @@ def _counts_of_draws(problem: Problem) -> Iterator[Expr]:
         yield from operands(part, Op.RANGE) + operands(part, Op.BINOMIAL)[:1]
 
 
+def _goes_by_position(problem: Problem) -> bool:
+    """Whether a loop takes a given dataset one position at a time. Otherwise a large n costs nothing."""
+    loops = (part for part in problem.parts if isinstance(part, e.Loop) and e.Examples in part.body.forms)
+    ends = (end for loop in loops for end in operands(loop.over, Op.RANGE))
+    return e.Given in problem.forms and any("n" in end.reads or e.Examples in end.forms for end in ends)
+
+
 class Structure:
     """The whole numbers that decide the shape of a case, and so are the same throughout a batch."""
 
@@ -84,7 +92,8 @@ class Structure:
         self.lengths = named.union(
             *(formula.reads for name, formula in self.formulas.items() if name in named)
         )
-        """These multiply the genes."""
+        """These multiply the genes, or the work."""
+        self.lengths |= {"n"} if _goes_by_position(problem) else set()
         counts = (*self.formulas.values(), *_counts_of_draws(problem))
         read = {name for count in counts for name in count.reads if _is_whole(unknowns[name])}
         if any(e.Examples in loop.forms for loop in _drawing(problem)):
@@ -176,6 +185,10 @@ class FixedTotalCodec(MultisetCodec):
     def legal(self, draft: Draft, is_known: bool) -> Sketch:
         self._least = self._most = draft[self._sort.total] - bool(self.neighbour)
         return super().legal(draft, is_known)
+
+    def _gene_for(self, draft: Draft) -> Gene:
+        """A ladder takes n past its usual limit."""
+        return replace(self._gene, high=max(self._gene.high, draft[self._sort.total]))
 
     def decode(self, decoding: Decoding) -> None:
         total = decoding.values[self._sort.total]

@@ -206,27 +206,37 @@ class WorstCaseSearch:
             return False
         except _FAILURES:
             return False
-        if found and not found.optimum.by_excess and 0 < found.value < math.inf:
+        if not found:
+            return False
+        best, noise = self.best, self._noise
+        needed = -_TIE if keeps_ties else _TIE * abs(best.merit if best else 0)
+        is_best = not best or found.merit >= best.merit + needed
+        if is_best and found.value > 1 + noise:
+            self._refute(found)
+        if found.value > 1 + _TIE and not self._progress.is_refuted and found.optimum.has_drifted:
+            # The climb over outlines finds the solver's errors too, and one must not hide a true excess.
+            self._noise = noise
+            return is_best and not self._is_firm and self._starts_afresh(found)
+        if not found.optimum.by_excess and 0 < found.value < math.inf:
             solved_at = self._progress.solved_at
             solved_at[outline.steps] = max(found.value, solved_at.get(outline.steps, 0))
-        best = self.best
-        needed = -_TIE if keeps_ties else _TIE * abs(best.merit if best else 0)
-        if not found or (best and found.merit < best.merit + needed):
-            return False
-        self.best = found
-        if found.value > 1 + self._noise:
-            self._refute(found)
-            if found.optimum.has_drifted and not (self._progress.is_refuted or self._is_firm):
-                self._start_afresh_if_misled(found)
-        return True
+        self.best = found if is_best else best
+        return is_best
 
-    def _start_afresh_if_misled(self, found: Solved) -> None:
-        """The climb over outlines finds the solver's errors too."""
+    def _starts_afresh(self, found: Solved) -> bool:
+        """With its points held near the origin from now on, unless that is no better."""
         firm = worst(found.optimum.program, self._meter, found.outline.branch, is_firm=True)
-        if firm and firm.value <= 1 + _TIE:
-            self.best, self._is_firm, self._noise = replace(found, optimum=firm), True, _TIE
-            self._seen.clear()
-            self._progress.solved_at.clear()
+        if not firm or (firm.value > 1 + _TIE and firm.has_drifted):
+            return False
+        if firm.value > 1 + _TIE:
+            self.best = replace(found, optimum=firm)
+            self._progress.solved_at[found.outline.steps] = firm.value
+            self._refute(self.best)
+            return True
+        self.best, self._is_firm, self._noise = replace(found, optimum=firm), True, _TIE
+        self._seen.clear()
+        self._progress.solved_at.clear()
+        return True
 
     def solved(self, outline: Outline, work: float, one_sequence: int | None = None) -> Solved | None:
         problem, spare = self._space.problem, outlines.spare_of(self._space)

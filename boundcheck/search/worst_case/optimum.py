@@ -21,7 +21,7 @@ LARGEST_RATIO = 16.0
 _MOST_ROUNDS, _RANK_ROUNDS, _USUAL_ITERATIONS = 6, 3, 16
 _DEAR_SOLVE = 400_000
 _REACH, _PULL, _FIRM_PULL, _WIDEST_MARGIN = 1e4, 1e-8, 1e-4, 1e-2
-_CLEARLY_NEGATIVE = -1e-5
+_CLEARLY_NEGATIVE = -1e-6
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,10 @@ class Optimum:
 
     @property
     def has_drifted(self) -> bool:
-        """Far from the origin, the solver's relative tolerance admits a matrix that no points have."""
+        """Far from the origin, the solver's relative tolerance admits what no points or losses have."""
         gram = conic.unpacked(self.point[: self.program.entries])
-        return bool(np.linalg.eigvalsh(gram)[0] < _CLEARLY_NEGATIVE)
+        slacks = (slack.at(self.point) for slack in self.program.slacks)
+        return bool(min(np.linalg.eigvalsh(gram)[0], *slacks, 0) < _CLEARLY_NEGATIVE)
 
     def value_at(self, point: Array) -> float:
         lhs, rhs = self.program.lhs.at(point), self.program.rhs.at(point)

@@ -125,6 +125,7 @@ def entry(space: Workspace, type_: ExprType, entries: Entries[FloatElement], ind
             low, at, high, is_found = space.align(before, index, after, is_found)
             is_here = np.where(is_found == 1, 0, ops.less_equal(low, at) * ops.less(at, high) * _is_whole(at))
             result, is_found = space.select(is_here, value, result), is_found + is_here
+            space.meter.spend(Price.STRETCH + space.entry_price * is_found.size)
         return result
     is_valid = (index == np.floor(index)) & (index >= 0) & (index < len(entries.values))
     if isinstance(steps := entries.values, range):

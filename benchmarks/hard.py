@@ -2,7 +2,8 @@
 
 Each is checked with no example. The time includes simplifying the counterexample. The search was tuned on
 tests/data/hard and tests/data/hard/more. The claims in tests/data/held-out were written afterwards,
-and docs/performance.md counts them at their first try.
+and so were those in tests/data/pairs, each beside a true claim. All are model-made, and
+docs/performance.md counts them at their first try.
 """
 
 import argparse

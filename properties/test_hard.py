@@ -30,3 +30,9 @@ def test_it_is_refuted_on_two_of_three_seeds(name):
 def test_a_violation_that_is_too_large_to_judge_leads_to_a_smaller_one():
     claim = FOLDER.with_name("moves") / "too-long-to-judge.claim.toml"
     assert boundcheck.check(claim, effort="quick").counterexample.case["T"] == 11
+
+
+def test_runs_that_start_apart_are_parted_by_bends():
+    assert is_refuted_from_nothing(
+        boundcheck.load(FOLDER.with_name("pairs") / "nag-init-false.claim.toml"), 0
+    )

@@ -296,7 +296,7 @@ def _draw(checker: Checker, name: str, tree: ast.Call, scope: Scope) -> Node:
             f"`{name}` draws only inside the algorithm",
             "Move it into the [algorithm] table, or give it a name under [random].",
         )
-    given = laws.arguments(checker, arguments_of(name, tree, scope, LAWS[name]), scope)
+    given = laws.arguments(checker, name, arguments_of(name, tree, scope, LAWS[name]), scope)
     checker.draw_sites += 1
     checker.loose_chance.append((scope.formula, tree))
     return laws.draw(checker, name, given, checker.draw_sites, scope)

@@ -30,10 +30,10 @@ def distribution(checker: Checker, weights: Node) -> Node:
     return checker.graph.entry("operation", Row(Type.NUMBER), weights, value=Op.DISTRIBUTION)
 
 
-def arguments(checker: Checker, given: Mapping[str, ast.expr], scope: Scope) -> list[Node]:
+def arguments(checker: Checker, law: str, given: Mapping[str, ast.expr], scope: Scope) -> list[Node]:
     def checked(key: str, tree: ast.expr) -> Node:
         if key in ("n", "q"):
-            return checker.expect(tree, scope, *NUMBERS)
+            return checker.expect(tree, scope, *NUMBERS, *[Type.POINT] * (law == "bernoulli"))
         sequence = checker.sequence(tree, scope)
         return sequences.numbers(checker, sequence, tree, scope) if key == "p" else sequence
 
@@ -89,14 +89,16 @@ def draw(checker: Checker, name: str, given: Sequence[Node], site: Site, scope: 
         return _drawn(checker, "picked", Type.LOSS, site=site, scope=scope, second=scope.second)
     if name not in ("bernoulli", "normal"):
         return _one(checker, _finite(checker, name, given, scope), site, scope)
-    if name == "normal" or (isinstance(site, int) and not scope.depends_on_run(given[0])):
+    has_own_rates = name == "bernoulli" and given[0].type is Type.POINT
+    if name == "normal" or (isinstance(site, int) and not (has_own_rates or scope.depends_on_run(given[0]))):
         return _drawn(checker, name, Type.POINT, *given, site=site, scope=scope)
-    coin, axes = _Law(distribution(checker, given[0])), loops.counting(checker, loops.size(checker, "d"))
 
-    def toss(_: Node, inner: Scope) -> Node:
+    def toss(axis: Node, inner: Scope) -> Node:
         checker.draw_sites += 1
-        return _one(checker, coin, site, inner)
+        rate = loops.entry(checker, checker.entries(given[0]), axis) if has_own_rates else given[0]
+        return _one(checker, _Law(distribution(checker, rate)), site, inner)
 
+    axes = loops.counting(checker, loops.size(checker, "d"))
     return checker.graph.node("point", Type.POINT, loops.mapped(checker, axes, scope, toss))
 
 

@@ -122,7 +122,7 @@ class ClaimChecker(Grammar):
         scope, tree = Scope(variable.law, paired=paired), cast(ast.Call, variable.law.tree)
         law = cast(ast.Name, tree.func).id
         written = calls.arguments_of(law, tree, scope, LAWS[law])
-        given = laws.arguments(self, written, scope)
+        given = laws.arguments(self, law, written, scope)
         for argument, node in zip(written.values(), given, strict=True):
             if node.random or RUN in node.reads or (self._dataset_is_random(scope) and DATASET in node.reads):
                 raise scope.error(

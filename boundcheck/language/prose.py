@@ -83,8 +83,9 @@ def _meanings(words: tuple[ClassWord, ...], is_operator: bool = False) -> list[s
 def _variable(name: str, sort: Sort, span: FormulaRange | None) -> str:
     entry, lengths = entry_of(sort), " by ".join(map(str, lengths_of(sort)))
     if isinstance(entry, sorts.Scalar):
-        what = f"{lengths} entries {name}" if lengths else name
-        return _spanned(what, span) if span else _within(what, entry.range) if entry.range else what
+        what = f"entries {name}" if lengths else name
+        ranged = _spanned(what, span) if span else _within(what, entry.range) if entry.range else what
+        return f"{lengths} {ranged}".lstrip()
     word = next(word for word, declared in TYPES.items() if declared.sort is type(entry))
     if isinstance(entry, sorts.Distribution):
         return f"any {word}{'s' * (entry is not sort)} {name} with {lengths} entries"

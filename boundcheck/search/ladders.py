@@ -81,7 +81,9 @@ def finished(progress: Progress, of: str) -> Ladder:
     tried = {*(rung.size for rung in ladder.rungs), *progress.climbed[of]}
     if not (larger := [size for size in tried if size > peak.size]):
         return ladder
-    grown = Stretching(progress, space, of).stretched(peak.candidate, min(larger))
+    # A construction may have leapt far ahead.
+    size = min(*larger, (4 if of == "examples" else 2) * peak.size)
+    grown = Stretching(progress, space, of).stretched(peak.candidate, size)
     can_grow = progress.tools.forms.fitter(space).is_enumerable(space.legal(grown, is_known=True))
     return ladder if can_grow else replace(ladder, cut_short_at=peak.size)
 

@@ -130,12 +130,17 @@ class Line(ABC):
             assert self.best is not None
             return any(fitter.exact_relatives(self.stretched(self.best, size), self.of))
 
-        if self.of not in ("examples", "steps") or not self.best or self.best.form.sampled or is_exact(size):
+        may_stop_short = self.of in ("examples", "steps", "dimension")
+        if not (may_stop_short and self.best) or self.best.form.sampled or is_exact(size):
             return size
         while high - low > 1 + low // 2048:
             low, high = ((low + high) // 2, high) if is_exact((low + high) // 2) else (low, (low + high) // 2)
         if low < 1.25 * max(self.scores):
             return size
+        if self.of == "dimension":
+            # Each coordinate doubles the outcomes, so the largest size is dear to judge.
+            self.sizes = [low]
+            return (max(self.scores) + low) // 2
         self.sizes = [size, *self.sizes] if self.of == "steps" else []
         return low
 

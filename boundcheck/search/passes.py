@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
-from itertools import combinations
 
 import numpy as np
 from flint import ctx
@@ -215,20 +214,6 @@ def _round_each(simplifier: Simplifier) -> None:
                 any(map(simplifier.accepts, options))
 
 
-def _positive_first(simplifier: Simplifier) -> None:
-    case = simplifier.best.case
-    for codec in simplifier.best.space.codecs.values():
-        for (first, low), (second, high) in combinations(codec.numbers(case).items(), 2):
-            if not simplifier.has_time:
-                return
-            simplifier.tools.meter.spend(Price.ITEM)
-            if near(high) == -near(low) > 0:
-                halfway = codec.roundings(case, first, near(high))
-                swapped = (each for half in halfway for each in codec.roundings(half, second, near(low)))
-                if any(map(simplifier.accepts, swapped)):
-                    return
-
-
 @dataclass(frozen=True)
 class Pass:
     name: str
@@ -261,7 +246,6 @@ PASSES = (
     Pass("grid", "Rounding gets stuck. This rounds all, and climbs back over the bound.", _climb_on_a_grid),
     Pass("delete", "An example has idle parts, and floats may not see its excess.", _delete, climbs=False),
     Pass("round each", "Thirds and tenths are plain, and genes are binary.", _round_each, climbs=False),
-    Pass("signs", "Of two mirror images, the same one is always shown.", _positive_first, climbs=False),
 )
 
 

@@ -16,6 +16,7 @@ from boundcheck.cli.inline import fields_of
 from boundcheck.language.claim import parse_claim
 from boundcheck.language.latex import formula_latex
 from boundcheck.language.syntax import ParsedFormula
+from tests.judging import certified, ends
 from tests.meaning.product import exact_answer, float_sides
 
 UNIT = {"min": 0, "max": 1}
@@ -278,3 +279,13 @@ def test_a_distribution_is_not_taken_for_a_random_value(formula):
 def test_a_point_of_coins_taken_for_a_number_leads_to_coin():
     with pytest.raises(InputError, match=r"coin\(q\)"):
         Claim("E(X) <= 1", random={"X": "bernoulli(1/2)"})
+
+
+@pytest.mark.parametrize(
+    ("fields", "steps"),
+    [({"random": {"w": "bernoulli(q)"}}, {}), ({"algorithm": {"step": ["w = bernoulli(q)"]}}, {"T": 1})],
+)
+def test_each_coordinate_of_a_point_of_coins_may_have_its_own_chance(fields, steps):
+    example = {"q": ["1/2", "1/3"], **steps}
+    found = certified("E(dot(w, q) + w[0] * w[1]) <= 9", example, vars={"q": "point"}, **fields)
+    assert ends(found.lhs) == (Fraction(1, 4) + Fraction(1, 9) + Fraction(1, 6),) * 2

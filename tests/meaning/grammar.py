@@ -337,7 +337,7 @@ class _Writer:
         laws = [f"coin({rate})", f"binomial(2, {rate})", f"choice([{rate}, 0, 1 - {rate}])", "draw(range(2))"]
         if "Z" in self._facts and self._maybe(0.3, "draw(S)"):
             laws = ["(draw(S)(u) > 1 / 7)"]
-        return self._rng.choice([f"bernoulli({rate})", *(f"(zero + {law})" for law in laws * 2)])
+        return self._rng.choice([f"bernoulli({rate} / (1 + u^2))", *(f"(zero + {law})" for law in laws * 2)])
 
     def _fill(self, template, place, depth):
         written = {}

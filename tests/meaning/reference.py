@@ -407,11 +407,15 @@ class Reference(Formulas):
         return tree, scope.uses, scope.update, scope.turns
 
     def _bernoulli(self, rate, tree, scope):
-        if rate is None or not 0 <= rate <= 1:
+        rates, key = (
+            rate if isinstance(rate, tuple) else (rate,) * self.numbers.dimension,
+            self._key(tree, scope),
+        )
+        if any(each is None or not 0 <= each <= 1 for each in rates):
             return self.numbers.missing()
-        key, sides = self._key(tree, scope), [(1 - rate, 0), (rate, 1)]
         return tuple(
-            laws.inverted(scope.outcome, (key, axis), sides) for axis in range(self.numbers.dimension)
+            laws.inverted(scope.outcome, (key, axis), [(1 - each, 0), (each, 1)])
+            for axis, each in enumerate(rates)
         )
 
     def _envelope(self, name, loss, point, step, within):

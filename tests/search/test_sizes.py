@@ -149,3 +149,30 @@ def test_draws_that_a_branch_hides_do_not_fill_the_memory():
         assert tracemalloc.get_traced_memory()[1] < 300e6
     finally:
         tracemalloc.stop()
+
+
+BY_POSITION = {"setting": "dataset", "losses": ["lipschitz"], "vars": {"u": "point"}}
+
+
+def test_a_loop_over_positions_takes_n_up_its_ladder():
+    """The harmonic sum first passes 4 at n = 31."""
+    found = searched("sum(norm(grad(f, u)) / (i + 1) for i, f in enumerate(S)) <= 4 * G", **BY_POSITION)
+    assert 31 <= found.refutation.case["n"] <= 256
+
+
+def test_pairs_of_positions_are_searched_on_small_datasets():
+    claim = "sum(norm(grad(S[i], u) - grad(S[j], u)) for i in range(n) for j in range(i)) <= G * n^2"
+    examples = ladder(searched(claim, **BY_POSITION), "n")
+    assert 8 <= examples.rungs[-1].size <= 16
+    assert max(rung.ratio for rung in examples.rungs) == pytest.approx(1 / 2, rel=0.01)
+
+
+def test_a_ladder_of_coins_stops_between_two_rungs():
+    """At a point of equal coordinates the left side is sqrt(d) - 1 times the squared norm."""
+    found = searched(
+        "E(norm(norm(v) * sign(v) * kept - v)^2) <= 2 * norm(v)^2",
+        assume=["norm(v) > 0"],
+        vars={"v": "point"},
+        random={"kept": "bernoulli(abs(v) / norm(v))"},
+    )
+    assert 10 <= found.refutation.case["d"] <= 13

@@ -2,6 +2,7 @@
 
 import math
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -171,3 +172,10 @@ def test_a_solver_that_drifts_from_a_tiny_set_does_not_mislead_the_climb():
     )
     progress, best, _ = searched(claim)
     assert max(best.value, *progress.solved_at.values()) < 0.76
+
+
+def test_an_optimum_that_breaks_its_own_inequalities_is_not_reported():
+    """Scaled badly, this program's solver ends at ratios of 15 and more. The bound is true."""
+    progress, best, _ = searched(boundcheck.load(Path(__file__).parents[1] / "data/pairs/fista.claim.toml"))
+    assert best.value < 1
+    assert progress.solved_at[2] == pytest.approx(9 / 16, rel=1e-5)

@@ -5,7 +5,7 @@ from boundcheck.kernel import sorts
 from boundcheck.kernel.classes import CLASSES
 from boundcheck.kernel.expressions import Basic, Op
 from boundcheck.kernel.problem import Problem
-from boundcheck.search.formulas import reads_coordinates
+from boundcheck.search.formulas import operands, reads_coordinates
 
 _AS_THE_KERNEL_READS = (
     *(e.Constant, e.Word, e.Unknown, e.Variable, e.Turn, e.If, e.Logic, e.Listed, e.Loop, e.Trajectory),
@@ -35,8 +35,10 @@ def unreadable_part(problem: Problem) -> str | None:
     for part in problem.parts:
         if reads_coordinates(part):
             return "an operation on the coordinates of a point"
-        if isinstance(part, e.Apply) and part.op in (Op.DISTRIBUTION, Op.BINOMIAL):
+        if isinstance(part, e.Choice | e.Copies) or operands(part, Op.DISTRIBUTION, Op.BINOMIAL):
             return "a distribution"
+        if isinstance(part, e.Joint):
+            return "`knowing`, `entropy` or `info`"
         if isinstance(part, e.Apply) and part.op is Op.LOOKUP:
             return "an arbitrary algorithm"
         if isinstance(part, e.Expectation) and part.given and part.type is Basic.POINT:

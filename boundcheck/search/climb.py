@@ -57,7 +57,8 @@ class Climb:
     def sizes(self) -> dict[str, int]:
         form, space = self.best.form, self.best.form.space
         sizes = {of: form.size(of) for of in space.sizes}
-        sizes |= {law.of: law.atoms(form.blank) for law in space.laws}
+        for codec in space.codecs.values():
+            sizes |= codec.parts(form.blank)
         if space.counts and not sizes["examples"]:
             shared = form.spread(self._effective)[form.untied.rows.get(space.counts.name, slice(0))]
             sizes["examples"] = int(shared.sum()) + bool(space.counts.neighbour)

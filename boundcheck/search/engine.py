@@ -77,7 +77,7 @@ class Search:
         if not progress.is_refuted and is_thorough:
             self._close()
         self._found.ladders = [ladders.finished(progress, of) for of in progress.free_sizes]
-        self._found.ladders += progress.ladders_of_laws()
+        self._found.ladders += progress.ladders_of_parts()
         return self._found
 
     @np.errstate(all="ignore")

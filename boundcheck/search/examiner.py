@@ -13,10 +13,14 @@ from boundcheck.kernel.membership import with_constants
 from boundcheck.kernel.problem import Comparison, Problem
 from boundcheck.kernel.sorts import Case, sort_fault
 from boundcheck.kernel.terms import Term
+from boundcheck.search.codecs.tables import Rows, TableSketch
 from boundcheck.search.forms import Candidate
-from boundcheck.search.landing import landed
+from boundcheck.search.landing import land_batch, landed
+from boundcheck.search.meeting import growing_tables, met
+from boundcheck.search.score import score_batch
 from boundcheck.search.space import Space
-from boundcheck.solvers.batch import batch_of
+from boundcheck.search.tabling import with_tables
+from boundcheck.solvers.batch import Batch, batch_of
 from boundcheck.solvers.floats import FloatEvaluator, FloatOptions, mergeable_runs
 from boundcheck.solvers.oracles import oracles
 from boundcheck.solvers.sampling import Looks, sampler_for
@@ -121,7 +125,21 @@ class Examiner:
         """Raises ArithmeticError if the genes give no finite case."""
         form = candidate.form
         self._meter.spend(Price.EXACT_PIECE * (form.pieces + len(form.space.solved)))
-        return landed(form.space, candidate.case(), self.oracles, form.sampled)
+        case = landed(form.space, candidate.case(), self.oracles, form.sampled)
+        if tables := self._tables_of(candidate):
+            case = landed(form.space, with_tables(form.space, case, tables, self.oracles), self.oracles)
+        return met(form.space, case, self.oracles)
+
+    @np.errstate(all="ignore")
+    def _tables_of(self, candidate: Candidate) -> dict[str, Rows]:
+        """Those of its operators that are tables, as floats fill them in."""
+        form, options = candidate.form, FloatOptions(memo=self.oracles.returns)
+        if not any(isinstance(form.blank[codec.name], TableSketch) for codec in form.space.tabled):
+            return {}
+        batch = Batch(1, form.on_floats(candidate.genes[:, None]).values)
+        land_batch(form.space, batch, options, self._meter)
+        self._meter.spend(Price.ROUND + form.upkeep + score_batch(form.space, batch, options).work)
+        return growing_tables(form.space, batch)
 
     def trial(self, candidate: Candidate, levels: int = LEVELS) -> Trial | None:
         """None if the genes give no case that can be judged."""

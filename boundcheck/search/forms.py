@@ -46,6 +46,7 @@ class CaseForm:
         self.kinds = self.space.losses.kinds_in(blank) if self.space.losses else []
         self.pieces = self.space.losses.pieces_in(blank) if self.space.losses else 0
         """How many bounds it takes to find the class constants."""
+        self.upkeep = sum(codec.upkeep(blank) for codec in self.space.codecs.values())
 
     def tied(self, ties: Ties | None, is_merged: bool) -> "CaseForm":
         form = copy.copy(self)

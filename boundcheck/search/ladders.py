@@ -13,6 +13,7 @@ from boundcheck.search.constructions import CONSTRUCTIONS
 from boundcheck.search.formulas import operands, reads_coordinates
 from boundcheck.search.hard_lines import Bending, Constructing, Counting, Repeating, Spreading, Widening
 from boundcheck.search.lines import Line, Onward, Stretching
+from boundcheck.search.object_lines import lines_of
 from boundcheck.search.progress import Progress
 from boundcheck.search.rungs import Ladder, is_rising
 from boundcheck.search.space import Space
@@ -31,6 +32,10 @@ def every_ladder(progress: Progress) -> Iterator[Climb]:
         lines += [Counting(progress, space, name) for name in _lengths_of_sums(space)]
         lines += [Spreading(progress, space, law) for law in space.laws if law.can_spread]
     yield from _followed(progress, lines)
+
+
+def standard_objects(progress: Progress) -> Iterator[Climb]:
+    yield from _followed(progress, [line for space in progress.spaces for line in lines_of(progress, space)])
 
 
 def onward(progress: Progress) -> Iterator[Climb]:

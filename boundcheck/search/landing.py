@@ -19,6 +19,7 @@ from boundcheck.kernel.reals import Real
 from boundcheck.kernel.rounding import directed
 from boundcheck.kernel.sorts import Case, Root, Value
 from boundcheck.search.codecs.base import near
+from boundcheck.search.meeting import meet_on_floats
 from boundcheck.search.solving import BoundSide, SolvedBound
 from boundcheck.search.space import Space
 from boundcheck.solvers import arrays
@@ -38,6 +39,7 @@ def land_batch(space: Space, batch: Batch, options: FloatOptions, meter: Meter) 
         if _can_land(solved, options.sampling is not None):
             batch.values |= _landed_floats(space, solved, batch, options, meter)
             _fit_float_laws(space, batch, options, meter)
+    meet_on_floats(space, batch, options, meter)
 
 
 def _fit_float_laws(space: Space, batch: Batch, options: FloatOptions, meter: Meter) -> None:

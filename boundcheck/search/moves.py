@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from boundcheck.search import ladders, landmarks, starts
+from boundcheck.search import horizons, ladders, landmarks, starts
 from boundcheck.search.climb import Climb
 from boundcheck.search.progress import Progress
 from boundcheck.search.worst_case.move import dear_programs, worst_cases
@@ -62,6 +62,12 @@ MOVES = (
     Move("fresh", "Hypothesis draws what no earlier case suggests.", Stage.EXPLORE, starts.fresh_cases),
     Move("swarm", "One greedy climb stops at the nearest tie.", Stage.EXPLORE, prepare=starts.swarm_first),
     Move(
+        "standard objects",
+        "No slope leads to a regular body, a cycle, a table of values or a law on a grid.",
+        Stage.SIZES,
+        ladders.standard_objects,
+    ),
+    Move(
         "ladders",
         "A tight case at T = 1 takes all the effort, and many bounds fail only at large sizes.",
         Stage.SIZES,
@@ -105,6 +111,12 @@ MOVES = (
         "Floats put the jump of a floor or a comparison on either side.",
         Stage.CLOSE,
         landmarks.jumps,
+    ),
+    Move(
+        "unbounded",
+        "A bound may fail only on a cone or a subspace, and every set of a case is bounded.",
+        Stage.CLOSE,
+        horizons.unbounded_sets,
     ),
     Move("blind", "Floats cannot tell an overflow from a violation.", Stage.CLOSE, landmarks.blind_spots),
 )

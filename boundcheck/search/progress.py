@@ -19,7 +19,7 @@ from boundcheck.search.tally import is_telling
 from boundcheck.search.tools import Tools
 from boundcheck.threads import stop_if_abandoned
 
-_ELITES, _FEWEST_VALUES = 8, 2
+_ELITES, _FEWEST_PARTS = 8, 2
 _SHARE_OF_THE_MAIN_SEARCH = 0.8
 
 
@@ -171,9 +171,10 @@ class Progress:
         codec, solved = self.spaces[0].sizes[of], self.solved_at if of == "steps" else {}
         return ladder_of(codec.name, of, self.best_at[of], self.climbed[of] | {*sizes_of(codec)}, solved)
 
-    def ladders_of_laws(self) -> Iterator[Ladder]:
-        for of in (law.of for law in self.spaces[0].laws if self.climbed[law.of]):
-            yield ladder_of(f"len({of})", of, self.best_at[of], self.climbed[of] | {_FEWEST_VALUES}, {})
+    def ladders_of_parts(self) -> Iterator[Ladder]:
+        """Of the values of each unknown law, and the corners of each set."""
+        for of in (of for of in self.best_at if of not in self.spaces[0].sizes and self.climbed[of]):
+            yield ladder_of(f"len({of})", of, self.best_at[of], self.climbed[of] | {_FEWEST_PARTS}, {})
 
     def judge_genes(self, candidate: Candidate, levels: int = LEVELS) -> Trial | None:
         trial = self.tools.examiner.trial(candidate, levels)

@@ -76,6 +76,7 @@ class Scorer:
         meter.spend(
             Price.ROUND + Price.GENE * len(form.untied) * genes.shape[1] + Price.DECODED_PIECE * form.pieces
         )
+        meter.spend(form.upkeep)
         try:
             decoding = form.on_floats(genes)
             batch = Batch(genes.shape[1], decoding.values)

@@ -12,7 +12,9 @@ from boundcheck.search.codecs.base import Codec, Draft, Freedom, Picker, Sketch,
 from boundcheck.search.codecs.data import MultisetCodec
 from boundcheck.search.codecs.laws import LawsCodec
 from boundcheck.search.codecs.losses import LossesCodec
+from boundcheck.search.codecs.operators import OperatorCodec
 from boundcheck.search.codecs.sizes import SizeCodec
+from boundcheck.search.demands import demands_of
 from boundcheck.search.formulas import Formulas
 from boundcheck.search.solving import solved_bounds
 
@@ -38,6 +40,9 @@ class Space:
         # Of two unknowns that serve equally, a variable is moved sooner than a step or a size.
         movable = dict(sorted(movable.items(), key=lambda each: self.codecs[each[0]].bounds is None))
         self.solved = solved_bounds(problem, movable, lambda solved: self.codecs[solved.name].accepts(solved))
+        self.demands = demands_of(problem, {each.name for each in self.solved if each.side == "exactly"})
+        self.tabled = [codec for codec in self._all(OperatorCodec) if codec.takes_a_table(1)]
+        """The operators that may be tables."""
 
     def _all(self, kind: type[_Codec]) -> Iterator[_Codec]:
         return (codec for codec in self.codecs.values() if isinstance(codec, kind))

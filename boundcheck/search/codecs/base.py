@@ -92,6 +92,14 @@ class Codec:
         """Whether its structure makes a batch cost many times the usual."""
         return False
 
+    def upkeep(self, draft: Draft) -> float:
+        """The work on each batch that the evaluator does not count."""
+        return 0
+
+    def parts(self, draft: Draft) -> Mapping[str, int]:
+        """How many it has, under the name of their ladder."""
+        return {}
+
     def legal(self, draft: Draft, is_known: bool) -> Sketch:
         """Its structure, within the limits. A known case is bound only by the claim's own."""
         return draft.get(self.name)

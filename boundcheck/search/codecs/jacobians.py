@@ -29,7 +29,7 @@ def slopes_of(limits: Limits, ops: Any) -> tuple[Any, Any]:
     return ops.largest(lows) if lows else None, ops.smallest(highs) if highs else None
 
 
-def _balls(limits: Limits) -> list[tuple[Array, Array]]:
+def balls_of(limits: Limits) -> list[tuple[Array, Array]]:
     """A bound from above is a ball about a multiple of I."""
     balls = [(0 * limits[each], limits[each]) for each in limits if each == "lipschitz"]
     return balls + [(1 / (2 * limits[each]),) * 2 for each in limits if each == "cocoercivity"]
@@ -50,7 +50,7 @@ def _overshoots(matrix: Array, limits: Limits, pivot: Array) -> list[tuple[Array
             np.linalg.norm(matrix - _times_identity(center, matrix), 2, axis=(-2, -1)) - radius,
             radius - np.abs(pivot - center),
         )
-        for center, radius in _balls(limits)
+        for center, radius in balls_of(limits)
     ]
 
 
@@ -63,7 +63,7 @@ def _retreat(overshoots: Sequence[tuple[Array, Array]]) -> Array:
 
 def nearest(matrix: Array, limits: Limits) -> Array:
     """A matrix of the class near each of these."""
-    floor, balls = limits.get("monotonicity"), _balls(limits)
+    floor, balls = limits.get("monotonicity"), balls_of(limits)
     is_one = len(balls) + (floor is not None) <= 1
     for _ in range(1 if is_one else _ROUNDS):
         if floor is not None:
@@ -96,7 +96,7 @@ def with_bends(
     scales = [
         rise / np.where(square > 0, square, np.inf) for rise, square in zip(rises, squares, strict=True)
     ]
-    if not (scales and _balls(limits)):
+    if not (scales and balls_of(limits)):
         return matrix, scales
     bends = [
         scale[..., None, None] * a[..., :, None] * a[..., None, :]
@@ -129,13 +129,15 @@ def exact_operator(sketch: Any, limits: Limits, ops: Any) -> MatrixOperator:
     bends = [
         Term(term.kind, (tuple(map(ops.fraction, term.a[0])),), (ops.fraction(term.b[0]),), plain)
         for term, scale in zip(sketch.gradient, scales, strict=True)
-        if (plain := _plain(scale.item()))
+        if (plain := plain_fraction(scale.item()))
     ]
     low, high = (None if end is None else ops.fraction(end) for end in slopes_of(limits, ops))
     middle = (low or 0) + Fraction(float(np.abs(rows).max())) if high is None else ((low or 0) + high) / 2
     for share in _RETREATS:
         matrix = tuple(
-            tuple((1 - share) * _plain(entry) + share * middle * (i == j) for j, entry in enumerate(row))
+            tuple(
+                (1 - share) * plain_fraction(entry) + share * middle * (i == j) for j, entry in enumerate(row)
+            )
             for i, row in enumerate(rows.tolist())
         )
         gradient = tuple(replace(term, scale=(1 - share) * term.scale) for term in bends if share < 1)
@@ -150,7 +152,7 @@ def exact_operator(sketch: Any, limits: Limits, ops: Any) -> MatrixOperator:
     return record
 
 
-def _plain(entry: float) -> Fraction:
+def plain_fraction(entry: float) -> Fraction:
     """Raises ArithmeticError unless it is finite."""
     if not math.isfinite(entry):
         raise ArithmeticError("an entry of a matrix is not finite")

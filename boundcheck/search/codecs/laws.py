@@ -27,9 +27,10 @@ from boundcheck.search.codecs.base import (
     with_number,
     without,
 )
+from boundcheck.search.codecs.grids import PlainValues, grids_of
 from boundcheck.search.codecs.numbers import ranged
 from boundcheck.search.formulas import operands
-from boundcheck.search.genes import POSITION, Gene, Quantity
+from boundcheck.search.genes import POSITION, Gene, Layout, Quantity
 from boundcheck.solvers.arrays import Array
 
 _WEIGHT = Gene(Quantity.WEIGHT, (1, 1, 0, 2, 1, 3, 0.5, 0, 0.25, 16, 1 / 16, 1 / 256), low=0)
@@ -87,9 +88,21 @@ class LawsCodec(Codec):
         gene = ranged(sort.range, freedom.literals) if sort.range else POSITION
         ends = (gene.low, gene.high) if sort.range and gene.high - gene.low < 1e5 else (-16, 16)
         self._genes = [replace(gene, suggestions=(end,) * 6 + gene.suggestions) for end in ends] + [gene]
+        self._plain = PlainValues(freedom.literals)
+        jumps = (part for part in freedom.problem.parts if operands(part, Op.FLOOR, Op.EQUAL))
+        is_particular = any(part.random for part in jumps) or gene.whole
+        self.grids = grids_of(freedom.literals, *ends) if is_particular else []
+        """Where a floor or an equation may single out some of its values."""
 
     def atoms(self, draft: Draft) -> int:
         return max((len(law[0]) for law in draft.get(self.name) or ()), default=2)
+
+    def parts(self, draft: Draft) -> Mapping[str, int]:
+        return {self.of: self.atoms(draft)}
+
+    def rows_of_values(self, layout: Layout) -> Array:
+        rows = np.arange(len(layout))[layout.rows[self.name]]
+        return np.asarray(rows[~layout.measuring(Quantity.WEIGHT)[rows]])
 
     def with_atoms(self, draft: Draft, atoms: int) -> Draft:
         return {**draft, self.name: self._shaped(draft, atoms, self._is_chain(draft))}
@@ -101,7 +114,10 @@ class LawsCodec(Codec):
     def spread(self, draft: Draft, atoms: int) -> Draft:
         """Equal chances on an even grid, which is as near as a finite law comes to one without ties."""
         values = np.linspace(self._genes[0].suggestions[0], self._genes[1].suggestions[0], atoms).tolist()
-        return {**draft, self.name: ((tuple(values), (1.0,) * atoms, ()),)}
+        return self.evenly_on(draft, values)
+
+    def evenly_on(self, draft: Draft, values: Sequence[float]) -> Draft:
+        return {**draft, self.name: ((tuple(values), (1.0,) * len(values), ()),)}
 
     def _is_chain(self, draft: Draft) -> bool:
         """Whether each law depends on the last atom alone, and not on the time. That takes few genes."""
@@ -149,6 +165,7 @@ class LawsCodec(Codec):
         if decoding.ops is not EXACT:
             values, weights, ahead = (np.array([law[part] for law in laws], dtype=float) for part in range(3))
             weights = weights + (weights.sum(axis=1, keepdims=True) == 0)
+            values = self._plain.floats(values)
             parts = values, weights / weights.sum(axis=1, keepdims=True), ahead[..., None, None, None, None]
             decoding.values[self.name] = np.stack(np.broadcast_arrays(*parts), axis=1)
 
@@ -158,7 +175,7 @@ class LawsCodec(Codec):
         laws = []
         for values, weights, ahead in decoding.sketches[self.name]:
             shares = [EXACT.fraction(each) + (not any(weights)) for each in weights]
-            numbers = tuple(ends.get(number, number) for number in map(EXACT.fraction, values))
+            numbers = tuple(ends.get(each, self._plain.exact(each)) for each in map(EXACT.fraction, values))
             laws.append((numbers, tuple(share / sum(shares) for share in shares), ahead))
         return tuple(laws)
 

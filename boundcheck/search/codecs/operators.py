@@ -13,7 +13,7 @@ from boundcheck.kernel.kinds import SPLINE
 from boundcheck.kernel.losses import Loss, make_term
 from boundcheck.kernel.maps import MOST_BENDS, OPERATOR_CLASSES, WIDEST_WITH_BENDS, AffineMap
 from boundcheck.kernel.problem import Problem
-from boundcheck.kernel.sorts import Case, Operator, OperatorRecord, Value
+from boundcheck.kernel.sorts import Case, Operator, OperatorRecord, Size, Value
 from boundcheck.kernel.terms import MatrixOperator, TableOperator, Term
 from boundcheck.search.codecs.base import (
     Codec,
@@ -29,9 +29,10 @@ from boundcheck.search.codecs.base import (
     without,
 )
 from boundcheck.search.codecs.jacobians import Limits, exact_operator, slopes_of, with_bends
+from boundcheck.search.codecs.tables import GrowingTable, TableSketch, rows_of
 from boundcheck.search.formulas import is_read_at_many_points
 from boundcheck.search.genes import POSITION, Gene, Quantity
-from boundcheck.solvers.arrays import FLOATS, number
+from boundcheck.solvers.arrays import FLOATS, Array, number
 from boundcheck.solvers.losses import record_of
 from boundcheck.solvers.maps import OperatorParts, stacked_matrix
 
@@ -46,6 +47,7 @@ _BEND = Term("huber", ((),), (), _UNSET)
 _STAIRS = range(-6, 8), [each // 2 for each in range(-5, 9)]
 """The knots and slopes of a spline that is bent like a Huber term on every other unit of length."""
 _WIDEST_KNOWN = 40
+_PRICE_OF_A_ROW, _PRICE_OF_A_PAIR = 250, 5
 _SOLVED = (Op.RESOLVENT, Op.ROOT, Op.FIXED_POINT)
 
 
@@ -69,6 +71,23 @@ class OperatorCodec(Codec):
             isinstance(part, Apply) and part.op in _SOLVED and name in part.operands[0].reads
             for part in problem.parts
         )
+        self._is_random = any(part.random for part in problem.parts)
+        self._lengths = [
+            other
+            for other, each in problem.unknowns.items()
+            if isinstance(each, Size) and other != sort.dimension
+        ]
+        self.words = len(sort.classes)
+
+    def takes_a_table(self, dimension: int) -> bool:
+        """Off a line, a table that suits two words may be part of no member."""
+        return not (self._is_solved or self._is_random) and (self.words < 2 or dimension == 1)
+
+    def blank_table(self, draft: Draft, rows: int) -> TableSketch:
+        return TableSketch(((),) * rows, self._length(draft))
+
+    def _length(self, draft: Draft) -> int:
+        return sum(draft.get(name) or 0 for name in self._lengths)
 
     def drawn(self, pick: Picker, draft: Draft) -> Sketch:
         shapes = [_bent_matrix(0), *map(_bent_line, self._kinds)]
@@ -84,8 +103,19 @@ class OperatorCodec(Codec):
         """Where a twist meets a bend, a resolvent or a root is found by iteration."""
         return self._is_solved and len(draft[self.name].gradient) > 1 and draft[self._sort.dimension] > 1
 
+    def upkeep(self, draft: Draft) -> float:
+        if not isinstance(given := draft[self.name], TableSketch):
+            return 0
+        rows = len(given.values)
+        return rows * (_PRICE_OF_A_ROW + _PRICE_OF_A_PAIR * rows * int(draft[self._sort.dimension]))
+
     def legal(self, draft: Draft, is_known: bool) -> Sketch:
         given, dimension = draft.get(self.name) or _bent_matrix(0), draft[self._sort.dimension]
+        if isinstance(given, TableSketch):
+            fits = self.takes_a_table(dimension) and self._length(draft) <= given.lengths
+            if fits and dimension <= WIDEST_WITH_BENDS:
+                return given
+            given = _bent_matrix(0)
         if len(given.gradient) == 1:
             return given
         if dimension > (_WIDEST_KNOWN if is_known else WIDEST_WITH_BENDS):
@@ -94,6 +124,8 @@ class OperatorCodec(Codec):
 
     def walk(self, draft: Draft, take: Take) -> Sketch:
         axes, given = range(draft[self._sort.dimension]), draft[self.name]
+        if isinstance(given, TableSketch):
+            return replace(given, values=tuple(take([POSITION] * len(axes), each) for each in given.values))
         offset, rows = take([_SHIFT for _ in axes], given.offset), (*given.matrix, *[()] * len(axes))
 
         def placed(term: Term) -> Term:
@@ -109,7 +141,7 @@ class OperatorCodec(Codec):
         bends = (replace(placed(term), scale=take([_RISE], [term.scale])[0]) for term in given.gradient)
         return MatrixOperator(matrix, offset, tuple(bends))
 
-    def _limits(self, values: Mapping[str, Any], ops: Any) -> Limits:
+    def limits(self, values: Mapping[str, Any], ops: Any) -> Limits:
         found: dict[str, Any] = {}
         for word, name in self._sort.classes.items():
             of = OPERATOR_CLASSES[word]
@@ -121,11 +153,13 @@ class OperatorCodec(Codec):
 
     def decode(self, decoding: Decoding) -> None:
         ops, sketch = decoding.ops, decoding.sketches[self.name]
-        limits = self._limits(decoding.values, ops)
+        limits = self.limits(decoding.values, ops)
         low, high = slopes_of(limits, ops)
         if high is not None and "monotonicity" in limits:
             decoding.misses.append(ops.divide(low, high))
-        if len(sketch.gradient) == 1:
+        if isinstance(sketch, TableSketch):
+            decoding.values[self.name] = _table(sketch, limits, decoding)
+        elif len(sketch.gradient) == 1:
             decoding.values[self.name] = _bent(sketch, low, high, ops)
         elif ops is FLOATS:
             decoding.values[self.name] = _on_floats(sketch, limits)
@@ -134,6 +168,10 @@ class OperatorCodec(Codec):
 
     def record(self, decoding: Decoding) -> Value:
         return cast(Value, decoding.values[self.name])
+
+    def effective(self, values: Mapping[str, Any], draft: Draft) -> Array | None:
+        rows = rows_of(values[self.name])
+        return rows.effective if rows else None
 
     def sketch(self, case: Case) -> Sketch:
         return _sketch(cast(OperatorRecord, case[self.name]))
@@ -148,6 +186,8 @@ class OperatorCodec(Codec):
                     **draft,
                     self.name: TableOperator(without(given.points, row), without(given.values, row)),
                 }
+        elif isinstance(given, TableSketch):
+            yield {**draft, self.name: _bent_matrix(0)}
         elif given.gradient:
             yield {**draft, self.name: MatrixOperator(given.matrix, given.offset)}
             for bend in range(len(given.gradient) * (len(given.gradient) > 1)):
@@ -169,7 +209,7 @@ class OperatorCodec(Codec):
                 yield {**case, self.name: replace(record, matrix=matrix)}
 
     def nearby(self, draft: Draft, reindex: Reindex, rng: np.random.Generator) -> dict[str, Draft]:
-        given = draft[self.name]
+        given = _bent_matrix(0) if isinstance(draft[self.name], TableSketch) else draft[self.name]
         shapes = {
             "bend": _bent_line(self._kinds[rng.integers(len(self._kinds))], given.offset),
             "matrix": _bent_matrix(0, given.offset),
@@ -197,6 +237,16 @@ def _bent_line(kind: str, offset: Any = ()) -> MatrixOperator:
 
 def _bent_matrix(bends: int, offset: Any = ()) -> MatrixOperator:
     return MatrixOperator((), offset, (_BEND,) * bends)
+
+
+def _table(sketch: TableSketch, limits: Limits, decoding: Decoding) -> Any:
+    if decoding.ops is not FLOATS:
+        # Its exact rows are known only once the rest of the case is.
+        origin = (Fraction(0),) * len(sketch.values[0])
+        return TableOperator((origin,), (origin,))
+    table = GrowingTable.of(np.array(sketch.values), limits)
+    decoding.misses.append(table.rows.miss)
+    return ((table, number(1)),)
 
 
 def _on_floats(sketch: Any, limits: Limits) -> OperatorParts:
@@ -236,6 +286,8 @@ def _sketch(record: MatrixOperator | TableOperator) -> MatrixOperator:
 
 
 def _on_axes(each: Any, sources: Sources) -> Any:
+    if isinstance(each, TableSketch):
+        return replace(each, values=tuple(entries_at(row, sources) for row in each.values))
     if isinstance(each, TableOperator):
         return TableOperator(
             *(tuple(entries_at(row, sources) for row in rows) for rows in (each.points, each.values))

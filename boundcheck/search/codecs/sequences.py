@@ -210,6 +210,12 @@ class SeveralCodec(Codec):
     def is_dear(self, draft: Draft) -> bool:
         return any(map(self.entry.is_dear, self._each(draft)))
 
+    def upkeep(self, draft: Draft) -> float:
+        return sum(map(self.entry.upkeep, self._each(draft)))
+
+    def parts(self, draft: Draft) -> Mapping[str, int]:
+        return self.entry.parts(self._each(draft)[0])
+
     def legal(self, draft: Draft, is_known: bool) -> Sketch:
         given, count = tuple(draft.get(self.name) or (None,)), self._count(draft)
         filled = {**draft, self.name: (*given, *given[-1:] * (count - len(given)))[:count]}

@@ -32,9 +32,14 @@ from boundcheck.solvers.arrays import Array
 
 MOST_CORNERS = 8
 """That a climb adds up to. A known case may have more."""
+_USUAL_CORNERS, _PRICE_OF_A_CORNER, _PRICE_OF_A_PAIR = 5, 60, 8
 _CORNER = Gene(Quantity.POSITION, (1, -1, 2, -2, 0, 0.5, -0.5, 4, -4, 1, -1, 16, -16, 0.25, 256, -256))
 _ANY_BALL = Region((), cast(Fraction, np.nan))
 _OTHER_CORNER = Gene(Quantity.POSITION, tuple(-each for each in _CORNER.suggestions))
+
+
+def corners_of(name: str) -> str:
+    return f"corners of {name}"
 
 
 def _widest(problem: Problem, name: str) -> Fraction | None:
@@ -167,6 +172,14 @@ class SetCodec(Codec):
     def drawn(self, pick: Picker, draft: Draft) -> Sketch:
         is_round = self._may_be_round and pick((False, True))
         return _ANY_BALL if is_round else self._hull.drawn(pick, draft)
+
+    def upkeep(self, draft: Draft) -> float:
+        corners = sum(self.parts(draft).values())
+        return (corners > _USUAL_CORNERS) * corners * (_PRICE_OF_A_CORNER + _PRICE_OF_A_PAIR * corners)
+
+    def parts(self, draft: Draft) -> Mapping[str, int]:
+        given = draft[self.name]
+        return {corners_of(self.name): len(given.points)} if isinstance(given, Hull) else {}
 
     def legal(self, draft: Draft, is_known: bool) -> Sketch:
         return self._shape(draft.get(self.name)).legal(draft, is_known)

@@ -13,6 +13,7 @@ from boundcheck.kernel import reals
 from boundcheck.kernel.expressions import Independent
 from boundcheck.kernel.judge import Finding
 from boundcheck.results import Explanation, Histogram, Result, Verdict
+from boundcheck.search.demands import seldom_met
 from boundcheck.search.formulas import constant, fractional_counts
 from boundcheck.search.space import Space
 from boundcheck.search.tally import Tally
@@ -68,6 +69,8 @@ def _caveats(space: Space, tally: Tally, evidence: CaseFile) -> Iterator[str]:
         yield f"{tally.sampled:,} of the cases rest on Monte Carlo estimates{lost}"
     yield from _short_ranges(space, tally)
     yield from size_remarks(evidence.ladders, {codec.name for codec in space.sizes.values() if codec.listed})
+    for name in seldom_met(space.demands):
+        yield f"few operators meet the equations on {name}, so one that breaks the claim is easily missed"
     closest = max(evidence.having("holds", "undecided"), key=closeness)
     if closest.status == "undecided":
         yield f"the closest case could not be decided: {closest.reason}"

@@ -1,6 +1,6 @@
 """Assumptions about points that a set or an operator can be made to meet, since chance never meets them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -67,6 +67,16 @@ def _of_an_equation(left: Expr, right: Expr, loop: Loop | None, settled: set[str
         if (call := operands(term, Op.OPERATOR_VALUE)) and isinstance(call[0], Unknown):
             return Demand(call[0].name, "maps", _for_each(loop, call[1], value))
     return None
+
+
+def seldom_met(demands: Sequence[Demand]) -> list[str]:
+    """The operators of which more is demanded than the one value that an offset gives."""
+    found, seen = dict[str, None](), set[str]()
+    for name, parts in ((each.name, each.parts) for each in demands if each.how == "maps"):
+        if name in seen or any(name in part.reads or part.type is not Basic.POINT for part in parts):
+            found[name] = None
+        seen.add(name)
+    return [*found]
 
 
 def demands_of(problem: Problem, fixed: set[str]) -> list[Demand]:

@@ -6,7 +6,7 @@ from fractions import Fraction
 from boundcheck.kernel.terms import ExactPoint, Hull
 from boundcheck.search.progress import Progress
 
-_FACTORS, _MOST_CORNERS = (10**30, 10**4), 8
+_FACTORS, _MOST_CORNERS = (10**30, 10**4), 32
 
 
 def _dilated(hull: Hull, center: ExactPoint, factor: int) -> Hull:
@@ -23,8 +23,11 @@ def unbounded_sets(progress: Progress) -> Iterator[None]:
     trials = (each for each in progress.found.closest if each.status == "holds" and not each.is_dear)
     if (base := next(trials, None)) is None or (base.candidate and not base.candidate.form.is_small):
         return
-    for name, hull in base.case.items():
-        if isinstance(hull, Hull) and 1 < len(hull.points) <= _MOST_CORNERS:
+    for name, given in base.case.items():
+        if isinstance(given, Hull) and len(given.points) <= _MOST_CORNERS:
+            (first, *others), hull = given.points, given
+            if not others:
+                hull = Hull((first, (first[0] + 1, *first[1:])))
             middle = tuple(sum(axis, Fraction(0)) / len(axis) for axis in zip(*hull.points, strict=True))
             nearest = min(hull.points, key=lambda point: sum(map(abs, point)))
             for factor in _FACTORS:

@@ -10,7 +10,7 @@ import numpy as np
 from boundcheck.solvers.arrays import Array
 
 _SMALL_DENOMINATORS, _FINEST, _ROUNDING_OF_A_GENE = 2520, 10**7, 2.0**-41
-_MOST_GRIDS, _MOST_VALUES = 6, 2**16
+_MOST_GRIDS, _MOST_VALUES = 10, 2**16
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Grid:
 
 
 def grids_of(literals: Sequence[Fraction], low: float, high: float) -> list[Grid]:
-    """The whole numbers, the multiples of each written number and of its inverse, and those numbers alone."""
+    """Whole and odd numbers, the written ones, and the multiples of each of those and of its inverse."""
     sizes = [abs(each) for each in (*literals, Fraction(2))]
     steps = [
         Fraction(1),
@@ -39,11 +39,12 @@ def grids_of(literals: Sequence[Fraction], low: float, high: float) -> list[Grid
         first, last = math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9)
         if 0 < last - first <= _MOST_VALUES and step.denominator <= _FINEST and abs(last) < 2**40:
             found.append(np.arange(first, last + 1) * float(step.numerator) / step.denominator)
+    found[1:1] = [each[each % 2 == 1] for each in found[:1]]
     written = [float(each) for each in literals]
     for numbers in (written, [*written, *(-each for each in written), low, high, -1, 0, 1, 2]):
         found.insert(1, np.unique([each for each in numbers if low <= each <= high]))
     distinct = {tuple(each.tolist()): each for each in found if len(each) > 1}
-    return [Grid(each) for each in distinct.values()][: _MOST_GRIDS + 2]
+    return [Grid(each) for each in distinct.values()][:_MOST_GRIDS]
 
 
 class PlainValues:

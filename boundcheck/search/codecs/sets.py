@@ -174,12 +174,13 @@ class SetCodec(Codec):
         return _ANY_BALL if is_round else self._hull.drawn(pick, draft)
 
     def upkeep(self, draft: Draft) -> float:
-        corners = sum(self.parts(draft).values())
+        corners = len(given.points) if isinstance(given := draft[self.name], Hull) else 0
         return (corners > _USUAL_CORNERS) * corners * (_PRICE_OF_A_CORNER + _PRICE_OF_A_PAIR * corners)
 
     def parts(self, draft: Draft) -> Mapping[str, int]:
-        given = draft[self.name]
-        return {corners_of(self.name): len(given.points)} if isinstance(given, Hull) else {}
+        """Only their own line sets the higher rungs, or a longer run would pass for a gain of the corners."""
+        is_usual = isinstance(given := draft[self.name], Hull) and len(given.points) <= _USUAL_CORNERS
+        return {corners_of(self.name): len(given.points)} if is_usual else {}
 
     def legal(self, draft: Draft, is_known: bool) -> Sketch:
         return self._shape(draft.get(self.name)).legal(draft, is_known)

@@ -49,7 +49,10 @@ def meet_on_floats(space: Space, batch: Batch, options: FloatOptions, meter: Met
         evaluator = FloatEvaluator(batch, options)
         found: Any = evaluator.value(expr)
         meter.spend(Price.SOLVED_BOUND + evaluator.meter.spent)
-        return [found] if expr.type is Basic.POINT else [*found.values]
+        if expr.type is Basic.POINT:
+            return [found]
+        # A case whose loop is shorter than another's has NaN for the rest.
+        return [each if copies is None else np.where(copies, each, np.nan) for each, copies in found]
 
     tables, offsets = growing_tables(space, batch), [*_offsets(space)]
     for table in tables.values():
@@ -62,7 +65,8 @@ def meet_on_floats(space: Space, batch: Batch, options: FloatOptions, meter: Met
                 batch.values, np.where(np.isfinite(wanted), wanted, old), "exactly"
             )
         elif demand.how == "holds" and isinstance(old, Polytope):
-            guests = (np.nan_to_num(each) + 0 * old.center for each in points(demand.parts[0])[:_MOST_GUESTS])
+            guests = points(demand.parts[0])[:_MOST_GUESTS]
+            guests = [np.where(np.isfinite(each).all(axis=0), each, old.corners[0]) for each in guests]
             batch.values[name] = Polytope.of([*old.corners, *guests], FLOATS)
         elif name in tables:
             for point, value in zip(*map(points, demand.parts), strict=False):

@@ -9,7 +9,7 @@ import numpy as np
 from boundcheck.kernel.expressions import Loop, Op, Reduce, Unknown
 from boundcheck.kernel.losses import Polytope
 from boundcheck.kernel.problem import Problem
-from boundcheck.kernel.sorts import Ball, Case, ClosedSet, Scalar, Value
+from boundcheck.kernel.sorts import Ball, Case, ClosedSet, Scalar, Several, Sort, Value, entry_of
 from boundcheck.kernel.terms import Hull, Region
 from boundcheck.search.codecs.base import (
     Codec,
@@ -32,7 +32,7 @@ from boundcheck.solvers.arrays import Array
 
 MOST_CORNERS = 8
 """That a climb adds up to. A known case may have more."""
-_USUAL_CORNERS, _PRICE_OF_A_CORNER, _PRICE_OF_A_PAIR = 5, 60, 8
+_USUAL_CORNERS, _PRICE_OF_A_CORNER, _PRICE_OF_A_PAIR, _PRICE_OF_A_MEMBER = 5, 60, 8, 150
 _CORNER = Gene(Quantity.POSITION, (1, -1, 2, -2, 0, 0.5, -0.5, 4, -4, 1, -1, 16, -16, 0.25, 256, -256))
 _ANY_BALL = Region((), cast(Fraction, np.nan))
 _OTHER_CORNER = Gene(Quantity.POSITION, tuple(-each for each in _CORNER.suggestions))
@@ -144,6 +144,14 @@ class _HullCodec(Codec):
         return {f"corner of {self.name}": {**draft, self.name: Hull((*points, ()))}}
 
 
+def _count(sort: Sort, draft: Draft) -> int:
+    if not isinstance(sort, Several):
+        return 1
+    return int(draft[sort.length] if isinstance(sort.length, str) else sort.length) * _count(
+        sort.entry, draft
+    )
+
+
 def _inscribed(ball: Region) -> Hull:
     """The ends of its diameters along the first two axes."""
     return Hull(
@@ -163,6 +171,9 @@ class SetCodec(Codec):
         self._hull = _HullCodec(name, sort, freedom)
         self._ball = BallCodec(name, Ball(sort.dimension, sort.holds_origin))
         self.guests = self._hull.guests
+        declared = freedom.problem.unknowns.values()
+        self._members = [each for each in declared if getattr(entry_of(each), "within", None) == name]
+        """The points that are projected onto it as they are decoded."""
         # Only a hull can grow around a guest, or shrink to a diameter.
         self._may_be_round = sort.holds_origin and not self.guests and self._hull.widest is None
 
@@ -175,7 +186,10 @@ class SetCodec(Codec):
 
     def upkeep(self, draft: Draft) -> float:
         corners = len(given.points) if isinstance(given := draft[self.name], Hull) else 0
-        return (corners > _USUAL_CORNERS) * corners * (_PRICE_OF_A_CORNER + _PRICE_OF_A_PAIR * corners)
+        if corners <= _USUAL_CORNERS:
+            return 0
+        members = sum(_count(sort, draft) for sort in self._members)
+        return corners * (_PRICE_OF_A_CORNER + _PRICE_OF_A_PAIR * corners + _PRICE_OF_A_MEMBER * members)
 
     def parts(self, draft: Draft) -> Mapping[str, int]:
         """Only their own line sets the higher rungs, or a longer run would pass for a gain of the corners."""

@@ -13,6 +13,7 @@ from boundcheck.kernel import reals
 from boundcheck.kernel.expressions import Independent
 from boundcheck.kernel.judge import Finding
 from boundcheck.results import Explanation, Histogram, Result, Verdict
+from boundcheck.search.codecs.laws import singles_out_values
 from boundcheck.search.demands import seldom_met
 from boundcheck.search.formulas import constant, fractional_counts
 from boundcheck.search.space import Space
@@ -69,12 +70,19 @@ def _caveats(space: Space, tally: Tally, evidence: CaseFile) -> Iterator[str]:
         yield f"{tally.sampled:,} of the cases rest on Monte Carlo estimates{lost}"
     yield from _short_ranges(space, tally)
     yield from size_remarks(evidence.ladders, {codec.name for codec in space.sizes.values() if codec.listed})
-    for name in seldom_met(space.demands):
-        yield f"few operators meet the equations on {name}, so one that breaks the claim is easily missed"
+    yield from _thin_assumptions(space)
     closest = max(evidence.having("holds", "undecided"), key=closeness)
     if closest.status == "undecided":
         yield f"the closest case could not be decided: {closest.reason}"
     yield from _closest_case(space, closest, evidence)
+
+
+def _thin_assumptions(space: Space) -> Iterator[str]:
+    for name in seldom_met(space.demands):
+        yield f"few operators meet the equations on {name}, so one that breaks the claim is easily missed"
+    for law in space.laws:
+        if any(singles_out_values(each.condition, law.name) for each in space.problem.assumptions):
+            yield f"an assumption singles out values of {law.name}, and only plain ones were tried"
 
 
 def _short_ranges(space: Space, tally: Tally) -> Iterator[str]:

@@ -10,7 +10,7 @@ import numpy as np
 from boundcheck.solvers.arrays import Array
 
 _SMALL_DENOMINATORS, _FINEST, _ROUNDING_OF_A_GENE = 2520, 10**7, 2.0**-41
-_MOST_GRIDS, _MOST_VALUES = 10, 2**16
+_MOST_GRIDS, _MOST_VALUES, _WIDEST_FOR_FRACTIONS = 10, 2**16, 7
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Grid:
 
 
 def grids_of(literals: Sequence[Fraction], low: float, high: float) -> list[Grid]:
-    """Whole and odd numbers, the written ones, and the multiples of each of those and of its inverse."""
+    """Whole and odd numbers, plain fractions, written numbers, and the multiples of each or its inverse."""
     sizes = [abs(each) for each in (*literals, Fraction(2))]
     steps = [
         Fraction(1),
@@ -43,6 +43,10 @@ def grids_of(literals: Sequence[Fraction], low: float, high: float) -> list[Grid
     written = [float(each) for each in literals]
     for numbers in (written, [*written, *(-each for each in written), low, high, -1, 0, 1, 2]):
         found.insert(1, np.unique([each for each in numbers if low <= each <= high]))
+    if high - low <= _WIDEST_FOR_FRACTIONS and abs(high) < 2**40:
+        parts = (np.arange(math.floor(low * q), math.ceil(high * q) + 1) / q for q in range(6, 11))
+        fractions = np.unique(np.concatenate([*parts]))
+        found.insert(1, fractions[(low <= fractions) & (fractions <= high)])
     distinct = {tuple(each.tolist()): each for each in found if len(each) > 1}
     return [Grid(each) for each in distinct.values()][:_MOST_GRIDS]
 

@@ -76,6 +76,12 @@ def _fitted(values: Array, chances: Array, low: Any, high: Any, mean: Any = None
     return np.where(is_flat, mean, values), scaled / scaled.sum(axis=0)
 
 
+def singles_out_values(formula: Expr, name: str) -> bool:
+    """Whether it puts a draw through a floor or an equation, and reads this law."""
+    jumps = (part for part in formula.parts() if operands(part, Op.FLOOR, Op.EQUAL))
+    return name in formula.reads and any(part.random for part in jumps)
+
+
 class LawsCodec(Codec):
     """The sketch has as many atoms in each law."""
 
@@ -89,10 +95,8 @@ class LawsCodec(Codec):
         ends = (gene.low, gene.high) if sort.range and gene.high - gene.low < 1e5 else (-16, 16)
         self._genes = [replace(gene, suggestions=(end,) * 6 + gene.suggestions) for end in ends] + [gene]
         self._plain = PlainValues(freedom.literals)
-        jumps = (part for part in freedom.problem.parts if operands(part, Op.FLOOR, Op.EQUAL))
-        is_particular = any(part.random for part in jumps) or gene.whole
+        is_particular = gene.whole or any(singles_out_values(root, name) for root in freedom.problem.roots)
         self.grids = grids_of(freedom.literals, *ends) if is_particular else []
-        """Where a floor or an equation may single out some of its values."""
 
     def atoms(self, draft: Draft) -> int:
         return max((len(law[0]) for law in draft.get(self.name) or ()), default=2)

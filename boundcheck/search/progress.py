@@ -20,7 +20,7 @@ from boundcheck.search.tools import Tools
 from boundcheck.threads import stop_if_abandoned
 
 _ELITES, _FEWEST_PARTS = 8, 2
-_SHARE_OF_THE_MAIN_SEARCH = 0.8
+_SHARE_OF_THE_MAIN_SEARCH, _NEARLY = 0.8, 0.99
 
 
 @dataclass(frozen=True)
@@ -173,8 +173,11 @@ class Progress:
 
     def ladders_of_parts(self) -> Iterator[Ladder]:
         """Of the values of each unknown law, and the corners of each set."""
-        for of in (of for of in self.best_at if of not in self.spaces[0].sizes and self.climbed[of]):
-            yield ladder_of(f"len({of})", of, self.best_at[of], self.climbed[of] | {_FEWEST_PARTS}, {})
+        tops = {of: max(each.ratio for each in best.values()) for of, best in self.best_at.items() if best}
+        for of in (of for of in tops if of not in self.spaces[0].sizes and self.climbed[of]):
+            # Where a ball has done better than every hull, more corners would at most catch up with it.
+            if tops[of] >= _NEARLY * max(tops.values()):
+                yield ladder_of(f"len({of})", of, self.best_at[of], self.climbed[of] | {_FEWEST_PARTS}, {})
 
     def judge_genes(self, candidate: Candidate, levels: int = LEVELS) -> Trial | None:
         trial = self.tools.examiner.trial(candidate, levels)

@@ -40,6 +40,15 @@ def test_a_failed_output_does_not_cancel_the_later_ones(cli, two_claims):
     assert "2 claims" in Path("summary.md").read_text("utf-8")
 
 
+@pytest.fixture
+def hangups_count():
+    """Under nohup the command would inherit that they are ignored, and rightly run on."""
+    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    yield
+    signal.signal(signal.SIGHUP, before)
+
+
+@pytest.mark.usefixtures("hangups_count")
 def test_a_closed_terminal_keeps_the_finished_results(start_command, write_claim, read_results):
     claims = (
         write_claim("a", "false", 'expect = "refuted"'),

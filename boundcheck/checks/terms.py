@@ -118,7 +118,7 @@ def degeneracies(uses: Sequence[TermUse]) -> Iterator[str]:
         if use.vanishes and _NEGLIGIBLE < use.needed < _ALL_OF_IT:
             yield f"`{use.text}` vanishes there, and could shrink {use.room} unnoticed"
         elif use.vanishes and use.needed <= _NEGLIGIBLE:
-            yield f"`{use.text}` vanishes there, and no case that was found needs it"
+            yield f"`{use.text}` vanishes there, and no case that was found needs it beside the others"
 
 
 def terms_table(uses: Sequence[TermUse]) -> Table:

@@ -120,7 +120,7 @@ class Cornering(_Trying):
         score, best = max(glances, key=lambda each: each[0], default=(NO_VALUE, None))
         if best and (tools.meter.spent < limit or score > self.progress.best_score):
             yield (climb := self._climb(best))
-            self.progress.add_rungs(climb.best, climb.ratio, {self.of: size})
+            self.progress.add_rungs(climb.best, climb.sure_ratio, {self.of: size})
 
 
 class Shifting(_Trying):

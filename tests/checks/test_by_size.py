@@ -76,9 +76,9 @@ def test_a_count_is_not_blamed_for_another_fault():
     claim = boundcheck.Claim(
         claim="sum(range(k)) / (k - 2) <= 9 * k^2", vars={"k": {"min": 2, "max": 20}}, example=[{"k": 2}]
     )
-    assert boundcheck.check(claim, effort="quick").reason.endswith(
-        "division by zero. Add an assumption that excludes it"
-    )
+    reason = boundcheck.check(claim, effort="quick").reason
+    assert reason.endswith("division by zero. Add an assumption that excludes it")
+    assert "integer = true" not in reason
 
 
 def test_an_upturn_is_reported_behind_a_tight_first_step():

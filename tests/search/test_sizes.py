@@ -160,6 +160,14 @@ def test_a_loop_over_positions_takes_n_up_its_ladder():
     assert 31 <= found.refutation.case["n"] <= 256
 
 
+def test_the_ladder_of_n_moves_where_n_is_a_length():
+    weights = {"u": "point", "r": {"min": 0, "max": 1, "length": "n"}}
+    claim = boundcheck.Claim("sum(r) * norm(grad(F_S, u)) <= 20 * G", **{**BY_POSITION, "vars": weights})
+    # Repeating a short sequence would get there too.
+    effort = Effort(EFFORT.work, without=EFFORT.without | {"repeats"})
+    assert Search(spaces_of(claim), tools_for(0), effort).run().refutation.case["n"] > 20
+
+
 def test_pairs_of_positions_are_searched_on_small_datasets():
     claim = "sum(norm(grad(S[i], u) - grad(S[j], u)) for i in range(n) for j in range(i)) <= G * n^2"
     examples = ladder(searched(claim, **BY_POSITION), "n")

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import boundcheck
-from boundcheck.checks.check import spaces_of
+from boundcheck.checks.check import EFFORTS, spaces_of
 from boundcheck.kernel.gram.model import NoReadingError
+from boundcheck.search.engine import Search
 from boundcheck.search.progress import Effort, Progress
 from boundcheck.search.tools import tools_for
 from boundcheck.search.worst_case.move import WorstCaseSearch
@@ -176,6 +177,8 @@ def test_a_solver_that_drifts_from_a_tiny_set_does_not_mislead_the_climb():
 
 def test_an_optimum_that_breaks_its_own_inequalities_is_not_reported():
     """Scaled badly, this program's solver ends at ratios of 15 and more. The bound is true."""
-    progress, best, _ = searched(boundcheck.load(Path(__file__).parents[1] / "data/pairs/fista.claim.toml"))
-    assert best.value < 1
-    assert progress.solved_at[2] == pytest.approx(9 / 16, rel=1e-5)
+    claim = boundcheck.load(Path(__file__).parents[1] / "data/pairs/fista.claim.toml")
+    ladders = Search(spaces_of(claim), tools_for(0), Effort(EFFORTS["normal"])).run().ladders
+    solved = {each.size: each.ratio for ladder in ladders for each in ladder.solved}
+    assert max(solved.values()) < 1
+    assert solved[2] == pytest.approx(9 / 16, rel=1e-5)
